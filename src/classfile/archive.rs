@@ -1,0 +1,77 @@
+//! The places that hold class files.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use walkdir::WalkDir;
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use super::jimage::JImage;
+use crate::facts::Text;
+
+/// Far above any real class, and far below a decompression bomb.
+pub(super) const MAX_ENTRY_BYTES: u64 = 32 << 20;
+
+pub struct Archive(Container);
+
+enum Container {
+    Jar(Mutex<ZipArchive<BufReader<File>>>),
+    Image(JImage),
+    Folder(PathBuf),
+}
+
+impl Archive {
+    /// Opens a jar, a folder of classes, or a JDK's `lib/modules`.
+    pub fn open(path: &Path) -> Result<Self, String> {
+        if path.is_dir() {
+            return Ok(Self(Container::Folder(path.into())));
+        }
+        let file = File::open(path).map_err(|error| error.to_string())?;
+        if path.ends_with("lib/modules") {
+            return JImage::open(file).map(Container::Image).map(Self);
+        }
+        let jar = ZipArchive::new(BufReader::new(file)).map_err(|error| error.to_string())?;
+        Ok(Self(Container::Jar(Mutex::new(jar))))
+    }
+
+    pub fn class(&self, binary_name: &str) -> Result<Option<Vec<u8>>, String> {
+        let path = binary_name.replace('.', "/") + ".class";
+        match &self.0 {
+            Container::Image(image) => image.class(&path),
+            Container::Jar(jar) => match jar.lock().by_name(&path) {
+                Err(ZipError::FileNotFound) => Ok(None),
+                entry => read_all(entry.map_err(|error| error.to_string())?),
+            },
+            Container::Folder(folder) => File::open(folder.join(path)).map_or(Ok(None), read_all),
+        }
+    }
+
+    pub fn module_info(&self, module: &str) -> Option<Vec<u8>> {
+        let Container::Image(image) = &self.0 else { return None };
+        image.resource(&format!("/{module}/module-info.class")).ok()?
+    }
+
+    /// The packages that have classes here, sorted. A JDK image finds its own, and lists none.
+    pub fn packages(&self) -> Vec<Text> {
+        let package = |path: &str| {
+            let class = path.strip_suffix(".class").filter(|_| !path.starts_with("META-INF/"))?;
+            Some(super::dotted(class.rsplit_once('/').map_or("", |(package, _)| package)))
+        };
+        let packages: std::collections::BTreeSet<Text> = match &self.0 {
+            Container::Image(_) => return Vec::new(),
+            Container::Jar(jar) => jar.lock().file_names().filter_map(|name| package(name.ok()?.as_ref())).collect(),
+            Container::Folder(folder) => (WalkDir::new(folder).into_iter().flatten())
+                .filter_map(|entry| package(entry.path().strip_prefix(folder).ok()?.to_str()?))
+                .collect(),
+        };
+        packages.into_iter().collect()
+    }
+}
+
+fn read_all(entry: impl Read) -> Result<Option<Vec<u8>>, String> {
+    let mut bytes = Vec::new();
+    entry.take(MAX_ENTRY_BYTES).read_to_end(&mut bytes).map(|_| Some(bytes)).map_err(|error| error.to_string())
+}

@@ -1,0 +1,128 @@
+//! From class files, in a JDK, a jar or a folder, to the same outlines that source files yield.
+
+mod archive;
+mod jimage;
+mod signature;
+
+use cafebabe::attributes::{AttributeData, AttributeInfo};
+use cafebabe::{ClassFile, ParseOptions};
+
+use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MethodDecl, Nesting, TypeDecl, TypeKind, TypeRef};
+use crate::facts::{Outline, Text, last_segment, qualifier};
+pub use archive::Archive;
+
+const ACC_SYNTHETIC: u16 = 0x1000;
+const ACC_INTERFACE: u16 = 0x0200;
+const ACC_ANNOTATION: u16 = 0x2000;
+const ACC_ENUM: u16 = 0x4000;
+
+/// An outline with one type. Private and synthetic members are left out, since no source can name them.
+pub fn outline(bytes: &[u8]) -> Result<Outline, String> {
+    let class = parse(bytes)?;
+    let binary_name = dotted(&class.this_class);
+    let access = class.access_flags.bits();
+    let mut decl = TypeDecl {
+        name: last_segment(&binary_name).into(),
+        kind: [
+            (ACC_ANNOTATION, TypeKind::Annotation),
+            (ACC_INTERFACE, TypeKind::Interface),
+            (ACC_ENUM, TypeKind::Enum),
+        ]
+        .into_iter()
+        .find(|(flag, _)| access & flag != 0)
+        .map_or(TypeKind::Class, |(_, kind)| kind),
+        flags: flags(access),
+        superclass: class.super_class.as_ref().map(|name| TypeRef::binary(&dotted(name))),
+        interfaces: class.interfaces.iter().map(|name| TypeRef::binary(&dotted(name))).collect(),
+        binary_name,
+        ..TypeDecl::default()
+    };
+    if let Some(text) = generic_signature(&class.attributes) {
+        (decl.type_params, decl.superclass, decl.interfaces) = signature::class(text)?;
+    }
+    read_nesting_and_components(&class, &mut decl)?;
+
+    let is_visible = |access: u16| access & (ACC_SYNTHETIC | Flags::PRIVATE.bits()) == 0;
+    for field in class.fields.iter().filter(|field| is_visible(field.access_flags.bits())) {
+        let ty = signature::field(generic_signature(&field.attributes).unwrap_or(&field.descriptor.to_string()))?;
+        decl.fields.push(FieldDecl { name: Text::new(&field.name), flags: flags(field.access_flags.bits()), ty });
+    }
+    let is_inner = decl.nesting != Nesting::TopLevel && !decl.flags.contains(Flags::STATIC);
+    for method in class.methods.iter().filter(|method| is_visible(method.access_flags.bits())) {
+        let generic = generic_signature(&method.attributes);
+        let (type_params, mut params, returns) = signature::method(generic.unwrap_or(&method.descriptor.to_string()))?;
+        // An inner class's constructor takes the outer instance, which only its descriptor shows.
+        if is_inner && method.name == CONSTRUCTOR && generic.is_none() && !params.is_empty() {
+            params.remove(0);
+        }
+        let mut flags = flags(method.access_flags.bits());
+        flags.set(Flags::VARARGS, flags.contains(Flags::VARARGS) && matches!(params.last(), Some(TypeRef::Array(_))));
+        decl.methods.push(MethodDecl { name: Text::new(&method.name), flags, type_params, params, returns, id: None });
+    }
+    Ok(Outline { package: qualifier(&decl.binary_name).into(), imports: Vec::new(), types: vec![decl] })
+}
+
+fn read_nesting_and_components(class: &ClassFile, decl: &mut TypeDecl) -> Result<(), String> {
+    for attribute in &class.attributes {
+        match &attribute.data {
+            AttributeData::InnerClasses(entries) => {
+                for entry in entries {
+                    let (Some(outer), Some(name)) = (&entry.outer_class_info, &entry.inner_name) else { continue };
+                    if *entry.inner_class_info == *class.this_class {
+                        (decl.name, decl.nesting) = (Text::new(name), Nesting::MemberOf(dotted(outer)));
+                        decl.flags = flags(entry.access_flags.bits());
+                    } else if **outer == *class.this_class {
+                        decl.member_types.push((Text::new(name), None));
+                    }
+                }
+            }
+            AttributeData::Record(components) => {
+                decl.kind = TypeKind::Record;
+                for component in components {
+                    let descriptor = component.descriptor.to_string();
+                    decl.components
+                        .push(signature::field(generic_signature(&component.attributes).unwrap_or(&descriptor))?);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// From a `module-info.class`: the packages that it exports to everyone, and the modules that it passes on.
+pub fn module_exports(bytes: &[u8]) -> Result<(Vec<Text>, Vec<Text>), String> {
+    const ACC_TRANSITIVE: u16 = 0x20;
+    let class = parse(bytes)?;
+    let exports = class.attributes.iter().find_map(|attribute| {
+        let AttributeData::Module(module) = &attribute.data else { return None };
+        let packages = module.exports.iter().filter(|export| export.exports_to.is_empty());
+        let modules = module.requires.iter().filter(|requirement| requirement.flags.bits() & ACC_TRANSITIVE != 0);
+        Some((
+            packages.map(|export| dotted(&export.package_name)).collect(),
+            modules.map(|it| Text::new(&it.name)).collect(),
+        ))
+    });
+    exports.ok_or_else(|| "it declares no module".into())
+}
+
+fn parse(bytes: &[u8]) -> Result<ClassFile<'_>, String> {
+    let mut options = ParseOptions::default();
+    options.parse_bytecode(false);
+    cafebabe::parse_class_with_options(bytes, &options).map_err(|error| error.to_string())
+}
+
+fn generic_signature<'a>(attributes: &'a [AttributeInfo]) -> Option<&'a str> {
+    attributes.iter().find_map(|attribute| match &attribute.data {
+        AttributeData::Signature(text) => Some(&**text),
+        _ => None,
+    })
+}
+
+fn flags(access: u16) -> Flags {
+    Flags::from_bits_truncate(access & !ACC_SYNTHETIC)
+}
+
+fn dotted(internal_name: &str) -> Text {
+    internal_name.replace('/', ".").into()
+}

@@ -1,0 +1,217 @@
+//! `blend`, the default embedding. It needs no labels, and joins four blocks:
+//!
+//! - *topic*: the TF-IDF mean of its terms' vectors, which come from an SVD of their PPMI;
+//! - *name*: a random projection of the words of its name, which therefore need no vocabulary;
+//! - *syntax*: an SVD of how often each kind of node has each kind of child;
+//! - *structure*: the logarithms of a few counts.
+//!
+//! Each block is centred, and scaled so that its root-mean-square length is its weight.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::features::{Features, STRUCTURE_COUNTS};
+use super::matrix::{Matrix, add_scaled, dot, normalise};
+use super::tensors::{TensorReader, TensorWriter};
+use super::{round_for_storage, svd};
+use crate::pipeline::EmbeddingSettings;
+
+const BLOCK_WEIGHTS: [f32; 4] = [1.0, 0.8, 0.4, 0.3];
+/// A term or shape must occur in this many methods to be learned, or in fewer if the sample is tiny.
+const MIN_METHODS: usize = 8;
+const MAX_TERMS: usize = 8192;
+/// Terms are described by how they co-occur with this many of the commonest.
+const CONTEXT_TERMS: usize = 2048;
+const MAX_SHAPES: usize = 384;
+
+pub struct Blend {
+    terms: Vocabulary,
+    /// Unit vectors, each multiplied by its term's inverse document frequency.
+    term_vectors: Matrix,
+    name_dimensions: usize,
+    shapes: Vocabulary,
+    shape_vectors: Matrix,
+    mean: Vec<f32>,
+    scale: Vec<f32>,
+}
+
+impl Blend {
+    pub fn dimensions(&self) -> usize {
+        self.block_sizes().iter().sum()
+    }
+
+    pub fn embed(&self, features: &Features) -> Vec<f32> {
+        let mut vector = vec![0.0; self.dimensions()];
+        self.raw_blocks(features, &mut vector);
+        for ((value, mean), scale) in vector.iter_mut().zip(&self.mean).zip(&self.scale) {
+            *value = round_for_storage((*value - mean) * scale);
+        }
+        vector
+    }
+
+    fn block_sizes(&self) -> [usize; 4] {
+        [self.term_vectors.cols, self.name_dimensions, self.shape_vectors.cols, STRUCTURE_COUNTS]
+    }
+
+    fn raw_blocks(&self, features: &Features, mut out: &mut [f32]) {
+        let [topic, name, syntax, structure] =
+            self.block_sizes().map(|size| out.split_off_mut(..size).expect("sized to fit"));
+        for (row, count) in self.terms.known(&features.terms) {
+            add_scaled(topic, damped(count), self.term_vectors.row(row));
+        }
+        for &term in &features.name_terms {
+            let mut rng = term;
+            for chunk in name.chunks_mut(64) {
+                rng = xxhash_rust::xxh3::xxh3_64(&rng.to_le_bytes());
+                chunk.iter_mut().enumerate().for_each(|(bit, value)| *value += (rng >> bit & 1) as f32 - 0.5);
+            }
+        }
+        for (row, count) in self.shapes.known(&features.shapes) {
+            add_scaled(syntax, damped(count), self.shape_vectors.row(row));
+        }
+        [topic, name, syntax].into_iter().for_each(normalise);
+        structure.iter_mut().zip(features.structure).for_each(|(value, count)| *value = (count as f32).ln_1p());
+    }
+
+    pub fn train(sample: &[Features], settings: &EmbeddingSettings, seed: u64) -> Self {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (terms, frequencies) = Vocabulary::commonest(sample.iter().map(|method| &method.terms[..]), MAX_TERMS);
+        let mut term_vectors = term_vectors(sample, &terms, settings.topic_dimensions.0, &mut rng);
+        for (vector, methods) in term_vectors.rows_mut().zip(frequencies) {
+            let idf = (sample.len() as f32 / methods as f32).ln_1p();
+            vector.iter_mut().for_each(|value| *value *= idf);
+        }
+        let (shapes, _) = Vocabulary::commonest(sample.iter().map(|method| &method.shapes[..]), MAX_SHAPES);
+        let shape_vectors = shape_vectors(sample, &shapes, settings.syntax_dimensions.0, &mut rng);
+        let name_dimensions = settings.name_dimensions.0;
+        let mut blend =
+            Self { terms, term_vectors, name_dimensions, shapes, shape_vectors, mean: Vec::new(), scale: Vec::new() };
+        blend.standardise(sample);
+        blend
+    }
+
+    fn standardise(&mut self, sample: &[Features]) {
+        let mut raw = Matrix::zeros(sample.len(), self.dimensions());
+        raw.par_rows_mut().zip(sample).for_each(|(row, features)| self.raw_blocks(features, row));
+        let share = 1.0 / sample.len() as f32;
+        self.mean = vec![0.0; raw.cols];
+        raw.rows().for_each(|row| add_scaled(&mut self.mean, share, row));
+        raw.rows_mut().for_each(|row| add_scaled(row, -1.0, &self.mean));
+        for (size, weight) in self.block_sizes().into_iter().zip(BLOCK_WEIGHTS) {
+            let block = self.scale.len()..self.scale.len() + size;
+            let power: f32 = raw.rows().map(|row| dot(&row[block.clone()], &row[block.clone()]) * share).sum();
+            self.scale.resize(block.end, weight / power.sqrt().max(1e-2));
+        }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        TensorWriter::default()
+            .integers("terms", &self.terms.items)
+            .matrix("term_vectors", &self.term_vectors)
+            .integers("name_dimensions", &[self.name_dimensions as u64])
+            .integers("shapes", &self.shapes.items)
+            .matrix("shape_vectors", &self.shape_vectors)
+            .floats("mean", &self.mean)
+            .floats("scale", &self.scale)
+            .finish()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
+        let tensors = TensorReader::new(bytes)?;
+        let (terms, shapes) =
+            (Vocabulary::new(tensors.integers("terms")?), Vocabulary::new(tensors.integers("shapes")?));
+        let term_vectors = tensors.matrix("term_vectors", Some(terms.items.len()))?;
+        let shape_vectors = tensors.matrix("shape_vectors", Some(shapes.items.len()))?;
+        let name_dimensions = tensors.integer("name_dimensions")?;
+        let size = term_vectors.cols + name_dimensions + shape_vectors.cols + STRUCTURE_COUNTS;
+        let (mean, scale) = (tensors.floats("mean", size)?, tensors.floats("scale", size)?);
+        Ok(Self { terms, term_vectors, name_dimensions, shapes, shape_vectors, mean, scale })
+    }
+}
+
+fn damped(count: u32) -> f32 {
+    if count == 1 { 1.0 } else { 1.0 + (count as f32).ln() }
+}
+
+fn term_vectors(sample: &[Features], terms: &Vocabulary, dimensions: usize, rng: &mut fastrand::Rng) -> Matrix {
+    let ppmi = ppmi(cooccurrences(sample, terms));
+    let (directions, values) = svd::leading_directions(&ppmi, dimensions, rng);
+    let mut vectors = ppmi.view().times(directions.view().transposed());
+    for vector in vectors.rows_mut() {
+        // Projection gives U·Σ; U·√Σ keeps the first few directions from drowning the rest.
+        vector.iter_mut().zip(&values).for_each(|(value, sigma)| *value /= sigma.sqrt().max(1e-3));
+        normalise(vector);
+    }
+    vectors
+}
+
+/// How often each term shares a method with each context term. Long methods count for less.
+fn cooccurrences(sample: &[Features], terms: &Vocabulary) -> Matrix {
+    let mut counts = Matrix::zeros(terms.items.len(), terms.items.len().clamp(1, CONTEXT_TERMS));
+    let (mut methods_with, mut contexts) = (vec![Vec::new(); terms.items.len()], Vec::new());
+    for (index, method) in sample.iter().enumerate() {
+        let rows: Vec<usize> = terms.known(&method.terms).map(|(row, _)| row).collect();
+        rows.iter().for_each(|&row| methods_with[row].push(index as u32));
+        let columns: Vec<u16> = rows.iter().filter(|&&row| row < counts.cols).map(|&row| row as u16).collect();
+        contexts.push((1.0 / (rows.len() as f32).sqrt(), columns));
+    }
+    counts.par_rows_mut().zip(&methods_with).for_each(|(row, methods)| {
+        for (weight, columns) in methods.iter().map(|&index| &contexts[index as usize]) {
+            columns.iter().for_each(|&column| row[usize::from(column)] += weight);
+        }
+    });
+    counts
+}
+
+/// Positive pointwise mutual information, with the usual smoothing of context counts.
+fn ppmi(mut counts: Matrix) -> Matrix {
+    let mut contexts = vec![0.0; counts.cols];
+    counts.rows().for_each(|row| add_scaled(&mut contexts, 1.0, row));
+    contexts.iter_mut().for_each(|count| *count = count.powf(0.75));
+    let total: f32 = contexts.iter().sum();
+    counts.par_rows_mut().for_each(|row| {
+        let row_total: f32 = row.iter().sum();
+        for (count, context) in row.iter_mut().zip(&contexts).filter(|(count, _)| **count > 0.0) {
+            *count = (*count / row_total * total / context).ln().max(0.0);
+        }
+    });
+    counts
+}
+
+fn shape_vectors(sample: &[Features], shapes: &Vocabulary, dimensions: usize, rng: &mut fastrand::Rng) -> Matrix {
+    let mut counts = Matrix::zeros(sample.len(), shapes.items.len().max(1));
+    counts.par_rows_mut().zip(sample).for_each(|(row, method)| {
+        shapes.known(&method.shapes).for_each(|(column, count)| row[column] = damped(count));
+        normalise(row);
+    });
+    let (directions, _) = svd::leading_directions(&counts, dimensions, rng);
+    let data = (0..shapes.items.len()).flat_map(|shape| directions.rows().map(move |direction| direction[shape]));
+    Matrix { cols: dimensions, data: data.collect() }
+}
+
+/// Hashes, commonest first, each standing for a row of a matrix.
+struct Vocabulary {
+    items: Vec<u64>,
+    rows: FxHashMap<u64, u32>,
+}
+
+impl Vocabulary {
+    fn new(items: Vec<u64>) -> Self {
+        Self { rows: items.iter().copied().zip(0..).collect(), items }
+    }
+
+    /// Also returns the number of methods that have each item.
+    fn commonest<'a>(methods: impl ExactSizeIterator<Item = &'a [(u64, u32)]>, limit: usize) -> (Self, Vec<usize>) {
+        let needed = MIN_METHODS.min(methods.len() / 250 + 1);
+        let mut frequencies = FxHashMap::<u64, usize>::default();
+        methods.flatten().for_each(|&(item, _)| *frequencies.entry(item).or_default() += 1);
+        let mut ranked: Vec<_> = frequencies.into_iter().filter(|&(_, methods)| methods >= needed).collect();
+        ranked.sort_unstable_by_key(|&(item, methods)| (std::cmp::Reverse(methods), item));
+        let (items, frequencies) = ranked.into_iter().take(limit).unzip();
+        (Self::new(items), frequencies)
+    }
+
+    fn known<'a>(&'a self, counted: &'a [(u64, u32)]) -> impl Iterator<Item = (usize, u32)> + 'a {
+        counted.iter().filter_map(|&(item, count)| Some((*self.rows.get(&item)? as usize, count)))
+    }
+}

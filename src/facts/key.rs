@@ -1,0 +1,55 @@
+//! The keys under which declarations are published and lookups recorded.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// A hash of something that can be looked up.
+///
+/// Thirty-two bits halve the largest table. A collision is harmless: it makes dendra resolve or
+/// read a file that it could have skipped, and every reader checks the real name.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key(pub i32);
+
+impl Key {
+    pub fn file(repo: &str, path: &str) -> Self {
+        Self::of(1, &[repo, path])
+    }
+
+    /// Whether a type of this binary name exists, and its header: modifiers, type parameters and supertypes.
+    pub fn of_type(binary_name: &str) -> Self {
+        Self::of(2, &[binary_name])
+    }
+
+    /// A type's fields and methods of one name. Constructors are named `<init>`.
+    pub fn members(binary_name: &str, name: &str) -> Self {
+        Self::of(3, &[binary_name, name])
+    }
+
+    /// The names of an interface's methods, which decide whether it is functional.
+    pub fn method_names(binary_name: &str) -> Self {
+        Self::of(4, &[binary_name])
+    }
+
+    /// What the code of a module can see: other modules, and jars.
+    pub fn module(repo: &str, folder: &str) -> Self {
+        Self::of(5, &[repo, folder])
+    }
+
+    /// A name that people use for a file: its own, or the simple name of a type in it.
+    pub fn nickname(name: &str) -> Self {
+        Self::of(6, &[name])
+    }
+
+    /// The n-grams whose context ends with this name.
+    pub fn ngrams_after(name: &str) -> Self {
+        Self::of(7, &[name])
+    }
+
+    pub fn neuron(network: &str, layer: i32, neuron: i32) -> Self {
+        Self(Self::of(8, &[network]).0.wrapping_add((layer << 20) + neuron))
+    }
+
+    fn of(domain: u64, parts: &[&str]) -> Self {
+        Self(parts.iter().fold(domain, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed)) as i32)
+    }
+}

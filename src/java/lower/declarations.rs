@@ -1,0 +1,169 @@
+//! Type declarations: their names, headers and members.
+
+use compact_str::format_compact;
+
+use super::types::{self, Modifiers};
+use super::{Lowering, MAX_TYPE_NESTING, OpenType};
+use crate::facts::code::TypeCode;
+use crate::facts::outline::{Flags, Import, ImportKind, Nesting, TypeDecl, TypeKind};
+use crate::facts::{Text, last_segment, qualify};
+use crate::java::syntax::{Kind, Node};
+use crate::java::{implicit, lombok};
+
+/// Where a type is declared.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    TopLevel,
+    Member,
+    Body,
+}
+
+impl<'t> Lowering<'t> {
+    pub(super) fn top_level_types(&mut self, root: Node<'t>) {
+        if !has_loose_methods(root) {
+            return self.types_in(root);
+        }
+        // A compact source file (JLS 7.3) is the body of a class named after the file. Methods that a
+        // syntax error cut off from their class end up there too.
+        let name = self.file.path.rsplit('/').next().unwrap_or_default().trim_end_matches(".java");
+        self.out.outline.imports.push(Import { kind: ImportKind::Module, path: "java.base".into() });
+        if root.children().any(|node| node.kind().is_type_declaration() && types::declared_name(node) == name) {
+            self.types_in(root);
+            let decl = self.out.outline.types.iter().position(|decl| decl.name == name);
+            self.enclosing.extend(decl.map(|index| OpenType { index, key: name.into() }));
+            return self.members(root, root, false);
+        }
+        let decl = TypeDecl { name: name.into(), flags: Flags::FINAL, ..TypeDecl::default() };
+        self.declare(decl, root, Some(root), Place::TopLevel);
+    }
+
+    fn types_in(&mut self, parent: Node<'t>) {
+        for node in parent.children() {
+            match node.kind() {
+                Kind::Error => self.types_in(node),
+                kind if kind.is_type_declaration() => drop(self.named_type(node, Place::TopLevel)),
+                _ => {}
+            }
+        }
+    }
+
+    /// Returns the type's index in the outline.
+    pub(super) fn named_type(&mut self, node: Node<'t>, place: Place) -> u32 {
+        let kind = match node.kind() {
+            Kind::Interface => TypeKind::Interface,
+            Kind::Enum => TypeKind::Enum,
+            Kind::Record => TypeKind::Record,
+            Kind::AnnotationType => TypeKind::Annotation,
+            _ => TypeKind::Class,
+        };
+        let modifiers = Modifiers::of(node);
+        let mut flags = modifiers.flags();
+        if kind != TypeKind::Class {
+            flags |= Flags::STATIC;
+        }
+        if place == Place::Member && self.current_type().kind.is_interface() {
+            flags |= Flags::PUBLIC | Flags::STATIC;
+        }
+        self.out.is_generated |=
+            place == Place::TopLevel && modifiers.annotations().any(|(name, _)| last_segment(&name) == "Generated");
+        let interfaces = node.child(Kind::Interfaces).and_then(|clause| clause.child(Kind::TypeList));
+        let decl = TypeDecl {
+            name: types::declared_name(node).into(),
+            kind,
+            flags,
+            type_params: types::type_params(node),
+            superclass: node.child(Kind::Superclass).map(types::declared_type),
+            interfaces: interfaces.map(types::types_in).unwrap_or_default(),
+            components: types::parameters(node).variables.into_iter().map(|component| component.ty).collect(),
+            ..TypeDecl::default()
+        };
+        self.declare(decl, node, node.child(Kind::TypeBody), place)
+    }
+
+    /// Its supertype comes from the `new` around it.
+    pub(super) fn anonymous_type(&mut self, creation: Node<'t>) -> Option<u32> {
+        let body = creation.child(Kind::TypeBody)?;
+        Some(self.declare(TypeDecl::default(), creation, Some(body), Place::Body))
+    }
+
+    fn declare(&mut self, mut decl: TypeDecl, node: Node<'t>, body: Option<Node<'t>>, place: Place) -> u32 {
+        let index = self.out.outline.types.len();
+        let key = self.name_type(&mut decl, index, place);
+        self.out.outline.types.push(decl);
+        let (start_line, end_line) = self.lines(node);
+        self.out.code.types.push(TypeCode { start_line, end_line, bodies: Vec::new() });
+        if self.enclosing.len() >= MAX_TYPE_NESTING {
+            self.is_too_deep = true;
+            return index as u32;
+        }
+
+        self.enclosing.push(OpenType { index, key });
+        let annotated = lombok::Annotated::new(Modifiers::of(node).annotations(), &self.out.outline.imports);
+        let outer_lombok = std::mem::replace(&mut self.lombok, annotated);
+        if let Some(body) = body {
+            self.members(node, body, true);
+        }
+        std::mem::replace(&mut self.lombok, outer_lombok).generate(&mut self.out.outline, index);
+        self.out.code.types.resize_with(self.out.outline.types.len(), TypeCode::default);
+        let components = types::parameters(node);
+        implicit::add_members(self.current_type(), &components.variables, components.is_varargs);
+        self.enclosing.pop();
+        index as u32
+    }
+
+    /// Gives the type its binary name and its place in the enclosing type, and returns its key.
+    fn name_type(&mut self, decl: &mut TypeDecl, index: usize, place: Place) -> Text {
+        let Some(outer) = self.enclosing.last().filter(|_| place != Place::TopLevel) else {
+            decl.binary_name = qualify(&self.out.outline.package, &decl.name);
+            return decl.name.clone();
+        };
+        let (name, outer_decl) = (decl.name.clone(), &mut self.out.outline.types[outer.index]);
+        let outer_name = outer_decl.binary_name.clone();
+        if place == Place::Member {
+            outer_decl.member_types.push((name.clone(), Some(index as u32)));
+            decl.nesting = Nesting::Member(outer.index as u32);
+            decl.binary_name = format_compact!("{outer_name}${name}");
+            return format_compact!("{}.{name}", outer.key);
+        }
+        decl.nesting = Nesting::Local;
+        let number = self.next_ordinal(format_compact!("{outer_name}$ {name}"));
+        decl.binary_name = format_compact!("{outer_name}${number}{name}");
+        let within_member = format_compact!("{}${name}", self.member.key);
+        format_compact!("{within_member}{}", self.next_ordinal(within_member.clone()))
+    }
+
+    /// Lowers the members in `body`, which belongs to the declaration `owner`.
+    fn members(&mut self, owner: Node<'t>, body: Node<'t>, with_types: bool) {
+        let mut doc = None;
+        for node in body.all_children() {
+            match node.kind() {
+                Kind::Comment => {
+                    doc = super::members::javadoc(doc.take(), node);
+                    continue;
+                }
+                Kind::Method | Kind::Constructor | Kind::CompactConstructor => self.method(node, owner, doc.take()),
+                Kind::Field | Kind::Local => self.fields(node, doc.take()),
+                Kind::EnumConstant => self.enum_constant(node, doc.take()),
+                Kind::Block | Kind::StaticInitializer => self.initializer_block(node, doc.take()),
+                Kind::TypeBody | Kind::Error => self.members(owner, node, with_types),
+                kind if kind.is_type_declaration() && with_types => drop(self.named_type(node, Place::Member)),
+                _ => {}
+            }
+            doc = None;
+        }
+    }
+
+    pub(super) fn current_type(&mut self) -> &mut TypeDecl {
+        let open = self.enclosing.last().expect("members are lowered inside a type");
+        &mut self.out.outline.types[open.index]
+    }
+
+    pub(super) fn lines(&self, node: Node) -> (u32, u32) {
+        let range = node.range();
+        (self.source.line(range.start), self.source.line(range.end.saturating_sub(1).max(range.start)))
+    }
+}
+
+fn has_loose_methods(parent: Node) -> bool {
+    parent.children().any(|node| node.kind() == Kind::Method || node.kind() == Kind::Error && has_loose_methods(node))
+}

@@ -1,0 +1,226 @@
+//! Methods, constructors, fields and initialisers: their declarations, their code and their rows.
+
+use compact_str::format_compact;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::types::{self, Modifiers};
+use super::{Lowering, OpenMember};
+use crate::facts::code::{Body, Expr, New, SiteKind, Stmt};
+use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MethodDecl, TypeKind, TypeRef};
+use crate::facts::{MethodId, Text, fingerprint};
+use crate::java::syntax::{Kind, Node};
+use crate::java::{Method, MethodKind};
+
+/// What a row needs to know before its code is lowered.
+struct Header<'t> {
+    node: Node<'t>,
+    modifiers: Modifiers<'t>,
+    kind: MethodKind,
+    name: Text,
+    signature: Text,
+    doc: Option<Doc<'t>>,
+    /// A field earns a row only when its initialiser calls something.
+    needs_calls: bool,
+}
+
+impl<'t> Header<'t> {
+    fn initializer(node: Node<'t>, modifiers: Modifiers<'t>, name: &str, doc: Option<Doc<'t>>) -> Self {
+        let needs_calls = !matches!(node.kind(), Kind::Block | Kind::StaticInitializer);
+        Self {
+            node,
+            modifiers,
+            kind: MethodKind::Initializer,
+            name: name.into(),
+            signature: name.into(),
+            doc,
+            needs_calls,
+        }
+    }
+}
+
+impl<'t> Lowering<'t> {
+    pub(super) fn method(&mut self, node: Node<'t>, owner: Node<'t>, doc: Option<Doc<'t>>) {
+        let is_constructor = node.kind() != Kind::Method;
+        // A compact constructor takes the record's components.
+        let parameters = types::parameters(if node.kind() == Kind::CompactConstructor { owner } else { node });
+        let (modifiers, name, block) = (Modifiers::of(node), types::declared_name(node), node.child(Kind::Block));
+        let header = Header {
+            node,
+            modifiers,
+            kind: if is_constructor { MethodKind::Constructor } else { MethodKind::Method },
+            name: name.into(),
+            signature: Text::new(name) + &parameters.written,
+            doc,
+            needs_calls: false,
+        };
+        let (id, statements) = self.member(header, |this| block.map(|block| this.block(block)).unwrap_or_default());
+
+        let mut flags = modifiers.flags();
+        flags.set(Flags::VARARGS, parameters.is_varargs);
+        match self.current_type().kind {
+            TypeKind::Enum if is_constructor => flags |= Flags::PRIVATE,
+            kind if kind.is_interface() => {
+                flags.set(Flags::PUBLIC, !flags.contains(Flags::PRIVATE));
+                flags.set(Flags::ABSTRACT, block.is_none());
+            }
+            _ => {}
+        }
+        let (params, types): (Vec<_>, _) = parameters.variables.into_iter().map(|v| (v.name, v.ty)).unzip();
+        let decl = MethodDecl {
+            name: if is_constructor { CONSTRUCTOR } else { name }.into(),
+            flags,
+            type_params: types::type_params(node),
+            params: types,
+            returns: if is_constructor {
+                TypeRef::Void
+            } else {
+                types::declared_type(node).array(types::dimensions(node))
+            },
+            id: Some(id),
+        };
+        self.lombok.note_method(&decl, &params, modifiers.annotations());
+        let method = Some(self.current_type().methods.push(decl));
+        self.push_body(Body { method, params, statements });
+    }
+
+    pub(super) fn fields(&mut self, node: Node<'t>, doc: Option<Doc<'t>>) {
+        let modifiers = Modifiers::of(node);
+        let mut flags = modifiers.flags();
+        if self.current_type().kind.is_interface() {
+            flags |= Flags::PUBLIC | Flags::STATIC | Flags::FINAL;
+        }
+        let (base, is_alone) = (types::declared_type(node), node.children_of(Kind::Declarator).nth(1).is_none());
+        for declarator in node.children_of(Kind::Declarator) {
+            let name = types::declared_name(declarator);
+            let field = FieldDecl { name: name.into(), flags, ty: base.clone().array(types::dimensions(declarator)) };
+            let value = declarator.child_after("=");
+            self.lombok.note_field(&field, value.is_some(), modifiers.annotations());
+            if let Some(value) = value {
+                let header =
+                    Header::initializer(if is_alone { node } else { declarator }, modifiers, name, doc.clone());
+                self.initializer(header, |this| vec![Stmt::Initialise(field.ty.clone(), this.expr(value))]);
+            }
+            self.current_type().fields.push(field);
+        }
+    }
+
+    pub(super) fn enum_constant(&mut self, node: Node<'t>, doc: Option<Doc<'t>>) {
+        let Some(name) = node.child(Kind::Identifier) else { return };
+        let enum_name = self.current_type().name.clone();
+        let (ty, flags) = (TypeRef::simple(&enum_name), Flags::PUBLIC | Flags::STATIC | Flags::FINAL);
+        self.current_type().fields.push(FieldDecl { name: name.text().into(), flags, ty: ty.clone() });
+        if node.child(Kind::Arguments).is_some() || node.child(Kind::TypeBody).is_some() {
+            self.initializer(Header::initializer(node, Modifiers::of(node), name.text(), doc), |this| {
+                let (site, args) = (this.site(SiteKind::New, &enum_name, name), this.arguments(node));
+                let new = New { site, outer: None, ty, diamond: false, args, body: this.anonymous_type(node) };
+                vec![Stmt::Expr(Expr::New(Box::new(new)))]
+            });
+        }
+    }
+
+    pub(super) fn initializer_block(&mut self, node: Node<'t>, doc: Option<Doc<'t>>) {
+        let (name, block) = match node.kind() {
+            Kind::StaticInitializer => ("<clinit>", node.child(Kind::Block).unwrap_or(node)),
+            _ => (CONSTRUCTOR, node),
+        };
+        self.initializer(Header::initializer(node, Modifiers::of(node), name, doc), |this| this.block(block));
+    }
+
+    fn initializer(&mut self, header: Header<'t>, lower: impl FnOnce(&mut Self) -> Vec<Stmt>) {
+        let before = (self.out.code.sites.len(), self.out.outline.types.len());
+        let (_, statements) = self.member(header, lower);
+        if before != (self.out.code.sites.len(), self.out.outline.types.len()) {
+            self.push_body(Body { method: None, params: Vec::new(), statements });
+        }
+    }
+
+    fn push_body(&mut self, body: Body) {
+        let open = self.enclosing.last().expect("members are lowered inside a type");
+        self.out.code.types[open.index].bodies.push(body);
+    }
+
+    /// Lowers a member's code with that member as the caller, then records its row.
+    fn member(&mut self, header: Header<'t>, lower: impl FnOnce(&mut Self) -> Vec<Stmt>) -> (MethodId, Vec<Stmt>) {
+        let type_key = self.enclosing.last().map_or("", |open| &open.key);
+        let mut key = format_compact!("{type_key}#{}", header.signature);
+        // Initialiser blocks share a signature, and so do some generic overloads and broken code.
+        if let repeat @ 2.. = self.next_ordinal(key.clone()) {
+            key = format_compact!("{key}#{repeat}");
+        }
+        let id = (fingerprint(&(&self.file.repo, &self.file.path, &key)) >> 1) as MethodId;
+        let outer = std::mem::replace(&mut self.member, OpenMember { key, id, ..OpenMember::default() });
+        let statements = lower(self);
+        let member = std::mem::replace(&mut self.member, outer);
+        if member.has_sites || !header.needs_calls {
+            self.push_row(header, member);
+        }
+        (id, statements)
+    }
+
+    fn push_row(&mut self, header: Header<'t>, member: OpenMember) {
+        let (start_line, end_line) = self.lines(header.node);
+        let is_static_block = header.node.kind() == Kind::StaticInitializer;
+        let method = Method {
+            id: member.id,
+            type_name: self.current_type().binary_name.clone(),
+            name: header.name,
+            signature: header.signature,
+            kind: header.kind,
+            modifiers: header.modifiers.keywords().chain(is_static_block.then_some("static")).map(Text::new).collect(),
+            annotations: header.modifiers.annotations().map(|(name, _)| name).collect(),
+            start_line,
+            end_line,
+            complexity: member.branches + 1,
+            body_hash: body_hash(header.node),
+            source: self.source.quote(header.node.range()),
+            doc: header.doc.map(|doc| doc.text()),
+            call_sequence: member.calls.iter().map(|&site| self.out.code.sites[site as usize].callee.clone()).collect(),
+            syntax: header.node,
+        };
+        self.out.methods.push(method);
+    }
+}
+
+fn body_hash(member: Node) -> i64 {
+    let mut tokens = Vec::with_capacity(member.range().len() * 2);
+    for node in member.descendants() {
+        tokens.extend(node.symbol_hash().to_le_bytes());
+        if node.is_leaf() && node.kind() != Kind::Token || node.kind() == Kind::String {
+            tokens.extend(node.text().as_bytes());
+        }
+    }
+    (xxh3_64(&tokens) >> 1) as i64
+}
+
+/// A `/** */` comment, or a run of `///` comments (JEP 467).
+#[derive(Clone)]
+pub struct Doc<'t>(Vec<&'t str>);
+
+/// The documentation in force after one more comment.
+pub fn javadoc<'t>(before: Option<Doc<'t>>, comment: Node<'t>) -> Option<Doc<'t>> {
+    let text = comment.text();
+    if text.starts_with("///") && !text.starts_with("////") {
+        let mut lines = before.map(|doc| doc.0).filter(|lines| lines[0].starts_with("///")).unwrap_or_default();
+        lines.push(text);
+        Some(Doc(lines))
+    } else if text.starts_with("/**") && text != "/**/" {
+        Some(Doc(vec![text]))
+    } else {
+        before
+    }
+}
+
+impl Doc<'_> {
+    /// The text without comment markers.
+    fn text(&self) -> String {
+        let mut text = String::new();
+        for comment in &self.0 {
+            let inner = comment[3..].strip_suffix("*/").filter(|_| comment.starts_with("/**"));
+            for line in inner.unwrap_or(&comment[3..]).split('\n') {
+                let line = if inner.is_some() { line.trim_start().trim_start_matches('*') } else { line };
+                text.extend([line.strip_prefix(' ').unwrap_or(line).trim_end(), "\n"]);
+            }
+        }
+        text.trim().into()
+    }
+}

@@ -1,0 +1,118 @@
+//! The entropy of a neuron's activations (Saletta and Ferretti), kept up to date from integer histograms.
+//!
+//! A method for which the neuron is silent falls in the first bin. Those are not stored: their number
+//! is the number of methods less the number that fired.
+
+use itertools::{EitherOrBoth, Itertools};
+use serde::{Deserialize, Serialize};
+
+/// Even bins, from zero to the neuron's largest activation in training.
+pub const BINS: i32 = 1000;
+
+/// A neuron that fires for more of the methods than this is dense.
+const DENSE_RATE: f64 = 0.1;
+
+/// Signed counts by bin, sorted and without zeros: a histogram, or a change to one.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Histogram(Vec<(i32, i64)>);
+
+impl Histogram {
+    pub fn new(mut counts: Vec<(i32, i64)>) -> Self {
+        counts.sort_unstable();
+        let summed = counts.into_iter().coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });
+        Self(summed.filter(|&(_, count)| count != 0).collect())
+    }
+
+    pub fn counts(&self) -> &[(i32, i64)] {
+        &self.0
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        let merged = self.0.iter().merge_join_by(&other.0, |a, b| a.0.cmp(&b.0)).map(|pair| match pair {
+            EitherOrBoth::Both(a, b) => (a.0, a.1 + b.1),
+            EitherOrBoth::Left(only) | EitherOrBoth::Right(only) => *only,
+        });
+        self.0 = merged.filter(|&(_, count)| count != 0).collect();
+    }
+
+    pub fn tally(&self) -> Tally {
+        let above_first = || self.0.iter().filter(|&&(bin, _)| bin > 0).map(|&(_, count)| count);
+        Tally {
+            fired: self.0.iter().map(|&(_, count)| count).sum(),
+            above_first: above_first().sum(),
+            bins_above_first: above_first().count() as i32,
+            weight: above_first().map(weight).sum(),
+        }
+    }
+}
+
+/// All that entropy needs from a histogram. When methods come and go elsewhere, a neuron's entropy
+/// changes but its tally does not.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Tally {
+    pub fired: i64,
+    pub above_first: i64,
+    pub bins_above_first: i32,
+    /// The sum of `count · ln(count)` over the bins above the first.
+    pub weight: f64,
+}
+
+impl Tally {
+    /// In nats.
+    pub fn entropy(&self, methods: i64) -> f64 {
+        if self.occupied_bins(methods) < 2 {
+            return 0.0;
+        }
+        (weight(methods) - weight(methods - self.above_first) - self.weight) / methods as f64
+    }
+
+    /// As a share of the most that its occupied bins allow.
+    pub fn normalised_entropy(&self, methods: i64) -> f64 {
+        self.entropy(methods) / f64::from(self.occupied_bins(methods).max(2)).ln()
+    }
+
+    pub fn fire_rate(&self, methods: i64) -> f64 {
+        self.fired as f64 / methods.max(1) as f64
+    }
+
+    pub fn class(&self, methods: i64) -> &'static str {
+        match self.fire_rate(methods) {
+            0.0 => "dead",
+            ..=DENSE_RATE => "selective",
+            _ => "dense",
+        }
+    }
+
+    /// The paper's three classes. It finds the neurons that detect something in the middle one.
+    pub fn band(&self, methods: i64) -> &'static str {
+        match self.entropy(methods) {
+            ..0.03 => "low",
+            ..=1.0 => "middle",
+            _ => "high",
+        }
+    }
+
+    fn occupied_bins(&self, methods: i64) -> i32 {
+        self.bins_above_first + i32::from(methods > self.above_first)
+    }
+}
+
+fn weight(count: i64) -> f64 {
+    if count > 0 { count as f64 * (count as f64).ln() } else { 0.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn silent_methods_share_the_first_bin() {
+        let mut histogram = Histogram::new(vec![(7, 3), (0, 1), (500, 2), (9, 1)]);
+        histogram.add(&Histogram::new(vec![(7, -1), (9, -1)]));
+        let expected = -(0.5 * 0.5f64.ln() + 2.0 * 0.25 * 0.25f64.ln());
+        assert!((histogram.tally().entropy(8) - expected).abs() < 1e-12);
+        assert!((histogram.tally().normalised_entropy(8) - expected / 3f64.ln()).abs() < 1e-12);
+        assert_eq!((histogram.tally().band(8), histogram.tally().class(8)), ("high", "dense"));
+        assert_eq!((Tally::default().band(8), Tally::default().class(8)), ("low", "dead"));
+    }
+}

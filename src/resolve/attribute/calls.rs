@@ -1,0 +1,271 @@
+//! Method calls and object creation: where to search for candidates (JLS 15.12.1, 15.9).
+
+use super::arguments::Arg;
+use super::overloads::{Candidate, Failure, Given, Invocation, Overloads};
+use super::variables::Qualifier;
+use super::{Env, SYNTAX_ERROR, Walk};
+use crate::facts::code::{Call, Expr, New, SiteIndex, SiteKind};
+use crate::facts::outline::{Flags, ImportKind, TypeRef};
+use crate::resolve::Target;
+use crate::resolve::symbols::{Class, Method, OBJECT, Reason, Ty};
+
+impl<'a> Walk<'_, 'a> {
+    pub(super) fn call(&mut self, call: &'a Call, env: Env<'a>) -> Arg<'a> {
+        let (symbols, name) = (self.symbols, self.callee(call.site));
+        let qualifier = call.receiver.as_ref().map(|receiver| self.qualifier(receiver, env));
+        let (type_args, args) = (symbols.types(&call.type_args, env.scope), self.args(&call.args, env));
+        let constructed = match self.code.sites[call.site as usize].kind {
+            SiteKind::This => Some(symbols.this_type(env.class)),
+            SiteKind::Super => Some(symbols.superclass(env.class).unwrap_or(Ty::Unknown(SYNTAX_ERROR))),
+            _ => None,
+        };
+        let receiver = qualifier.map(|qualifier| self.type_of(qualifier, env));
+        let choice = match (constructed, qualifier) {
+            (Some(ty), _) => self.choose_constructor(ty, false, args, env),
+            (None, Some(qualifier)) => {
+                let overloads = self.members(qualifier, name, type_args, env);
+                self.choose(&overloads, args).map_err(|failure| self.explain(failure, &overloads, receiver, name))
+            }
+            (None, None) => self.choose_unqualified(name, args, env),
+        };
+        self.conclude(call.site, receiver, choice, args)
+    }
+
+    fn args(&mut self, args: &'a [Expr], env: Env<'a>) -> &'a [Arg<'a>] {
+        self.symbols.arena.alloc_slice_fill_iter(args.iter().map(|arg| self.arg(arg, env)))
+    }
+
+    /// Records a site's outcome, and turns it into a value.
+    pub(super) fn conclude(
+        &mut self,
+        site: SiteIndex,
+        receiver: Option<Ty<'a>>,
+        choice: Result<Invocation<'a>, Reason<'a>>,
+        args: &[Arg<'a>],
+    ) -> Arg<'a> {
+        let target = choice.as_ref().map(|invocation| self.target_of(invocation.candidate)).map_err(|reason| *reason);
+        self.record(site, receiver, target);
+        match choice {
+            Ok(invocation) => self.invoke(invocation),
+            Err(reason) => self.give_up(args, reason),
+        }
+    }
+
+    pub(super) fn target_of(&self, candidate: Candidate<'a>) -> Target {
+        let target = self.target(candidate.method);
+        // An array's `clone` belongs to the array type.
+        let array = candidate
+            .result
+            .filter(|result| matches!(result, Ty::Array(_)))
+            .and_then(|array| self.symbols.erased_name(array));
+        Target { type_name: array.unwrap_or(target.type_name), ..target }
+    }
+
+    pub(super) fn explain(
+        &self,
+        failure: Failure<'a>,
+        overloads: &Overloads<'a>,
+        receiver: Option<Ty<'a>>,
+        name: &str,
+    ) -> Reason<'a> {
+        match (failure, overloads.candidates.first(), receiver) {
+            (Failure::Undecided(reason), ..) => reason,
+            (_, Some(candidate), _) => {
+                self.symbols.text(format_args!("no applicable {name} in {}", candidate.method.owner.name))
+            }
+            (_, None, Some(receiver)) => self.why_no_member(receiver, "accessible method", name),
+            (_, None, None) => self
+                .symbols
+                .object()
+                .doubt()
+                .unwrap_or_else(|| self.symbols.text(format_args!("no method {name} in scope"))),
+        }
+    }
+
+    /// The accessible methods of one name that follow a qualifier.
+    pub(super) fn members(
+        &self,
+        qualifier: Qualifier<'a>,
+        name: &str,
+        type_args: &'a [Ty<'a>],
+        env: Env<'a>,
+    ) -> Overloads<'a> {
+        let (symbols, receiver) = (self.symbols, self.type_of(qualifier, env));
+        let (site, methods) = match receiver {
+            Ty::Class(class, _) => (receiver, symbols.methods(class, name)),
+            _ => {
+                let bounds = symbols.list(symbols.class_bounds(receiver).iter().map(|&bound| symbols.capture(bound)));
+                let mut merged = Vec::new();
+                for class in bounds.iter().filter_map(|bound| bound.class()) {
+                    symbols.merge_methods(&mut merged, symbols.methods(class, name).iter().copied(), Ty::Meet(bounds));
+                }
+                (Ty::Meet(bounds), symbols.list(merged))
+            }
+        };
+        let is_array = symbols.element_of(receiver).is_some();
+        let through = matches!(qualifier, Qualifier::Value(_)).then_some(site);
+        let is_usable = |method: &&&'a Method<'a>| {
+            let is_accessible = is_array && name == "clone"
+                || symbols.is_accessible(method.decl.flags, method.owner, env.class, through);
+            let is_static_in_interface = method.is(Flags::STATIC) && method.owner.is_interface();
+            is_accessible
+                && !(is_static_in_interface && through.is_some())
+                && !self.may_be_overridden_unseen(method, site)
+        };
+        let candidates = methods.iter().filter(is_usable).map(|&method| {
+            let result = match name {
+                "getClass" if method.owner.name == OBJECT => {
+                    Some(symbols.class_object(Ty::Extends(symbols.arena.alloc(symbols.erasure(receiver)))))
+                }
+                "clone" if is_array => symbols.element_of(receiver).map(|element| symbols.array_of(element)),
+                _ => None,
+            };
+            Candidate { result, ..Candidate::new(symbols, method, site, type_args) }
+        });
+        Overloads { candidates: candidates.collect(), gap: self.gap_in(receiver) }
+    }
+
+    /// A superclass that is missing may implement any method of an interface, or of `Object`.
+    fn may_be_overridden_unseen(&self, method: &'a Method<'a>, site: Ty<'a>) -> bool {
+        let is_above_gap = method.owner.is_interface() || method.owner.name == OBJECT && !method.is(Flags::FINAL);
+        is_above_gap && site.class().is_some_and(|class| self.symbols.lineage(class).lacks_superclass)
+    }
+
+    /// The innermost class with a method of that name, else the static imports.
+    fn choose_unqualified(
+        &mut self,
+        name: &'a str,
+        args: &'a [Arg<'a>],
+        env: Env<'a>,
+    ) -> Result<Invocation<'a>, Reason<'a>> {
+        let (symbols, mut passed_gap) = (self.symbols, None);
+        for class in env.class.outwards() {
+            let overloads = self.members(Qualifier::Super(symbols.this_type(class)), name, &[], env);
+            if !overloads.candidates.is_empty() {
+                let choice =
+                    passed_gap.map_or_else(|| self.choose(&overloads, args), |gap| Err(Failure::Undecided(gap)));
+                return choice.map_err(|failure| self.explain(failure, &overloads, None, name));
+            }
+            passed_gap = passed_gap.or(overloads.gap);
+        }
+        if let Some(gap) = passed_gap {
+            return Err(self.hidden_declaration(name, env).unwrap_or(gap));
+        }
+        let mut tried = Overloads::default();
+        for kind in [ImportKind::Static, ImportKind::StaticOnDemand] {
+            let mut overloads = Overloads::default();
+            for owner in self.static_imports(kind, name, env) {
+                let imported = self.members(Qualifier::Type(owner.raw()), name, &[], env);
+                overloads
+                    .candidates
+                    .extend(imported.candidates.into_iter().filter(|candidate| candidate.method.is(Flags::STATIC)));
+                overloads.gap = overloads.gap.or(imported.gap);
+            }
+            match self.choose(&overloads, args) {
+                Err(Failure::NoneApplicable) => tried.candidates.append(&mut overloads.candidates),
+                choice => return choice.map_err(|failure| self.explain(failure, &overloads, None, name)),
+            }
+        }
+        Err(self.explain(Failure::NoneApplicable, &tried, None, name))
+    }
+
+    pub(super) fn constructors(&self, ty: Ty<'a>, infers: bool, env: Env<'a>) -> Overloads<'a> {
+        let symbols = self.symbols;
+        let Some(class) = ty.class() else {
+            return Overloads { candidates: Vec::new(), gap: Some(ty.doubt().unwrap_or(SYNTAX_ERROR)) };
+        };
+        // `super(...)` and anonymous classes reach protected constructors, and other code that compiles does not try to.
+        let is_usable =
+            |method: &&&'a Method<'a>| method.is(Flags::PROTECTED) || self.can_access(method.decl.flags, class, env);
+        let candidates = symbols.constructors(class).iter().filter(is_usable).map(|&method| {
+            let candidate = Candidate { result: Some(ty), ..Candidate::new(symbols, method, ty, &[]) };
+            let around = ty.args().get(class.own_vars().len()..).unwrap_or_default();
+            if infers && !class.own_vars().is_empty() {
+                Candidate { owner_args: Given::Inferred(around), ..candidate }
+            } else {
+                candidate
+            }
+        });
+        Overloads { candidates: candidates.collect(), gap: class.missing }
+    }
+
+    fn choose_constructor(
+        &mut self,
+        ty: Ty<'a>,
+        infers: bool,
+        args: &'a [Arg<'a>],
+        env: Env<'a>,
+    ) -> Result<Invocation<'a>, Reason<'a>> {
+        let overloads = self.constructors(ty, infers, env);
+        self.choose(&overloads, args).map_err(|failure| match failure {
+            Failure::NoneApplicable if overloads.candidates.is_empty() => "no accessible constructor",
+            _ => self.explain(failure, &overloads, Some(ty), "constructor"),
+        })
+    }
+
+    pub(super) fn creation(&mut self, new: &'a New, env: Env<'a>) -> Arg<'a> {
+        let symbols = self.symbols;
+        let ty = self.created_type(new, env);
+        let args = self.args(&new.args, env);
+        let Some(index) = new.body else {
+            let choice = self.choose_constructor(ty, new.diamond, args, env);
+            return match self.conclude(new.site, None, choice, args) {
+                // Which constructor is called does not change what it makes.
+                Arg::Typed(Ty::Unknown(_)) if !new.diamond || ty.args().is_empty() && !ty.is_raw() => Arg::Typed(ty),
+                value => value,
+            };
+        };
+
+        let choice = self.choose_constructor(ty, new.diamond, args, env);
+        let is_inferred =
+            choice.as_ref().is_ok_and(|invocation| matches!(invocation.candidate.owner_args, Given::Inferred(_)));
+        let anonymous_class = is_inferred.then_some((index, env));
+        let value =
+            self.conclude(new.site, None, choice.map(|invocation| Invocation { anonymous_class, ..invocation }), args);
+        // An interface has no constructor, so the call is to the anonymous class's own.
+        if ty.class().is_some_and(Class::is_interface) {
+            let type_name = env.class.file.outline.types[index as usize].binary_name.clone();
+            self.record(new.site, None, Ok(Target { type_name, parameters: Vec::new(), id: None }));
+        }
+        match (is_inferred, ty, value) {
+            (true, ..) => value,
+            (false, Ty::Class(class, _), Arg::Typed(unknown @ Ty::Unknown(_))) if new.diamond => Arg::Typed(
+                self.anonymous_class(index, Ty::Class(class, symbols.list(class.vars.iter().map(|_| unknown))), env),
+            ),
+            _ => Arg::Typed(self.anonymous_class(index, ty, env)),
+        }
+    }
+
+    fn created_type(&mut self, new: &'a New, env: Env<'a>) -> Ty<'a> {
+        let symbols = self.symbols;
+        let outer = new.outer.as_ref().map(|outer| self.expr(outer, env));
+        let TypeRef::Named(segments) = &new.ty else { return Ty::Unknown(SYNTAX_ERROR) };
+        let (Some(last), true) = (segments.last(), outer.is_some() || new.diamond) else {
+            return symbols.ty(&new.ty, env.scope);
+        };
+        let class = match outer {
+            Some(outer) => {
+                symbols.class_bounds(outer).iter().find_map(|bound| symbols.member_class(bound.class()?, &last.name))
+            }
+            None => symbols.class_of(&new.ty, env.scope),
+        };
+        let Some(class) = class else {
+            return Ty::Unknown(outer.map_or(SYNTAX_ERROR, |outer| self.why_no_member(outer, "class", &last.name)));
+        };
+        // A diamond's own arguments are placeholders, which keep those of the outer instance in position.
+        let own = if new.diamond {
+            symbols.list(class.own_vars().iter().map(|_| Ty::Wildcard))
+        } else {
+            symbols.types(&last.args, env.scope)
+        };
+        symbols.member_type(class, own, outer, env.scope)
+    }
+
+    /// Walks an anonymous class's body, and returns its type.
+    pub(super) fn anonymous_class(&mut self, index: u32, base: Ty<'a>, env: Env<'a>) -> Ty<'a> {
+        let class = self.symbols.local_class(index as usize, env.class, env.scope, env.locals);
+        self.symbols.extend_anonymous(class, base);
+        self.class(class, index as usize);
+        class.raw()
+    }
+}

@@ -1,0 +1,195 @@
+//! The types of expressions other than calls (JLS 15).
+
+use super::arguments::Arg;
+use super::statements::is_logical;
+use super::{Env, SYNTAX_ERROR, Walk};
+use crate::facts::code::{Expr, Operator, Switch};
+use crate::facts::outline::{Primitive, TypeRef};
+use crate::resolve::symbols::{STRING, Ty};
+
+impl<'a> Walk<'_, 'a> {
+    /// The type of an expression that has no target.
+    pub(super) fn expr(&mut self, expr: &'a Expr, env: Env<'a>) -> Ty<'a> {
+        let arg = self.arg(expr, env);
+        self.complete(arg, None)
+    }
+
+    /// Resolves the calls in an expression whose type does not matter.
+    pub(super) fn visit(&mut self, expr: &'a Expr, env: Env<'a>) {
+        if !matches!(expr, Expr::Name(_) | Expr::String | Expr::Null) {
+            self.expr(expr, env);
+        }
+    }
+
+    pub(super) fn assign(&mut self, value: &'a Expr, target: Ty<'a>, env: Env<'a>) {
+        match value {
+            Expr::Name(_) | Expr::String | Expr::Null => {}
+            Expr::Array(parts) if parts.0 == TypeRef::Inferred => self.elements(&parts.2, target, env),
+            _ => {
+                let arg = self.arg(value, env);
+                self.complete(arg, Some(target));
+            }
+        }
+    }
+
+    pub(super) fn arg(&mut self, expr: &'a Expr, env: Env<'a>) -> Arg<'a> {
+        match expr {
+            Expr::Int(value) => Arg::Constant(*value),
+            Expr::Call(call) => self.call(call, env),
+            Expr::New(new) => self.creation(new, env),
+            Expr::Lambda(lambda) => self.lambda(lambda, env),
+            Expr::Reference(reference) => self.reference(reference, env),
+            Expr::Conditional(parts) => {
+                let bindings = self.condition(&parts[0], env);
+                let branches = [(&parts[1], bindings.when_true), (&parts[2], bindings.when_false)];
+                let values = branches.map(|(value, bound)| self.arg(value, self.bind(env, &bound)));
+                self.choice(&values)
+            }
+            Expr::Switch(switch) => self.switch_value(switch, env),
+            _ => Arg::Typed(self.standalone(expr, env)),
+        }
+    }
+
+    fn standalone(&mut self, expr: &'a Expr, env: Env<'a>) -> Ty<'a> {
+        let symbols = self.symbols;
+        match expr {
+            Expr::Null => Ty::Null,
+            Expr::True => Ty::Prim(Primitive::Boolean),
+            Expr::Literal(primitive) => Ty::Prim(*primitive),
+            Expr::String => symbols.class_named(STRING).raw(),
+            Expr::Name(_) | Expr::Field(..) | Expr::Super(_) | Expr::Type(_) => {
+                let qualifier = self.qualifier(expr, env);
+                self.type_of(qualifier, env)
+            }
+            Expr::This(named) => {
+                let class = named.as_deref().map_or(Some(env.class), |name| self.named_class(name, env));
+                class.map_or(Ty::Unknown(SYNTAX_ERROR), |class| symbols.this_type(class))
+            }
+            Expr::Array(parts) => {
+                let ty = symbols.ty(&parts.0, env.scope);
+                parts.1.iter().for_each(|size| self.visit(size, env));
+                self.elements(&parts.2, ty, env);
+                ty
+            }
+            Expr::Index(parts) => {
+                let array = self.expr(&parts[0], env);
+                self.visit(&parts[1], env);
+                symbols.capture(self.element_type(array))
+            }
+            Expr::Cast(written, value) => self.cast(written, value, env),
+            Expr::ClassLiteral(written) => symbols.class_object(match symbols.ty(written, env.scope) {
+                Ty::Void => symbols.class_named("java.lang.Void").raw(),
+                ty => symbols.erasure(symbols.boxed(ty)),
+            }),
+            Expr::Assign(parts) => {
+                let target = self.expr(&parts[0], env);
+                self.assign(&parts[1], target, env);
+                target
+            }
+            Expr::CompoundAssign(parts) => {
+                self.visit(&parts[1], env);
+                self.expr(&parts[0], env)
+            }
+            Expr::Binary(first, rest) if !is_logical(rest) => self.operator_chain(first, rest, env),
+            Expr::Unary(Operator::Not, _) | Expr::Binary(..) | Expr::InstanceOf(_) => {
+                self.condition(expr, env);
+                Ty::Prim(Primitive::Boolean)
+            }
+            Expr::Unary(Operator::Step, operand) => self.expr(operand, env),
+            Expr::Unary(_, operand) => {
+                let operand = self.expr(operand, env);
+                self.promoted(operand, Ty::Prim(Primitive::Int))
+            }
+            Expr::Broken(inner) => {
+                inner.iter().for_each(|expr| self.visit(expr, env));
+                Ty::Unknown(SYNTAX_ERROR)
+            }
+            Expr::Int(_)
+            | Expr::Call(_)
+            | Expr::New(_)
+            | Expr::Lambda(_)
+            | Expr::Reference(_)
+            | Expr::Conditional(_)
+            | Expr::Switch(_) => self.expr(expr, env),
+        }
+    }
+
+    fn elements(&mut self, elements: &'a [Expr], array: Ty<'a>, env: Env<'a>) {
+        let element = self.element_type(array);
+        elements.iter().for_each(|value| self.assign(value, element, env));
+    }
+
+    fn element_type(&self, array: Ty<'a>) -> Ty<'a> {
+        self.symbols.element_of(array).unwrap_or(Ty::Unknown(array.doubt().unwrap_or("not an array")))
+    }
+
+    fn cast(&mut self, written: &'a [TypeRef], value: &'a Expr, env: Env<'a>) -> Ty<'a> {
+        let ty = match self.symbols.types(written, env.scope) {
+            [only] => *only,
+            several => Ty::Meet(several),
+        };
+        // A cast is a target for a lambda or a method reference, but not for a generic call.
+        let arg = self.arg(value, env);
+        self.complete(arg, matches!(arg, Arg::Lambda(_) | Arg::Reference(_)).then_some(ty));
+        self.symbols.capture(ty)
+    }
+
+    fn operator_chain(&mut self, first: &'a Expr, rest: &'a [(Operator, Expr)], env: Env<'a>) -> Ty<'a> {
+        let first = self.expr(first, env);
+        rest.iter().fold(first, |left, (operator, right)| {
+            if matches!(operator, Operator::Compare | Operator::Shift) || *operator == Operator::Plus && left.is(STRING)
+            {
+                self.visit(right, env);
+                return match operator {
+                    Operator::Compare => Ty::Prim(Primitive::Boolean),
+                    Operator::Shift => self.promoted(left, Ty::Prim(Primitive::Int)),
+                    _ => left,
+                };
+            }
+            let right = self.expr(right, env);
+            let is_text = |ty: Ty<'a>| !matches!(ty, Ty::Unknown(_)) && self.symbols.unboxed(ty).is_none();
+            match operator {
+                Operator::Plus if is_text(left) || is_text(right) => self.symbols.class_named(STRING).raw(),
+                _ if [left, right].iter().any(|&ty| self.symbols.unboxed(ty) == Some(Primitive::Boolean)) => {
+                    Ty::Prim(Primitive::Boolean)
+                }
+                _ => self.promoted(left, right),
+            }
+        })
+    }
+
+    /// Binary numeric promotion (JLS 5.6).
+    fn promoted(&self, left: Ty<'a>, right: Ty<'a>) -> Ty<'a> {
+        match [left, right].map(|ty| self.symbols.unboxed(ty)) {
+            [Some(left), Some(right)] => Ty::Prim(left.max(right).max(Primitive::Int)),
+            _ => Ty::Unknown(left.doubt().or(right.doubt()).unwrap_or("not a number")),
+        }
+    }
+
+    fn switch_value(&mut self, switch: &'a Switch, env: Env<'a>) -> Arg<'a> {
+        let outer = std::mem::take(&mut self.yields);
+        self.switch(switch, env);
+        let values = std::mem::replace(&mut self.yields, outer);
+        self.choice(&values)
+    }
+
+    /// A conditional or a switch: a number if all its values are numbers, else whatever its target wants.
+    fn choice(&self, values: &[Arg<'a>]) -> Arg<'a> {
+        let types: Option<Vec<Ty>> = values.iter().map(|value| value.standalone_type()).collect();
+        let numeric = types.and_then(|types| self.numeric_choice(values, &types));
+        numeric.map_or_else(|| Arg::Choice(self.symbols.list(values.iter().copied())), Arg::Typed)
+    }
+
+    /// JLS 15.25.1, 15.25.2.
+    pub(super) fn numeric_choice(&self, values: &[Arg<'a>], types: &[Ty<'a>]) -> Option<Ty<'a>> {
+        let primitives: Vec<Primitive> = types.iter().map(|&ty| self.symbols.unboxed(ty)).collect::<Option<_>>()?;
+        if types.iter().all(|ty| *ty == types[0]) {
+            return types.first().copied();
+        }
+        let holds_all = |&wide: &Primitive| {
+            primitives.iter().zip(values).all(|(narrow, value)| narrow.widens_to(wide) || value.narrows_to(wide))
+        };
+        let candidates = Primitive::ALL.into_iter().filter(|it| primitives.contains(it) || *it == Primitive::Int);
+        candidates.into_iter().find(holds_all).map(Ty::Prim)
+    }
+}

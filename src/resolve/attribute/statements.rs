@@ -1,0 +1,233 @@
+//! Statements, and the variables that they and their patterns bring into scope (JLS 6.3).
+
+use super::{Env, Results, SYNTAX_ERROR, Walk, flow};
+use crate::facts::Text;
+use crate::facts::code::{Expr, Loop, Operator, Pattern, Stmt, Switch, Try, Variable};
+use crate::facts::outline::TypeRef;
+use crate::resolve::symbols::{Scope, Ty};
+
+/// The pattern variables that a condition binds when it is true, and when it is false.
+#[derive(Default)]
+pub struct Bindings<'a> {
+    pub when_true: Vec<(&'a Text, Ty<'a>)>,
+    pub when_false: Vec<(&'a Text, Ty<'a>)>,
+}
+
+impl<'a> Walk<'_, 'a> {
+    pub(super) fn block(&mut self, statements: &'a [Stmt], env: Env<'a>) -> Env<'a> {
+        statements.iter().fold(env, |env, statement| self.statement(statement, env))
+    }
+
+    /// Returns what is in scope after the statement.
+    fn statement(&mut self, statement: &'a Stmt, env: Env<'a>) -> Env<'a> {
+        match statement {
+            Stmt::Local(variable, value) => return self.local(variable, value.as_ref(), env),
+            Stmt::Class(index) => {
+                let class = self.symbols.local_class(*index as usize, env.class, env.scope, env.locals);
+                self.class(class, *index as usize);
+                return Env { scope: Scope::LocalClass(class), ..env };
+            }
+            Stmt::If(arms, otherwise) => return self.if_chain(arms, otherwise.as_deref(), env),
+            Stmt::Loop(it) => return self.basic_loop(it, env),
+            Stmt::Labeled(_, body) => return self.statement(body, env),
+            Stmt::Initialise(ty, value) => self.assign(value, self.symbols.ty(ty, env.scope), env),
+            Stmt::Expr(value) | Stmt::Throw(value) => self.visit(value, env),
+            Stmt::Block(statements) => _ = self.block(statements, env),
+            Stmt::ForEach(parts) => self.for_each(&parts.0, &parts.1, &parts.2, env),
+            Stmt::Switch(switch) => self.switch(switch, env),
+            Stmt::Try(it) => self.try_statement(it, env),
+            Stmt::Return(Some(value)) => {
+                let value = self.arg(value, env);
+                match &mut self.returns {
+                    Results::Collected(values) => values.push(value),
+                    &mut Results::Typed(target) => _ = self.complete(value, target),
+                }
+            }
+            Stmt::Yield(value) => {
+                let value = self.arg(value, env);
+                self.yields.push(value);
+            }
+            Stmt::Return(None) | Stmt::Break(_) | Stmt::Continue => {}
+        }
+        env
+    }
+
+    fn local(&mut self, variable: &'a Variable, value: Option<&'a Expr>, env: Env<'a>) -> Env<'a> {
+        if let (TypeRef::Inferred, Some(value)) = (&variable.ty, value) {
+            let ty = self.expr(value, env);
+            return self.declare(env, &variable.name, ty);
+        }
+        let ty = self.symbols.ty(&variable.ty, env.scope);
+        let env = self.declare(env, &variable.name, ty);
+        value.into_iter().for_each(|value| self.assign(value, ty, env));
+        env
+    }
+
+    fn if_chain(&mut self, arms: &'a [(Expr, Stmt)], otherwise: Option<&'a Stmt>, env: Env<'a>) -> Env<'a> {
+        let (mut current, mut conditions) = (env, Vec::with_capacity(arms.len()));
+        for (condition, then) in arms {
+            let bindings = self.condition(condition, current);
+            self.statement(then, self.bind(current, &bindings.when_true));
+            current = self.bind(current, &bindings.when_false);
+            conditions.push(bindings);
+        }
+        otherwise.into_iter().for_each(|otherwise| _ = self.statement(otherwise, current));
+
+        // When only one branch can fall out of the statement, what it knows stays known.
+        let (Some(first), Some((_, then))) = (conditions.first(), arms.first()) else { return env };
+        if first.when_true.is_empty() && first.when_false.is_empty() {
+            return env;
+        }
+        let rest_completes = arms[1..].iter().map(|(_, then)| then).any(flow::completes_normally)
+            || otherwise.is_none_or(flow::completes_normally);
+        match (flow::completes_normally(then), rest_completes) {
+            (true, false) => self.bind(env, &first.when_true),
+            (false, true) => self.bind(env, &first.when_false),
+            _ => env,
+        }
+    }
+
+    fn basic_loop(&mut self, it: &'a Loop, env: Env<'a>) -> Env<'a> {
+        let inside = self.block(&it.init, env);
+        let bindings = it.condition.as_ref().map(|condition| self.condition(condition, inside)).unwrap_or_default();
+        let inside = if it.tests_first { self.bind(inside, &bindings.when_true) } else { inside };
+        it.update.iter().for_each(|update| self.visit(update, inside));
+        self.statement(&it.body, inside);
+        if bindings.when_false.is_empty() || flow::breaks_out(&it.body) {
+            env
+        } else {
+            self.bind(env, &bindings.when_false)
+        }
+    }
+
+    fn for_each(&mut self, variable: &'a Variable, source: &'a Expr, body: &'a Stmt, env: Env<'a>) {
+        let (symbols, source) = (self.symbols, self.expr(source, env));
+        let element = || {
+            let iterable = symbols.class_named("java.lang.Iterable");
+            let from_iterable = || {
+                Some(symbols.as_super(source, iterable)?.args().first().copied().unwrap_or_else(|| symbols.object()))
+            };
+            let reason = || source.doubt().or_else(|| symbols.lineage(source.class()?).gap).unwrap_or("not iterable");
+            symbols.element_of(source).or_else(from_iterable).unwrap_or_else(|| Ty::Unknown(reason()))
+        };
+        let ty = if variable.ty == TypeRef::Inferred { element() } else { symbols.ty(&variable.ty, env.scope) };
+        self.statement(body, self.declare(env, &variable.name, ty));
+    }
+
+    fn try_statement(&mut self, it: &'a Try, env: Env<'a>) {
+        let with_resources = self.block(&it.resources, env);
+        self.block(&it.body, with_resources);
+        for catch in &it.catches {
+            let ty = self.symbols.least_upper_bound(self.symbols.types(&catch.alternatives, env.scope));
+            self.block(&catch.body, self.declare(env, &catch.name, ty));
+        }
+        self.block(&it.finally, env);
+    }
+
+    pub(super) fn switch(&mut self, switch: &'a Switch, mut env: Env<'a>) {
+        let selector = self.expr(&switch.selector, env);
+        for case in &switch.cases {
+            let mut bound = Vec::new();
+            case.patterns.iter().for_each(|pattern| self.pattern(pattern, selector, env, &mut bound));
+            let mut inside = self.bind(env, &bound);
+            if let Some(guard) = &case.guard {
+                let bindings = self.condition(guard, inside);
+                inside = self.bind(inside, &bindings.when_true);
+            }
+            for statement in &case.body {
+                inside = self.statement(statement, inside);
+                // A local stays in scope for the groups below, while a pattern's variable does not.
+                if let (Stmt::Local(..), Some(local), false) = (statement, inside.locals, case.is_rule) {
+                    env = self.declare(env, local.name, local.ty);
+                }
+            }
+        }
+    }
+
+    pub(super) fn condition(&mut self, condition: &'a Expr, env: Env<'a>) -> Bindings<'a> {
+        match condition {
+            Expr::Unary(Operator::Not, operand) => {
+                let Bindings { when_true, when_false } = self.condition(operand, env);
+                Bindings { when_true: when_false, when_false: when_true }
+            }
+            Expr::InstanceOf(parts) => {
+                let (value, mut bindings) = (self.expr(&parts.0, env), Bindings::default());
+                self.pattern(&parts.1, value, env, &mut bindings.when_true);
+                bindings
+            }
+            Expr::Binary(first, rest) if is_logical(rest) => {
+                // Whatever comes before the first `&&` or `||` is one operand, and binds nothing unless it is alone.
+                let (plain, logical) = rest
+                    .split_at(rest.iter().take_while(|(it, _)| !matches!(it, Operator::And | Operator::Or)).count());
+                let mut bindings = self.condition(first, env);
+                for (_, operand) in plain {
+                    self.visit(operand, env);
+                    bindings = Bindings::default();
+                }
+                logical.iter().fold(bindings, |left, (operator, right)| self.logical(left, *operator, right, env))
+            }
+            _ => {
+                self.visit(condition, env);
+                Bindings::default()
+            }
+        }
+    }
+
+    fn logical(&mut self, mut left: Bindings<'a>, operator: Operator, right: &'a Expr, env: Env<'a>) -> Bindings<'a> {
+        if operator == Operator::And {
+            left.when_true.append(&mut self.condition(right, self.bind(env, &left.when_true)).when_true);
+            Bindings { when_false: Vec::new(), ..left }
+        } else {
+            left.when_false.append(&mut self.condition(right, self.bind(env, &left.when_false)).when_false);
+            Bindings { when_true: Vec::new(), ..left }
+        }
+    }
+
+    pub(super) fn bind(&self, env: Env<'a>, bindings: &[(&'a Text, Ty<'a>)]) -> Env<'a> {
+        // Past the budget every call is unresolved anyway.
+        let affordable = bindings.iter().take_while(|_| self.budget.spend(1));
+        affordable.fold(env, |env, &(name, ty)| self.declare(env, name, ty))
+    }
+
+    fn pattern(&mut self, pattern: &'a Pattern, value: Ty<'a>, env: Env<'a>, out: &mut Vec<(&'a Text, Ty<'a>)>) {
+        let symbols = self.symbols;
+        match pattern {
+            Pattern::Any => {}
+            Pattern::Binding(Variable { name, ty: TypeRef::Inferred }) => out.push((name, value)),
+            Pattern::Binding(Variable { name, ty }) => out.push((name, symbols.ty(ty, env.scope))),
+            Pattern::Record(written, components) => {
+                let record = symbols.capture(self.record_type(symbols.ty(written, env.scope), value));
+                for (position, component) in components.iter().enumerate() {
+                    let declared = record.class().and_then(|class| {
+                        let written = class.decl.components.get(position)?;
+                        Some(symbols.seen_from(symbols.ty(written, Scope::Body(class)), class, record).bounded())
+                    });
+                    self.pattern(
+                        component,
+                        declared.unwrap_or(Ty::Unknown(record.doubt().unwrap_or(SYNTAX_ERROR))),
+                        env,
+                        out,
+                    );
+                }
+            }
+        }
+    }
+
+    /// Infers the arguments that a record pattern leaves out from the value that it tests (JLS 18.5.5).
+    fn record_type(&self, written: Ty<'a>, value: Ty<'a>) -> Ty<'a> {
+        let (symbols, mut solver) = (self.symbols, self.solver());
+        let Some(class) = written.class().filter(|_| written.is_raw()) else { return written };
+        let open = Ty::Class(class, symbols.list(class.vars.iter().map(|_| solver.fresh())));
+        for &bound in symbols.class_bounds(value) {
+            let ours = bound.class().and_then(|above| symbols.as_super(open, above)).map_or(&[][..], Ty::args);
+            ours.iter()
+                .zip(symbols.capture(bound).args())
+                .for_each(|(&ours, &theirs)| _ = solver.is_same(ours, theirs));
+        }
+        symbols.rewrite(solver.apply(open), &mut |part| matches!(part, Ty::Infer(_)).then_some(Ty::Wildcard))
+    }
+}
+
+pub fn is_logical(chain: &[(Operator, Expr)]) -> bool {
+    matches!(chain.last(), Some((Operator::And | Operator::Or, _)))
+}

@@ -1,0 +1,89 @@
+//! What a file offers to other files, at the grain at which they record their lookups.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Unit;
+use super::symbols::platform_key;
+use crate::facts::outline::{ImportKind, Members, Named, Nesting, TypeDecl, TypeParam, TypeRef};
+use crate::facts::{Key, fingerprint, last_segment};
+
+/// Each key with a hash of everything that a lookup of it can learn from this file. When a pair
+/// appears or disappears, the files that looked up its key must be resolved again.
+pub fn exports(unit: &Unit) -> Vec<(Key, u64)> {
+    let (imports, types) = (Imports::of(unit), &unit.outline.types);
+    let (mut pairs, mut is_visible, mut namesakes) =
+        (Vec::new(), Vec::<bool>::new(), FxHashMap::<&str, u32>::default());
+    for decl in types {
+        is_visible.push(match decl.nesting {
+            Nesting::Member(outer) => is_visible[outer as usize],
+            Nesting::Local => false,
+            Nesting::TopLevel | Nesting::MemberOf(_) => true,
+        });
+        if is_visible.last() == Some(&true) {
+            // Broken code may declare a type twice, and then the order matters.
+            let ordinal = namesakes.entry(&decl.binary_name).and_modify(|count| *count += 1).or_default();
+            let place = fingerprint(&(&unit.file.repo, &unit.file.path, &unit.outline.package, &decl.name, *ordinal));
+            export_type(decl, place, &imports, &mut pairs);
+        }
+    }
+    pairs
+}
+
+fn export_type(decl: &TypeDecl, place: u64, imports: &Imports, pairs: &mut Vec<(Key, u64)>) {
+    let owner = &decl.binary_name;
+    let header = (decl.kind, decl.flags, &decl.type_params, &decl.superclass, &decl.interfaces, &decl.components);
+    let mentioned = bounds(&decl.type_params).chain(&decl.superclass).chain(&decl.interfaces).chain(&decl.components);
+    pairs.push((Key::of_type(owner), fingerprint(&(place, header, imports.affecting(mentioned)))));
+    pairs.extend(platform_key(owner).map(|key| (key, place)));
+
+    for (name, fields) in by_name(&decl.fields) {
+        let imports = imports.affecting(fields.iter().map(|field| &field.ty));
+        pairs.push((Key::members(owner, name), fingerprint(&(place, &fields, imports))));
+    }
+    for (name, methods) in by_name(&decl.methods) {
+        let mentioned = methods.iter().flat_map(|it| bounds(&it.type_params).chain(&it.params).chain([&it.returns]));
+        pairs.push((Key::members(owner, name), fingerprint(&(place, &methods, imports.affecting(mentioned)))));
+    }
+    if decl.kind.is_interface() {
+        let names: Vec<_> = by_name(&decl.methods).map(|(name, _)| name).collect();
+        pairs.push((Key::method_names(owner), fingerprint(&(place, names))));
+    }
+}
+
+fn bounds(params: &[TypeParam]) -> impl Iterator<Item = &TypeRef> {
+    params.iter().flat_map(|param| &param.bounds)
+}
+
+fn by_name<T: Named>(members: &Members<T>) -> impl Iterator<Item = (&str, Vec<&T>)> {
+    let groups = members.sorted().chunk_by(|&a, &b| members[a as usize].name() == members[b as usize].name());
+    groups.map(|group| (members[group[0] as usize].name(), group.iter().map(|&at| &members[at as usize]).collect()))
+}
+
+/// A file's imports, arranged so that adding one for a body's sake changes no declaration's hash.
+struct Imports<'u> {
+    by_name: FxHashMap<&'u str, u64>,
+    on_demand: u64,
+}
+
+impl<'u> Imports<'u> {
+    fn of(unit: &'u Unit) -> Self {
+        let mut imports = Self { by_name: FxHashMap::default(), on_demand: 0 };
+        for import in &unit.outline.imports {
+            let hash = match import.kind {
+                ImportKind::Single | ImportKind::Static => {
+                    imports.by_name.entry(last_segment(&import.path)).or_default()
+                }
+                _ => &mut imports.on_demand,
+            };
+            *hash = fingerprint(&(*hash, import));
+        }
+        imports
+    }
+
+    fn affecting<'t>(&self, types: impl Iterator<Item = &'t TypeRef>) -> Vec<(u64, Option<u64>)> {
+        let mut names = Vec::new();
+        types.for_each(|ty| ty.visit_leading_names(&mut |name| names.push(name)));
+        names.into_iter().dedup().map(|name| (self.on_demand, self.by_name.get(name).copied())).collect()
+    }
+}

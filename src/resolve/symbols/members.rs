@@ -1,0 +1,223 @@
+//! Fields and methods: which a class declares, which it inherits, and which override which.
+
+use std::sync::LazyLock;
+
+use super::memo::Memo;
+use super::{Class, Field, Method, OBJECT, Scope, Symbols, Ty, address};
+use crate::facts::Key;
+use crate::facts::outline::{CONSTRUCTOR, Flags, MethodDecl};
+
+impl<'a> Symbols<'a> {
+    pub fn field(&self, class: &'a Class<'a>, name: &str) -> Option<Field<'a>> {
+        self.cached(&self.fields, address(class), name, None, |name| {
+            self.lineage(class).classes.iter().find_map(|&owner| {
+                self.note_members(owner, name);
+                let decl = &owner.decl.fields[*owner.decl.fields.named(name).first()? as usize];
+                self.is_inherited(decl.flags, owner, class).then(|| Field {
+                    owner,
+                    decl,
+                    ty: self.ty(&decl.ty, Scope::Body(owner)),
+                })
+            })
+        })
+    }
+
+    /// In declaration order.
+    pub fn declared_methods(&self, owner: &'a Class<'a>, name: &str) -> &'a [&'a Method<'a>] {
+        self.cached(&self.declared_methods, address(owner), name, &[], |name| {
+            self.note_members(owner, name);
+            self.list(
+                owner
+                    .decl
+                    .methods
+                    .named(name)
+                    .iter()
+                    .map(|&index| self.new_method(owner, &owner.decl.methods[index as usize])),
+            )
+        })
+    }
+
+    /// The methods that a class declares or inherits, without those that others override.
+    pub fn methods(&self, class: &'a Class<'a>, name: &str) -> &'a [&'a Method<'a>] {
+        self.cached(&self.member_methods, address(class), name, &[], |name| {
+            let mut members = Vec::new();
+            for &owner in self.lineage(class).classes {
+                let inherited = self.declared_methods(owner, name).iter().filter(|method| {
+                    let stays_in_interface = owner != class && owner.is_interface() && method.is(Flags::STATIC);
+                    let is_protected_in_object =
+                        class.is_interface() && !owner.is_interface() && !method.is(Flags::PUBLIC);
+                    self.is_inherited(method.decl.flags, owner, class) && !stays_in_interface && !is_protected_in_object
+                });
+                self.merge_methods(&mut members, inherited.copied(), self.this_type(class));
+            }
+            self.list(members)
+        })
+    }
+
+    /// Adds methods to those that `site` has so far, keeping one of each signature.
+    pub fn merge_methods(
+        &self,
+        members: &mut Vec<&'a Method<'a>>,
+        more: impl Iterator<Item = &'a Method<'a>>,
+        site: Ty<'a>,
+    ) {
+        let earlier = members.len();
+        for method in more {
+            match members[..earlier].iter_mut().find(|known| self.same_signature(known, method, site)) {
+                Some(known) if self.supersedes(method, known, site) => *known = method,
+                Some(_) => {}
+                None => members.push(method),
+            }
+        }
+    }
+
+    /// Whether `later`, which the lineage reaches after `earlier`, is the one that a call binds to.
+    fn supersedes(&self, later: &'a Method<'a>, earlier: &'a Method<'a>, site: Ty<'a>) -> bool {
+        if earlier.owner.name == OBJECT && site.class().is_none_or(Class::is_interface) {
+            return true;
+        }
+        if !earlier.owner.is_interface() && !earlier.is(Flags::ABSTRACT) || self.is_subclass(earlier.owner, later.owner)
+        {
+            return false;
+        }
+        if self.is_subclass(later.owner, earlier.owner) {
+            return true;
+        }
+        // Neither overrides the other: the more specific return type wins (JLS 15.12.2.5).
+        let [ours, theirs] =
+            [later, earlier].map(|method| self.erasure(self.as_member(self.returns(method), method, site)).class());
+        ours.zip(theirs).is_some_and(|(ours, theirs)| ours != theirs && self.is_subclass(ours, theirs))
+    }
+
+    /// Whether two methods have override-equivalent signatures as members of `site`.
+    pub fn same_signature(&self, one: &'a Method<'a>, other: &'a Method<'a>, site: Ty<'a>) -> bool {
+        let erased = |method: &'a Method<'a>, ty: Ty<'a>| self.erasure_as_member(ty, method, site);
+        let pairs = || self.params(one).iter().zip(self.params(other));
+        one.arity() == other.arity()
+            && (pairs().all(|(&a, &b)| self.erasure(a) == self.erasure(b))
+                || pairs().all(|(&a, &b)| erased(one, a) == erased(other, b)))
+    }
+
+    fn erasure_as_member(&self, ty: Ty<'a>, method: &'a Method<'a>, site: Ty<'a>) -> Ty<'a> {
+        match ty {
+            Ty::Array(element) => Ty::Array(self.arena.alloc(self.erasure_as_member(*element, method, site))),
+            // The method's own variable may be bounded by one of its class.
+            _ => {
+                let bound =
+                    self.upper_bounds(ty).find(|bound| !matches!(bound, Ty::Var(var) if method.vars.contains(var)));
+                self.erasure(self.as_member(bound.unwrap_or(ty), method, site))
+            }
+        }
+    }
+
+    fn as_member(&self, ty: Ty<'a>, method: &'a Method<'a>, site: Ty<'a>) -> Ty<'a> {
+        self.seen_from(ty, method.owner, site)
+    }
+
+    /// A type written in `owner`, as it is for an instance of `site`.
+    pub fn seen_from(&self, ty: Ty<'a>, owner: &'a Class<'a>, site: Ty<'a>) -> Ty<'a> {
+        match Some(owner).filter(|owner| !owner.vars.is_empty()).and_then(|owner| self.as_super(site, owner)) {
+            Some(raw) if raw.is_raw() => self.erasure(ty),
+            Some(instance) => self.substitute(ty, owner.vars, instance.args()),
+            None => ty,
+        }
+    }
+
+    /// An interface gets a blank one, which carries the inference of `new Interface<>() { ... }`.
+    pub fn constructors(&self, class: &'a Class<'a>) -> &'a [&'a Method<'a>] {
+        static BLANK: LazyLock<MethodDecl> =
+            LazyLock::new(|| MethodDecl { name: CONSTRUCTOR.into(), flags: Flags::PUBLIC, ..MethodDecl::default() });
+        if class.is_interface() {
+            self.list([self.new_method(class, &BLANK)])
+        } else {
+            self.declared_methods(class, CONSTRUCTOR)
+        }
+    }
+
+    fn new_method(&self, owner: &'a Class<'a>, decl: &'a MethodDecl) -> &'a Method<'a> {
+        let vars = self.type_vars(&decl.type_params);
+        let scope = if vars.is_empty() {
+            Scope::Body(owner)
+        } else {
+            Scope::TypeVars(self.arena.alloc((vars, Scope::Body(owner))))
+        };
+        vars.iter().for_each(|var| var.scope.set(Some(scope)));
+        self.arena.alloc(Method { owner, decl, vars, scope, params: Memo::default(), returns: Memo::default() })
+    }
+
+    pub fn params(&self, method: &'a Method<'a>) -> &'a [Ty<'a>] {
+        self.recorder.memo(&method.params, &[], || self.types(&method.decl.params, method.scope))
+    }
+
+    pub fn returns(&self, method: &'a Method<'a>) -> Ty<'a> {
+        self.recorder.memo(&method.returns, Ty::Void, || self.ty(&method.decl.returns, method.scope))
+    }
+
+    /// The one abstract method of a functional interface (JLS 9.8).
+    pub fn function(&self, class: &'a Class<'a>) -> Option<&'a Method<'a>> {
+        self.recorder.memo(&class.function, None, || {
+            let mut names = Vec::new();
+            for interface in
+                self.lineage(class).classes.iter().filter(|above| class.is_interface() && above.is_interface())
+            {
+                if interface.file.is_source {
+                    self.recorder.note(Key::method_names(interface.name));
+                }
+                // Which methods of a source are abstract is only known through a recorded lookup.
+                let may_be_abstract = interface
+                    .decl
+                    .methods
+                    .iter()
+                    .filter(|it| interface.file.is_source || it.flags.contains(Flags::ABSTRACT));
+                names.extend(may_be_abstract.map(|method| method.name.as_str()));
+            }
+            names.sort_unstable();
+            names.dedup();
+            let is_objects = |method: &Method<'a>| match (method.decl.name.as_str(), method.arity()) {
+                ("toString" | "hashCode", 0) => true,
+                ("equals", 1) => {
+                    method.owner.name != OBJECT && self.ty(&method.decl.params[0], method.scope).is_object()
+                }
+                _ => false,
+            };
+            let mut abstracts = names
+                .into_iter()
+                .flat_map(|name| self.methods(class, name))
+                .filter(|it| it.is(Flags::ABSTRACT) && !is_objects(it));
+            abstracts.next().filter(|_| abstracts.next().is_none()).copied()
+        })
+    }
+
+    /// Whether a member with these flags is a member of `heir` too.
+    pub fn is_inherited(&self, flags: Flags, owner: &'a Class<'a>, heir: &'a Class<'a>) -> bool {
+        owner == heir
+            || flags.intersects(Flags::PUBLIC | Flags::PROTECTED)
+            || !flags.contains(Flags::PRIVATE) && owner.package() == heir.package()
+    }
+
+    /// JLS 6.6. `through` is the receiver's type, where that restricts protected access.
+    pub fn is_accessible(
+        &self,
+        flags: Flags,
+        owner: &'a Class<'a>,
+        from: &'a Class<'a>,
+        through: Option<Ty<'a>>,
+    ) -> bool {
+        if flags.contains(Flags::PRIVATE) {
+            return owner.outwards().last() == from.outwards().last();
+        }
+        let is_own_kind = |heir| {
+            flags.contains(Flags::STATIC) || through.is_none_or(|receiver| self.as_super(receiver, heir).is_some())
+        };
+        flags.contains(Flags::PUBLIC)
+            || owner.package() == from.package()
+            || flags.contains(Flags::PROTECTED)
+                && from.outwards().any(|heir| self.is_subclass(heir, owner) && is_own_kind(heir))
+    }
+
+    fn note_members(&self, owner: &'a Class<'a>, name: &str) {
+        if owner.file.is_source {
+            self.recorder.note(Key::members(owner.name, name));
+        }
+    }
+}

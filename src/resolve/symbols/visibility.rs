@@ -1,0 +1,114 @@
+//! Which declaration of a class one source root sees, when sources, jars and the JDK may each have one.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::facts::outline::Nesting;
+use crate::facts::{Key, Outline, Text};
+use crate::project::{Module, SourceRoot};
+use crate::resolve::{Unit, World};
+
+pub enum Found {
+    Source(Arc<Unit>, usize),
+    Library(Arc<Outline>),
+    /// Ambiguous or damaged.
+    Unusable(String),
+}
+
+/// Where a class may come from, in order of preference.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    OwnRoot,
+    OwnModule,
+    Jdk,
+    /// A module that the build declares, by its position on the classpath.
+    Dependency(usize),
+    Jar,
+    /// Modules that no build file leads to. Code that compiles must get the class from somewhere.
+    OwnRepository,
+    OtherRepository,
+    OtherTests,
+}
+
+pub struct View<'a> {
+    world: World<'a>,
+    root: &'a SourceRoot,
+    is_test: bool,
+    module: Option<&'a Module>,
+    /// What every file in the root depends on.
+    pub keys: Vec<Key>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(world: World<'a>, root: &'a SourceRoot) -> Self {
+        let (module, keys) = world.project.module_of(root);
+        Self { world, root, is_test: root.is_test(), module, keys }
+    }
+
+    pub fn has_jdk(&self) -> bool {
+        self.world.project.jdk.is_some()
+    }
+
+    pub fn exports(&self, module: &str) -> Vec<Text> {
+        self.world.libraries.exports(self.world.project, module)
+    }
+
+    pub fn find(&self, name: &str) -> Option<Found> {
+        let declarations = self.world.sources.declaring(name).into_iter().filter_map(|unit| {
+            let index = unit
+                .outline
+                .types
+                .iter()
+                .position(|decl| decl.nesting == Nesting::TopLevel && decl.binary_name == name)?;
+            // Within a module, tests see tests first, and `src/main/java` comes before variants such as `java9`.
+            let tie_break = (unit.root.is_test() != self.is_test, !unit.root.is_conventional());
+            let rank = self.origin(&unit.root).map(|origin| match origin {
+                Origin::OwnModule | Origin::Dependency(_) => (origin, tie_break),
+                _ => (origin, (false, false)),
+            })?;
+            Some((rank, unit, index))
+        });
+        let nearest = declarations.min_set_by_key(|(rank, ..)| *rank);
+        let is_open = |origin| nearest.first().is_none_or(|((nearest, _), ..)| origin < *nearest);
+
+        let project = self.world.project;
+        let jdk = project.jdk.iter().flat_map(|jdk| &jdk.archives).filter(|_| is_open(Origin::Jdk));
+        let declared =
+            self.module.iter().flat_map(|module| &module.jars).filter(|used| self.is_test || !used.for_tests);
+        let jars = project.classpath.iter().chain(declared.map(|used| &used.jar)).filter(|_| is_open(Origin::Jar));
+        match self.world.libraries.find(jdk.chain(jars).map(|&jar| &project.jars[jar as usize]), name) {
+            Some(Ok(outline)) => return Some(Found::Library(outline)),
+            Some(Err(damage)) => return Some(Found::Unusable(damage.to_string())),
+            None => {}
+        }
+        match &nearest[..] {
+            [] => None,
+            [(_, unit, index)] => Some(Found::Source(unit.clone(), *index)),
+            [(_, first, _), (_, second, _), ..] => {
+                Some(Found::Unusable(format!("ambiguous type {name}: in {} and {}", first.file.path, second.file.path)))
+            }
+        }
+    }
+
+    /// `None` if this root cannot see the other.
+    fn origin(&self, other: &SourceRoot) -> Option<Origin> {
+        if other == self.root {
+            return Some(Origin::OwnRoot);
+        }
+        let other_is_test = other.is_test();
+        if other.repo == self.root.repo && other.module() == self.root.module() {
+            return (self.is_test || !other_is_test).then_some(Origin::OwnModule);
+        }
+        let dependency = self.module.iter().flat_map(|module| &module.modules).position(|used| {
+            other.belongs_to(&used.repo, &used.folder)
+                && (self.is_test || !used.for_tests)
+                && (used.on_tests || !other_is_test)
+        });
+        dependency.map(Origin::Dependency).or(match other_is_test {
+            true => self.is_test.then_some(Origin::OtherTests),
+            false if other.repo == self.root.repo => Some(Origin::OwnRepository),
+            false => Some(Origin::OtherRepository),
+        })
+    }
+}
