@@ -1,14 +1,21 @@
 //! An incremental dataflow indexer for large Java codebases.
+//!
+//! [`index`] writes an index and [`query`] reads one. `docs/architecture.md` explains the rest.
 
 pub mod classfile;
+pub mod cli;
 pub mod complete;
+mod dataflow;
 pub mod embed;
 pub mod error;
 pub mod facts;
 pub mod git;
+pub mod index;
 pub mod java;
 pub mod neurons;
 pub mod pipeline;
 pub mod project;
+pub mod query;
 pub mod resolve;
 pub mod runtime;
+pub mod store;

@@ -30,6 +30,7 @@ pub struct Pipeline {
     /// The networks to run, by the name they have in the `activations` and `neurons` tables.
     pub networks: BTreeMap<String, NetworkSettings>,
     pub retention: Retention,
+    pub remotes: Remotes,
 }
 
 impl Default for Pipeline {
@@ -43,6 +44,7 @@ impl Default for Pipeline {
             embeddings: [("blend".into(), EmbeddingSettings::default())].into(),
             networks: [("sparse".into(), NetworkSettings::default())].into(),
             retention: Retention::default(),
+            remotes: Remotes::default(),
         }
     }
 }
@@ -312,6 +314,22 @@ pub struct Retention {
 impl Default for Retention {
     fn default() -> Self {
         Self { minutes: 60, mebibytes: 1024 }
+    }
+}
+
+/// How sources that are URLs are fetched.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Remotes {
+    /// How often `watch` fetches. After a failure it waits twice as long each time, up to 16 times this.
+    pub poll_seconds: Within<1, 86_400>,
+    /// How long one fetch may take.
+    pub timeout_seconds: Within<1, 86_400>,
+}
+
+impl Default for Remotes {
+    fn default() -> Self {
+        Self { poll_seconds: Within(30), timeout_seconds: Within(1800) }
     }
 }
 

@@ -47,6 +47,10 @@ impl Default for FeatureReader {
 }
 
 impl FeatureReader {
+    pub fn with_lexicon() -> Self {
+        Self { lexicon: Some(Lexicon::default()), ..Self::default() }
+    }
+
     pub fn read(&mut self, method: Node) -> Features {
         let (mut features, mut terms, mut shapes) = (Features::default(), Vec::new(), Vec::new());
         let name = method.child(Kind::Declarator).unwrap_or(method).child(Kind::Identifier);

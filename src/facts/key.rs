@@ -45,8 +45,9 @@ impl Key {
         Self::of(7, &[name])
     }
 
-    pub fn neuron(network: &str, layer: i32, neuron: i32) -> Self {
-        Self(Self::of(8, &[network]).0.wrapping_add((layer << 20) + neuron))
+    /// Not a hash, since histograms must never collide. `network` is its position in the pipeline.
+    pub fn neuron(network: usize, layer: i32, neuron: usize) -> Self {
+        Self((network as i32) << 20 | layer << 16 | neuron as i32)
     }
 
     fn of(domain: u64, parts: &[&str]) -> Self {

@@ -104,7 +104,7 @@ fn stamp(metadata: &Metadata) -> Option<[i64; 4]> {
 }
 
 /// Undoes [`path_text`].
-fn unescape(path: &str) -> OsString {
+pub(super) fn unescape(path: &str) -> OsString {
     let mut parts = path.split("\\x");
     let mut bytes = Vec::from(parts.next().unwrap_or_default());
     for part in parts {

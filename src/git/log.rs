@@ -1,1 +1,52 @@
+//! The first-parent history of a source, and what each commit changed.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::{BlobId, Reader, explain, hex, oid};
+use crate::error::Result;
+use crate::facts::Text;
+
+#[derive(Debug, Clone)]
+pub struct Commit {
+    pub id: Text,
+    /// `None` at the root of the history, or at the edge of a shallow clone.
+    pub parent: Option<Text>,
+    /// Seconds since 1970.
+    pub time: i64,
+    pub author: Text,
+    pub subject: Text,
+}
+
+/// The old and the new blob of each file that differs.
+pub type FilePairs = BTreeMap<Text, [Option<BlobId>; 2]>;
+
+impl Reader {
+    /// Newest first.
+    pub fn first_parents(&self, from: &str) -> impl Iterator<Item = Result<Commit>> {
+        let mut next = Some(Text::new(from));
+        std::iter::from_fn(move || {
+            let (repo, id) = (self.repo.as_ref()?, next.take()?);
+            let text = |bytes: &[u8]| Text::from_utf8_lossy(bytes);
+            let commit = oid(&id).and_then(|id| repo.find_commit(id)).map(|commit| Commit {
+                parent: commit.parent(0).ok().map(|parent| hex(parent.id())),
+                time: commit.time().seconds(),
+                author: text(commit.author().name_bytes()),
+                subject: text(commit.summary_bytes().unwrap_or_default()),
+                id,
+            });
+            next = commit.as_ref().ok().and_then(|commit| commit.parent.clone());
+            Some(commit.map_err(|error| explain(&error, &self.source.root)))
+        })
+    }
+
+    /// Java and build files only. Submodules are not entered.
+    pub fn file_pairs(&self, old: Option<&str>, new: &str) -> Result<FilePairs> {
+        Ok(self.difference(old, new).map_err(|error| explain(&error, &self.source.root))?.files)
+    }
+
+    pub fn blob_at(&self, commit: &str, path: &str) -> Option<BlobId> {
+        let tree = self.repo.as_ref()?.find_commit(oid(commit).ok()?).ok()?.tree().ok()?;
+        Some(hex(tree.get_path(Path::new(&super::disk::unescape(path))).ok()?.id()))
+    }
+}

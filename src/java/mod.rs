@@ -29,6 +29,7 @@ pub struct Extracted<'t> {
     pub code: Code,
     /// Methods, constructors and initialisers, in the order they start.
     pub methods: Vec<Method<'t>>,
+    pub syntax: Option<Node<'t>>,
 }
 
 impl Extracted<'_> {

@@ -55,8 +55,8 @@ pub struct Resolved {
     pub calls: Vec<Call>,
     /// The direct supertypes of each type in the outline.
     pub supertypes: Vec<Vec<Text>>,
-    /// Each method, with every method above it that it overrides.
-    pub overrides: Vec<(MethodId, Target)>,
+    /// Each method and its name, with every method above it that it overrides.
+    pub overrides: Vec<(MethodId, Text, Target)>,
     /// Sorted.
     pub lookups: Vec<Key>,
 }

@@ -34,7 +34,7 @@ pub fn file<'t>(file: &'t FilePath, source: &'t SourceText, root: Node<'t>) -> R
     if lowering.is_too_deep {
         return Err(format!("nested too deeply: more than {MAX_TYPE_NESTING} classes inside each other"));
     }
-    let mut out = lowering.out;
+    let mut out = Extracted { syntax: Some(root), ..lowering.out };
     out.methods.sort_by_key(|method| method.syntax.range().start);
     out.is_generated |= root.all_children().take_while(|node| !node.kind().is_type_declaration()).any(says_generated);
     Ok(out)

@@ -123,7 +123,7 @@ impl<'s, 'a> Walk<'s, 'a> {
             let is_member = symbols.is_inherited(above.decl.flags, above.owner, class)
                 && (above.is(Flags::PUBLIC) || !class.is_interface());
             if can_override(above) && is_member && symbols.same_signature(method, above, symbols.this_type(class)) {
-                self.out.overrides.push((id, self.target(above)));
+                self.out.overrides.push((id, name.clone(), self.target(above)));
             }
         }
     }

@@ -1,0 +1,216 @@
+//! The command line's grammar, which is also its help.
+
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// An incremental indexer for Java: methods, resolved calls, embeddings and neurons, as Parquet tables.
+#[derive(Parser)]
+#[command(
+    name = "dendra",
+    version,
+    after_help = "Start with `dendra index PATH`, then `duckdb -init .dendra/views.sql`."
+)]
+pub struct Cli {
+    /// The index's folder
+    #[arg(long, global = true, env = "DENDRA_INDEX", default_value = ".dendra", value_name = "DIR")]
+    pub index: PathBuf,
+    /// A named head, such as another branch, in place of the default one
+    #[arg(long, global = true, env = "DENDRA_HEAD", value_name = "NAME")]
+    pub head: Option<String>,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Bring the index up to date, then exit
+    Index(IndexArgs),
+    /// Keep the index up to date until stopped
+    Watch {
+        #[command(flatten)]
+        index: IndexArgs,
+        /// Serve /health and /metrics on this address, such as 127.0.0.1:9464
+        #[arg(long, value_name = "ADDRESS")]
+        metrics: Option<SocketAddr>,
+        /// The format of the log on stderr
+        #[arg(long, value_enum, default_value_t = LogFormat::Text)]
+        log: LogFormat,
+    },
+    /// Show what is indexed and what is not
+    Status,
+    /// Check every file of the index, and compare its tables with a rebuild
+    Verify,
+    /// Print the SQL that defines the DuckDB views
+    Views {
+        /// Put the views under this name, to compare two heads in one session
+        #[arg(long, value_name = "NAME")]
+        schema: Option<String>,
+    },
+    /// Write DIR/<table>/*.parquet, for tools that read folders
+    Export { dir: PathBuf },
+    /// Remove the files of expired snapshots
+    Gc {
+        /// Remove those that have not expired too. Open DuckDB sessions must then read the views again
+        #[arg(long)]
+        all: bool,
+        /// Remove a named head first
+        #[arg(long, value_name = "NAME")]
+        drop_head: Option<String>,
+    },
+    /// Show the methods that call a method
+    Callers(GraphArgs),
+    /// Show the methods that a method calls
+    Callees(GraphArgs),
+    /// List the methods added, removed, changed, moved or renamed between two commits
+    Diff(RangeArgs),
+    /// List the commits that changed a method, or fill the method_history view
+    History {
+        /// Type.method, 'Type#method(int, String)' or File.java:LINE
+        #[arg(required_unless_present = "fill", conflicts_with = "fill")]
+        method: Option<String>,
+        /// Fill the method_history view from this many commits of each source
+        #[arg(long, value_name = "COMMITS", num_args = 0..=1, default_missing_value = "1000")]
+        fill: Option<usize>,
+        /// The most commits to list
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        limit: usize,
+    },
+    /// List the callers and tests that the changes between two commits reach
+    Impact {
+        #[command(flatten)]
+        range: RangeArgs,
+        /// Print only the arguments that make a build tool run those tests
+        #[arg(long, value_enum, conflicts_with = "json")]
+        format: Option<BuildTool>,
+    },
+    /// Rank the neurons, or show one
+    Neurons {
+        #[command(subcommand)]
+        action: Option<NeuronAction>,
+        /// Only this network's
+        #[arg(long, global = true, value_name = "NAME")]
+        network: Option<String>,
+        /// The most neurons or methods to list
+        #[arg(long, global = true, default_value_t = 20, value_name = "N")]
+        limit: usize,
+    },
+    /// Rank the calls that may be written at a cursor
+    Complete(CompleteArgs),
+}
+
+#[derive(Args)]
+pub struct IndexArgs {
+    /// Git repositories (work trees, subfolders, bare or URLs) or plain folders [default: the last run's]
+    #[arg(value_name = "SOURCE")]
+    pub sources: Vec<PathBuf>,
+    /// The branch, tag or commit to index [default: HEAD]
+    #[arg(long, conflicts_with = "worktree")]
+    pub rev: Option<String>,
+    /// Index the files on disk, committed or not
+    #[arg(long)]
+    pub worktree: bool,
+    /// A TOML file, or the name of a built-in pipeline
+    #[arg(long, value_name = "NAME_OR_FILE")]
+    pub pipeline: Option<PathBuf>,
+    /// Take the models of another index instead of training
+    #[arg(long, value_name = "DIR", conflicts_with = "retrain")]
+    pub models: Option<PathBuf>,
+    /// Train new models, which renumbers the neurons
+    #[arg(long)]
+    pub retrain: bool,
+    /// Reuse nothing but the models
+    #[arg(long)]
+    pub rebuild: bool,
+    /// Jars, class folders and `folder/*`, separated by colons
+    #[arg(long, value_name = "CP")]
+    pub classpath: Option<OsString>,
+    /// The JDK whose classes calls resolve against [default: JAVA_HOME, or the `java` on the PATH]
+    #[arg(long, value_name = "DIR")]
+    pub jdk: Option<OsString>,
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
+    pub workers: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct GraphArgs {
+    /// Type.method, 'Type#method(int, String)' or File.java:LINE
+    pub method: String,
+    /// How many calls away to look
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    pub depth: usize,
+    /// Take every method that the name matches, such as all its overloads
+    #[arg(long)]
+    pub all: bool,
+    /// Follow only the method that a call names, and not those that override it
+    #[arg(long)]
+    pub no_overrides: bool,
+    /// Print a Graphviz graph instead of a tree
+    #[arg(long, conflicts_with = "json")]
+    pub dot: bool,
+}
+
+#[derive(Args)]
+pub struct RangeArgs {
+    /// The old commit: a revision, or the name of a head
+    #[arg(value_name = "A")]
+    pub old: String,
+    /// The new commit
+    #[arg(value_name = "B")]
+    pub new: String,
+    /// The source, if the index has several
+    #[arg(long, value_name = "NAME")]
+    pub repo: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum NeuronAction {
+    /// List the neurons by entropy, the likeliest detectors first (the default)
+    Rank,
+    /// Show the methods for which a neuron fires most
+    Show {
+        /// Its number or its name
+        neuron: String,
+    },
+}
+
+#[derive(Args)]
+pub struct CompleteArgs {
+    /// The cursor. Lines and columns start at 1
+    #[arg(value_name = "FILE:LINE:COL", required_unless_present = "batch", conflicts_with = "batch")]
+    pub position: Option<String>,
+    /// Answer each JSON line {"path", "line", "col", "text"} on stdin with one JSON line
+    #[arg(long)]
+    pub batch: bool,
+    #[arg(long, value_enum, default_value_t = RankerName::NgramCache)]
+    pub ranker: RankerName,
+    /// The most suggestions to give
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    pub limit: usize,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum RankerName {
+    /// 5-grams over the whole index
+    Ngram,
+    /// The same, mixed with those of the current file
+    NgramCache,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum BuildTool {
+    Maven,
+    Gradle,
+}

@@ -1,0 +1,193 @@
+//! `index` and `watch`.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::args::{IndexArgs, LogFormat};
+use super::metrics::Metrics;
+use super::output::{self, Bar, bytes, count, note, say, shell_word, short_commit};
+use super::{Shared, status};
+use crate::error::{Error, Result};
+use crate::index::{self, Event, Indexer, Outcome, Request, Resources};
+use crate::query::Snapshot;
+
+static STOP: AtomicBool = AtomicBool::new(false);
+
+fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
+    let IndexArgs { sources, rev, worktree, pipeline, models, retrain, rebuild, classpath, jdk, workers } = args;
+    let classpath =
+        classpath.map(|joined| std::env::split_paths(&joined).filter(|entry| !entry.as_os_str().is_empty()).collect());
+    let request = Request {
+        head: shared.head.clone(),
+        sources,
+        rev,
+        worktree,
+        pipeline,
+        classpath,
+        jdk: jdk.map(PathBuf::from),
+        models,
+        retrain,
+        rebuild,
+    };
+    let defaults = Resources::default();
+    Indexer::open(
+        shared.dir,
+        &request,
+        Resources { workers: workers.map_or(defaults.workers, usize::from), ..defaults },
+    )
+}
+
+pub fn index(shared: &Shared, args: IndexArgs) -> Result<()> {
+    let mut started = Instant::now();
+    let (mut indexer, mut failures) = (open(shared, args)?, Vec::new());
+    indexer.fetch(&Bar::new(), &STOP);
+    let heads = indexer.heads();
+    for head in &heads {
+        let outcome = indexer.update(head, &Bar::new());
+        let outcome = match (outcome, head.name()) {
+            (Ok(outcome), _) => outcome,
+            (Err(error), _) if heads.len() == 1 => return Err(error),
+            (Err(error), name) => {
+                failures.push(format!("the head {} was not updated: {error}", name.unwrap_or("(default)")));
+                continue;
+            }
+        };
+        outcome.notes.iter().for_each(|text| note!("note: {text}"));
+        failures
+            .extend(outcome.failures.iter().map(|(source, cause)| format!("{source} keeps its last rows: {cause}")));
+        if shared.json {
+            outcome.published.then(|| output::json(&outcome));
+        } else {
+            say!("{} ({:.2} s).", describe(&outcome), started.elapsed().as_secs_f64());
+            if outcome.published && outcome.snapshot == 1 && heads.len() == 1 {
+                welcome(shared)?;
+            }
+        }
+        started = Instant::now();
+    }
+    // Freeing the caches one by one would only delay the exit.
+    std::mem::forget(indexer);
+    if failures.is_empty() { Ok(()) } else { Err(Error::new(failures.into_iter().unique().join("\n"))) }
+}
+
+fn describe(outcome: &Outcome) -> String {
+    let at = |(source, commit): (_, &Option<crate::facts::Text>)| {
+        commit.as_ref().map_or(format!("{source}"), |it| format!("{source} at {}", short_commit(it)))
+    };
+    let sources = if outcome.commits.len() > 3 {
+        count(outcome.commits.len(), "source")
+    } else {
+        outcome.commits.iter().map(at).join(", ")
+    };
+    let subject = format!(
+        "Snapshot {}{}, {sources}",
+        outcome.snapshot,
+        outcome.head.name().map_or(String::new(), |name| format!(" of {name}"))
+    );
+    if !outcome.published {
+        return format!("{subject}: nothing new");
+    }
+    let (parsed, resolved, embedded) =
+        (count(outcome.parsed_files, "file"), outcome.resolved_files, count(outcome.embedded_methods, "method"));
+    format!(
+        "{subject}: parsed {parsed}, resolved {}, embedded {embedded}, wrote {}",
+        indicatif::HumanCount(resolved as u64),
+        bytes(outcome.bytes_written)
+    )
+}
+
+/// After the first snapshot: what is in the index, and what to try.
+fn welcome(shared: &Shared) -> Result<()> {
+    let snapshot = shared.snapshot()?;
+    let summary = snapshot.status()?;
+    say!("");
+    status::contents(&summary, 3);
+    if summary.methods == 0 {
+        return Ok(());
+    }
+    let index_flag =
+        (shared.dir != ".dendra").then(|| format!(" --index {}", shell_word(&shared.dir.to_string_lossy())));
+    let flags = index_flag.into_iter().chain(shared.head().name().map(|name| format!(" --head {name}"))).join("");
+    let views = shared
+        .dir
+        .join(snapshot.store.views_path(&shared.head()).strip_prefix(snapshot.store.dir()).map_err(Error::new)?);
+    let suggestions = [
+        Some((
+            format!("duckdb -init {}", shell_word(&views.to_string_lossy())),
+            "query the tables, as in `FROM methods LIMIT 5;`",
+        )),
+        example_method(&snapshot)?
+            .map(|method| (format!("dendra callers {}{flags}", shell_word(&method)), "who calls a method")),
+        (!summary.models.is_empty()).then(|| (format!("dendra neurons{flags}"), "what the neurons detect")),
+        Some((format!("dendra index{flags}"), "catch up after a commit; `watch` keeps doing it")),
+    ];
+    let width = suggestions.iter().flatten().map(|(command, _)| command.chars().count()).max().unwrap_or_default();
+    say!("\nNext:");
+    suggestions.iter().flatten().for_each(|(command, purpose)| say!("  {command:width$}  # {purpose}"));
+    Ok(())
+}
+
+/// The name of a method that is called, and that its name alone identifies.
+fn example_method(snapshot: &Snapshot) -> Result<Option<String>> {
+    let names = snapshot
+        .some_called_methods()?
+        .into_iter()
+        .map(|method| format!("{}.{}", crate::facts::last_segment(&method.type_name), method.name));
+    Ok(names.filter(|name| !name.contains('$')).find(|name| snapshot.method(name).is_ok()))
+}
+
+pub fn watch(shared: &Shared, args: IndexArgs, address: Option<SocketAddr>, format: LogFormat) -> Result<()> {
+    let log = |level: &str, message: &str, fields: Value| {
+        let time = format!("{:.3}", jiff::Timestamp::now());
+        let mut record = json!({ "time": time, "level": level, "message": message });
+        record
+            .as_object_mut()
+            .into_iter()
+            .for_each(|record| record.extend(fields.as_object().cloned().unwrap_or_default()));
+        if format == LogFormat::Json {
+            output::to_stderr(&record.to_string())
+        } else {
+            note!("{time} {level:5} {}", message.replace('\n', "; "))
+        }
+    };
+    // The first signal lets the snapshot in progress finish. A second need not wait: a crash loses nothing.
+    ctrlc::set_handler(|| _ = STOP.swap(true, Ordering::Relaxed).then(|| std::process::exit(1))).map_err(Error::new)?;
+    let (mut indexer, metrics) = (open(shared, args)?, Metrics::new(shared.dir));
+    if let Some(address) = address {
+        log("info", &format!("serving /health and /metrics on {}", metrics.serve(address)?), Value::Null);
+    }
+    let mut on_event = |event: Event| {
+        metrics.record(&event);
+        match event {
+            Event::Updated(outcome, _) if outcome.published => {
+                outcome.notes.iter().for_each(|text| log("warn", text, Value::Null));
+                outcome.failures.iter().for_each(|(source, cause)| {
+                    log("error", &format!("{source} keeps its last rows: {cause}"), Value::Null)
+                });
+                shared.json.then(|| output::json(outcome));
+                log("info", &describe(outcome), json!(outcome));
+            }
+            Event::Failed(error, retry_in) => {
+                log("error", &format!("{error}\ntrying again in {} s", retry_in.as_secs()), Value::Null)
+            }
+            Event::Behind | Event::Updated(..) | Event::Finished { .. } => {}
+        }
+    };
+    // A mistake in the request should end the command, and not be retried forever.
+    indexer.fetch(&Bar::new(), &STOP);
+    for head in indexer.heads().iter().filter(|_| !STOP.load(Ordering::Relaxed)) {
+        let outcome = indexer.update(head, &Bar::new());
+        outcome.map(|outcome| {
+            indexer.manifest(head).into_iter().for_each(|manifest| on_event(Event::Updated(&outcome, manifest)))
+        })?;
+    }
+    log("info", "watching", Value::Null);
+    index::watch(&mut indexer, &index::Silent, &STOP, &mut on_event);
+    log("info", "stopped", Value::Null);
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! The command line. Results go to stdout, and progress and logs to stderr.
+
+mod args;
+mod complete;
+mod graph;
+mod indexing;
+mod metrics;
+mod neurons;
+mod output;
+mod status;
+mod time;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::index::{Resources, verify};
+use crate::pipeline::Retention;
+use crate::query::{Direction, Snapshot};
+use crate::runtime;
+use crate::store::{Head, Store, Writer};
+use args::{Cli, Command};
+use output::{Bar, bytes, count, note, say};
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match runtime::with_deep_stack(|| run(cli)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            note!("error: {error}");
+            ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
+        }
+    }
+}
+
+/// The flags that every command takes.
+struct Shared<'a> {
+    dir: &'a Path,
+    head: Option<Head>,
+    json: bool,
+}
+
+impl Shared<'_> {
+    fn head(&self) -> Head {
+        self.head.clone().unwrap_or_default()
+    }
+
+    fn snapshot(&self) -> Result<Snapshot> {
+        Snapshot::open(self.dir, &self.head())
+    }
+
+    /// Locks an index that already exists.
+    fn writer(&self) -> Result<Writer> {
+        let store = Store::new(self.dir, 0);
+        store.existing_manifest(&store.heads().into_iter().next().unwrap_or_default())?;
+        let resources = Resources::default();
+        Writer::open(self.dir, resources.cache_bytes, resources.disk)
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let shared = &Shared { dir: &cli.index, head: cli.head.as_deref().map(Head::named).transpose()?, json: cli.json };
+    match cli.command {
+        Command::Index(args) => indexing::index(shared, args),
+        Command::Watch { index, metrics, log } => indexing::watch(shared, index, metrics, log),
+        Command::Status => status::status(shared),
+        Command::Verify => check(shared),
+        Command::Views { schema } => views(shared, schema.as_deref()),
+        Command::Export { dir } => export(shared, &dir),
+        Command::Gc { all, drop_head } => collect_garbage(shared, all, drop_head.as_deref()),
+        Command::Callers(args) => graph::show(shared, &args, Direction::Callers),
+        Command::Callees(args) => graph::show(shared, &args, Direction::Callees),
+        Command::Diff(range) => runtime::with_pool(runtime::cores(), || time::diff(shared, &range)),
+        Command::History { method: Some(method), limit, .. } => {
+            runtime::with_pool(runtime::cores(), || time::history(shared, &method, limit))
+        }
+        Command::History { fill, .. } => {
+            runtime::with_pool(runtime::cores(), || time::fill(shared, fill.unwrap_or_default()))
+        }
+        Command::Impact { range, format } => {
+            runtime::with_pool(runtime::cores(), || time::impact(shared, &range, format))
+        }
+        Command::Neurons { action, network, limit } => neurons::run(shared, action, network.as_deref(), limit),
+        Command::Complete(args) => complete::run(shared, &args),
+    }
+}
+
+fn check(shared: &Shared) -> Result<()> {
+    let verdict = verify(shared.dir, &shared.head(), Resources::default(), &Bar::new())?;
+    if shared.json {
+        output::json(&verdict);
+    } else if verdict.holds() {
+        say!("Snapshot {} is whole, and its {} equal a rebuild's.", verdict.snapshot, count(verdict.rows, "row"));
+    }
+    let faults = verdict
+        .damaged
+        .iter()
+        .cloned()
+        .chain(verdict.different.iter().map(|table| format!("the table {table} differs from a rebuild")));
+    match faults.collect::<Vec<_>>() {
+        faults if faults.is_empty() => Ok(()),
+        faults => Err(Error::new(faults.join("\n       "))
+            .hint("run `dendra index --rebuild` to restore the index from its sources")),
+    }
+}
+
+fn views(shared: &Shared, schema: Option<&str>) -> Result<()> {
+    let snapshot = shared.snapshot()?;
+    let sql = snapshot.store.views(&snapshot.manifest, schema)?;
+    if shared.json {
+        output::json(&serde_json::json!({ "snapshot": snapshot.manifest.snapshot, "sql": sql }));
+    } else {
+        output::verbatim(sql.trim_end());
+    }
+    Ok(())
+}
+
+fn export(shared: &Shared, dir: &Path) -> Result<()> {
+    let Snapshot { store, manifest } = shared.snapshot()?;
+    store.export(&manifest, dir)?;
+    if shared.json {
+        output::json(&serde_json::json!({ "snapshot": manifest.snapshot, "dir": dir.display().to_string() }));
+    } else {
+        say!("Exported snapshot {} to {}.", manifest.snapshot, dir.join("<table>/*.parquet").display());
+    }
+    Ok(())
+}
+
+fn collect_garbage(shared: &Shared, all: bool, drop_head: Option<&str>) -> Result<()> {
+    let writer = shared.writer()?;
+    let head = shared.head.clone().or(writer.heads().into_iter().next()).unwrap_or_default();
+    let retention = if all {
+        Retention { minutes: 0, mebibytes: 0 }
+    } else {
+        Snapshot::open(shared.dir, &head)?.pipeline()?.retention
+    };
+    drop_head.map(|name| writer.drop_head(&Head::named(name)?)).transpose()?;
+    let swept = writer.sweep(retention, None)?;
+    if shared.json {
+        output::json(&swept);
+    } else {
+        let (removed, retained) = (count(swept.removed_files, "file"), bytes(swept.retained_bytes));
+        say!("Removed {removed} ({}). Earlier snapshots still take {retained}.", bytes(swept.removed_bytes));
+    }
+    Ok(())
+}

@@ -1,0 +1,206 @@
+//! Brings an index up to date with its sources. `index`, `watch` and `verify` all go through [`Indexer::update`].
+
+mod extract;
+mod fetch;
+mod models;
+mod neurons;
+mod plan;
+mod request;
+mod resolve;
+mod snapshot;
+mod sources;
+mod stages;
+mod training;
+mod vectors;
+mod verify;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Serialize;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::facts::Text;
+use crate::git::StatCache;
+use crate::project::{Libraries, Project};
+use crate::store::disk::{Disk, LocalDisk};
+use crate::store::{self, Head, Manifest, Object, Writer};
+use fetch::Fetches;
+use models::Loaded;
+use request::Job;
+pub use request::Request;
+pub use verify::{Verdict, verify};
+pub use watch::{Event, watch};
+
+/// How a run uses the machine. None of it changes a row.
+#[derive(Clone)]
+pub struct Resources {
+    pub workers: usize,
+    /// For decoded parts of the index.
+    pub cache_bytes: u64,
+    /// By default this grows with the repository, from 32 to 128.
+    pub files_per_shard: Option<usize>,
+    pub disk: Arc<dyn Disk>,
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        Self {
+            workers: crate::runtime::cores(),
+            cache_bytes: store::DEFAULT_CACHE_BYTES,
+            files_per_shard: None,
+            disk: Arc::new(LocalDisk),
+        }
+    }
+}
+
+pub trait Progress: Sync {
+    /// A stage begins. `total` is zero if its size is not known.
+    fn begin(&self, _stage: &'static str, _total: usize) {}
+    fn advance(&self, _done: usize) {}
+}
+
+pub struct Silent;
+
+impl Progress for Silent {}
+
+/// What one update did to one head.
+#[derive(Debug, Default, Serialize)]
+pub struct Outcome {
+    pub snapshot: u64,
+    pub head: Head,
+    pub commits: BTreeMap<Text, Option<Text>>,
+    /// Changed files, and those parsed again because something that they use changed.
+    pub parsed_files: usize,
+    pub resolved_files: usize,
+    pub embedded_methods: usize,
+    pub bytes_written: u64,
+    /// Seconds by stage.
+    pub seconds: BTreeMap<&'static str, f64>,
+    /// The sources that could not be brought up to date, and why.
+    pub failures: BTreeMap<Text, String>,
+    /// Things that the user may not expect.
+    pub notes: Vec<String>,
+    /// False if there was nothing to do.
+    #[serde(skip)]
+    pub published: bool,
+}
+
+/// Holds the index's lock, and what is worth keeping between updates.
+pub struct Indexer {
+    writer: Writer,
+    resources: Resources,
+    /// The heads that this run keeps up to date.
+    heads: BTreeMap<Head, HeadState>,
+    fetches: Arc<Fetches>,
+    caches: Caches,
+}
+
+struct HeadState {
+    job: Job,
+    /// The last snapshot.
+    manifest: Option<Arc<Manifest>>,
+}
+
+#[derive(Default)]
+struct Caches {
+    models: Option<Arc<Loaded>>,
+    project: Option<(Object, Arc<Project>)>,
+    libraries: Libraries,
+    stats: BTreeMap<Text, StatCache>,
+}
+
+impl Indexer {
+    pub fn open(dir: &Path, request: &Request, resources: Resources) -> Result<Self> {
+        // A mistyped request should not leave an empty index behind.
+        Job::for_heads(request, &store::Store::new(dir, 0))?;
+        let writer = Writer::open(dir, resources.cache_bytes, resources.disk.clone())?;
+        let heads = Job::for_heads(request, &writer)?
+            .into_iter()
+            .map(|(head, job, manifest)| (head, HeadState { job, manifest: manifest.map(Arc::new) }));
+        Ok(Self { heads: heads.collect(), writer, resources, fetches: Arc::default(), caches: Caches::default() })
+    }
+
+    pub fn heads(&self) -> Vec<Head> {
+        self.heads.keys().cloned().collect()
+    }
+
+    pub fn manifest(&self, head: &Head) -> Option<&Arc<Manifest>> {
+        self.heads.get(head)?.manifest.as_ref()
+    }
+
+    pub fn writer(&self) -> &Writer {
+        &self.writer
+    }
+
+    /// Publishes a snapshot of the head, unless it is already up to date. Remotes are not fetched here.
+    pub fn update(&mut self, head: &Head, progress: &dyn Progress) -> Result<Outcome> {
+        let mut outcome = self.attempt(head, false, progress);
+        if let Err(Error { kind: ErrorKind::Damaged, cause, .. }) = &outcome {
+            let note = format!("{cause}; the index was rebuilt from its sources");
+            self.caches = Caches::default();
+            outcome = self.attempt(head, true, progress).map(|outcome| Outcome { notes: vec![note], ..outcome });
+        }
+        if outcome.is_err() {
+            // The failure may have come after the commit point, so only the disk knows the snapshot.
+            let _ = self.writer.clear_scratch();
+            if let (Some(state), Ok(manifest)) = (self.heads.get_mut(head), self.writer.manifest(head)) {
+                state.manifest = manifest.map(Arc::new);
+            }
+        }
+        outcome
+    }
+
+    fn attempt(&mut self, head: &Head, repair: bool, progress: &dyn Progress) -> Result<Outcome> {
+        let state = self.heads.get_mut(head).ok_or_else(|| Error::usage("this run does not cover that head"))?;
+        state.job.once.rebuild |= repair;
+        let mut outcome = Outcome { head: head.clone(), ..Outcome::default() };
+        // A new head starts from the default one, and so costs only their difference.
+        let base = match &state.manifest {
+            Some(manifest) => Some(manifest.clone()),
+            None => self.writer.manifest(&Head::default()).ok().flatten().map(Arc::new),
+        };
+        let context = snapshot::Context {
+            writer: &self.writer,
+            resources: &self.resources,
+            job: &state.job,
+            fetches: &self.fetches,
+            progress,
+        };
+        let is_new = state.manifest.is_none();
+        match context.next_snapshot(&base.unwrap_or_default(), is_new, &mut self.caches, &mut outcome)? {
+            Some(mut next) => {
+                progress.begin("publishing", 0);
+                let retention = state.job.pipeline.retention;
+                outcome
+                    .time("publish", || self.writer.publish(head, &mut next, state.manifest.as_deref(), retention))?;
+                (state.manifest, outcome.published) = (Some(Arc::new(next)), true);
+            }
+            None => state.manifest.iter().try_for_each(|manifest| self.writer.refresh_views(head, manifest))?,
+        }
+        state.job.once = request::Once::default();
+        outcome.bytes_written = self.writer.take_bytes_written();
+        state.manifest.iter().for_each(|manifest| outcome.describe(manifest));
+        Ok(outcome)
+    }
+}
+
+impl Outcome {
+    fn describe(&mut self, manifest: &Manifest) {
+        self.snapshot = manifest.snapshot;
+        self.commits =
+            manifest.sources.iter().map(|source| (source.name.clone(), source.version.commit.clone())).collect();
+        self.failures =
+            manifest.sources.iter().filter_map(|source| Some((source.name.clone(), source.failure.clone()?))).collect();
+    }
+
+    fn time<T>(&mut self, stage: &'static str, work: impl FnOnce() -> T) -> T {
+        let started = Instant::now();
+        let result = work();
+        *self.seconds.entry(stage).or_default() += started.elapsed().as_secs_f64();
+        result
+    }
+}

@@ -1,0 +1,158 @@
+//! What the user asked for, completed by what the index remembers.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, IoContext, Result};
+use crate::git::remote::{Remote, without_credentials};
+use crate::git::{Source, SourceKind};
+use crate::pipeline::{Pipeline, SourceSettings, is_url};
+use crate::store::{Head, Manifest, Settings, Store, StoredPath};
+
+/// Whatever is left out stays as it was in the last run.
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    /// By default the request is for the default head, and every other head is refreshed as it stands.
+    pub head: Option<Head>,
+    /// Naming sources also resets `rev` and `worktree`.
+    pub sources: Vec<PathBuf>,
+    pub rev: Option<String>,
+    pub worktree: bool,
+    pub pipeline: Option<PathBuf>,
+    /// An empty list goes back to the pipeline's.
+    pub classpath: Option<Vec<PathBuf>>,
+    /// An empty path goes back to the pipeline's.
+    pub jdk: Option<PathBuf>,
+    /// Another index, whose models are taken instead of training.
+    pub models: Option<PathBuf>,
+    pub retrain: bool,
+    /// Reuse nothing but the models.
+    pub rebuild: bool,
+}
+
+/// One head's work.
+pub struct Job {
+    pub settings: Settings,
+    /// With the settings applied.
+    pub pipeline: Pipeline,
+    pub once: Once,
+}
+
+/// What applies to the next update only.
+#[derive(Clone, Default)]
+pub struct Once {
+    pub models: Option<PathBuf>,
+    pub retrain: bool,
+    pub rebuild: bool,
+}
+
+impl Job {
+    /// Each head that the request covers, with its job and its last snapshot.
+    pub fn for_heads(request: &Request, store: &Store) -> Result<Vec<(Head, Self, Option<Manifest>)>> {
+        let manifest = |head: &Head| match store.manifest(head) {
+            Err(error) if request.rebuild && error.kind == crate::error::ErrorKind::Damaged => Ok(None),
+            other => other,
+        };
+        let (head, mut jobs) = (request.head.clone().unwrap_or_default(), Vec::new());
+        let last = manifest(&head)?;
+        let inherited = if last.is_none() && head.name().is_some() { manifest(&Head::default())? } else { None };
+        let remembered = last.as_ref().or(inherited.as_ref()).map(|manifest| manifest.settings.clone());
+        let others: Vec<Head> =
+            store.heads().into_iter().filter(|other| request.head.is_none() && *other != head).collect();
+        // An index may have named heads only.
+        if remembered.is_some() || others.is_empty() || !request.sources.is_empty() || request.pipeline.is_some() {
+            jobs.push((head, Self::new(request, remembered.unwrap_or_default())?, last));
+        }
+        for head in others {
+            let last = manifest(&head)?.ok_or_else(|| {
+                Error::new("a head's manifest is damaged").hint("drop it with `dendra gc --drop-head`")
+            })?;
+            let as_it_stands = Request { rebuild: request.rebuild, ..Request::default() };
+            jobs.push((head, Self::new(&as_it_stands, last.settings.clone())?, Some(last)));
+        }
+        Ok(jobs)
+    }
+
+    pub fn new(request: &Request, mut settings: Settings) -> Result<Self> {
+        if let Some(pipeline) = &request.pipeline {
+            settings.pipeline =
+                Some(if Pipeline::is_built_in(pipeline) { pipeline.clone().into() } else { absolute(pipeline)? });
+        }
+        let mut pipeline =
+            Pipeline::load(&settings.pipeline.as_ref().map_or_else(|| "default".into(), StoredPath::to_path))?;
+        if request.pipeline.is_some() && !pipeline.sources.is_empty() || !request.sources.is_empty() {
+            (settings.sources, settings.rev, settings.worktree) = (Vec::new(), None, false);
+        }
+        if request.rev.is_some() || request.worktree {
+            (settings.rev, settings.worktree) = (request.rev.clone(), request.worktree);
+        }
+        if let Some(classpath) = &request.classpath {
+            settings.classpath = Some(classpath.iter().map(|entry| absolute(entry)).collect::<Result<Vec<_>>>()?)
+                .filter(|it| !it.is_empty());
+        }
+        if let Some(jdk) = &request.jdk {
+            settings.jdk = (!jdk.as_os_str().is_empty()).then(|| absolute(jdk)).transpose()?;
+        }
+
+        let mut locations = request.sources.iter().map(|source| locate(source)).collect::<Result<Vec<_>>>()?;
+        if locations.is_empty() {
+            locations = settings.sources.iter().map(StoredPath::to_path).collect();
+        }
+        if locations.is_empty() && pipeline.sources.is_empty() {
+            locations.push(current_repository()?);
+        }
+        let remembered = |location: &PathBuf| {
+            if is_url(location) { without_credentials(&location.to_string_lossy()).into() } else { location.clone() }
+        };
+        settings.sources = locations.iter().map(remembered).map(StoredPath::from).collect();
+        if !locations.is_empty() {
+            pipeline.sources = locations
+                .into_iter()
+                .map(|location| SourceSettings { location, name: None, rev: None, worktree: false })
+                .collect();
+        }
+        for source in pipeline.sources.iter_mut().filter(|_| settings.rev.is_some() || settings.worktree) {
+            (source.rev, source.worktree) = (settings.rev.clone(), settings.worktree && !is_url(&source.location));
+        }
+        if let Some(classpath) = &settings.classpath {
+            pipeline.resolution.classpath = classpath.iter().map(StoredPath::to_path).collect();
+        }
+        pipeline.resolution.jdk = settings.jdk.as_ref().map(StoredPath::to_path).or(pipeline.resolution.jdk);
+        Ok(Self {
+            settings,
+            pipeline,
+            once: Once { models: request.models.clone(), retrain: request.retrain, rebuild: request.rebuild },
+        })
+    }
+
+    pub fn remotes<'j>(&'j self, store: &'j Store) -> impl Iterator<Item = Remote> + 'j {
+        self.pipeline.sources.iter().filter_map(|source| remote(source, store))
+    }
+}
+
+pub fn remote(source: &SourceSettings, store: &Store) -> Option<Remote> {
+    is_url(&source.location).then(|| Remote::new(&source.location.to_string_lossy(), &store.mirrors()))
+}
+
+fn absolute(path: &Path) -> Result<StoredPath> {
+    std::path::absolute(path).doing("find", path).map(StoredPath::from)
+}
+
+fn locate(source: &Path) -> Result<PathBuf> {
+    if is_url(source) {
+        return Ok(source.into());
+    }
+    source
+        .canonicalize()
+        .doing("find the source", source)
+        .map_err(|error| error.hint("give a git repository, a folder or a URL"))
+}
+
+fn current_repository() -> Result<PathBuf> {
+    let here = locate(Path::new("."))?;
+    match Source::locate(&here, false)?.kind {
+        SourceKind::Folder => {
+            Err(Error::usage("there is nothing to index yet").hint("name a source: `dendra index PATH_OR_URL`"))
+        }
+        _ => Ok(here),
+    }
+}

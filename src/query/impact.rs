@@ -1,0 +1,262 @@
+//! The callers and tests that a change reaches. Where the graph leaves a doubt, it errs towards reaching more.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::changes::{Change, Diff};
+use super::{Method, Snapshot, methods};
+use crate::error::{Error, Result};
+use crate::facts::{MethodId, Text, last_segment};
+use crate::store::tables::{CallRow, FileRow, MethodRow, OverrideRow, TypeRow};
+
+#[derive(Debug, Serialize)]
+pub struct Impact {
+    pub changes: Vec<Change>,
+    /// The methods that were not changed but reach one that was, nearest first.
+    pub callers: Vec<Method>,
+    pub tests: Vec<TestClass>,
+    /// What the graph could not see.
+    pub caveats: Vec<String>,
+}
+
+#[derive(Debug, Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TestClass {
+    pub repo: Text,
+    pub module: Text,
+    pub name: Text,
+}
+
+/// What a change can spread through.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Node {
+    Method(MethodId),
+    /// Creating an instance of a type, whichever constructor does it.
+    Creation(Text),
+    /// Any call of this name whose target is not known.
+    Unresolved(Text),
+}
+
+struct Graph {
+    methods: FxHashMap<MethodId, MethodRow>,
+    types: Vec<TypeRow>,
+    /// From each node to those that it affects.
+    affects: FxHashMap<Node, Vec<Node>>,
+}
+
+impl Snapshot {
+    /// The call graph is that of `new`, so some head must be indexed at that commit.
+    pub fn impact(&self, repo: Option<&str>, old: &str, new: &str) -> Result<Impact> {
+        let source = self.source(repo)?;
+        let commit = self.commit(&self.comparer(source)?, new)?;
+        let is_there = |snapshot: &Self| {
+            snapshot.manifest.source(&source.name).is_some_and(|it| it.version.commit.as_ref() == Some(&commit))
+        };
+        let diff = self.diff(repo, old, new)?;
+        if is_there(self) {
+            return self.spread(&source.name, diff);
+        }
+        let mut heads = self.store.heads().into_iter().filter_map(|head| Self::open(self.store.dir(), &head).ok());
+        let not_indexed = || {
+            Error::new(format!("`{new}` is not indexed, so its callers are not known"))
+                .hint(format!("run `dendra index --head review --rev {commit}`"))
+        };
+        heads.find(is_there).ok_or_else(not_indexed)?.spread(&source.name, diff)
+    }
+
+    fn spread(&self, repo: &Text, diff: Diff) -> Result<Impact> {
+        let graph = self.graph()?;
+        let reshaped: FxHashSet<_> = diff.reshaped_files.iter().collect();
+        let in_reshaped = graph
+            .methods
+            .values()
+            .filter(|row| row.repo == *repo && reshaped.contains(&row.path))
+            .map(|row| Node::Method(row.method_id));
+        let created = graph
+            .types
+            .iter()
+            .filter(|row| row.repo == *repo && reshaped.contains(&row.path))
+            .map(|row| Node::Creation(row.name.clone()));
+        let changed: FxHashSet<MethodId> =
+            diff.changes.iter().filter_map(|change| Some(change.new.as_ref()?.method_id)).collect();
+        let seeds = changed
+            .iter()
+            .map(|&id| Node::Method(id))
+            .chain(in_reshaped)
+            .chain(created)
+            .chain(self.heirs_of_removed(&diff)?);
+
+        let mut pending: VecDeque<(Node, usize)> = seeds.map(|node| (node, 0)).collect();
+        let mut distances = FxHashMap::default();
+        while let Some((node, distance)) = pending.pop_front() {
+            if !distances.contains_key(&node) {
+                pending.extend(graph.affects.get(&node).into_iter().flatten().map(|next| (next.clone(), distance + 1)));
+                distances.insert(node, distance);
+            }
+        }
+        let reached = distances.iter().filter_map(|(node, distance)| {
+            if let Node::Method(id) = node { Some((*distance, graph.methods.get(id)?)) } else { None }
+        });
+        let reached: Vec<_> = reached
+            .sorted_by_key(|(distance, row)| (*distance, &row.repo, &row.path, row.start_line, row.method_id))
+            .map(|(_, row)| row)
+            .collect();
+        Ok(Impact {
+            tests: self.tests_among(&reached, &graph)?,
+            callers: reached.into_iter().filter(|row| !changed.contains(&row.method_id)).map(Method::from).collect(),
+            caveats: caveats(&diff),
+            changes: diff.changes,
+        })
+    }
+
+    /// Calls that used to reach a removed method now reach another of its name, or none.
+    fn heirs_of_removed(&self, diff: &Diff) -> Result<Vec<Node>> {
+        let gone = diff
+            .changes
+            .iter()
+            .filter(|it| it.change != super::ChangeKind::Changed)
+            .filter_map(|change| change.old.as_ref());
+        let owners: FxHashMap<&str, Vec<&Text>> =
+            gone.map(|old| (old.name.as_str(), &old.type_name)).into_group_map().into_iter().collect();
+        let mut nodes = self.scan(&["method_id", "callee", "receiver_type"], |call: CallRow| {
+            let owners = owners.get(call.callee.as_str())?;
+            call.receiver_type
+                .is_none_or(|receiver| owners.contains(&&receiver))
+                .then_some(Node::Method(call.method_id))
+        })?;
+        nodes.extend(owners.values().flatten().map(|&owner| Node::Creation(owner.clone())));
+        Ok(nodes)
+    }
+
+    fn graph(&self) -> Result<Graph> {
+        let methods =
+            self.scan(&[methods::COLUMNS, &["modifiers", "annotations"]].concat(), |row: MethodRow| Some(row))?;
+        let types = self.scan(&["repo", "path", "name", "kind", "supertypes"], |row: TypeRow| Some(row))?;
+        let calls =
+            self.scan(&["method_id", "kind", "callee", "target_type", "target_id", "unresolved"], |call: CallRow| {
+                let is_creation = ["new", "this", "super"].contains(&call.kind.as_str()) || call.callee == "new";
+                let callee = match (call.target_id, call.target_type) {
+                    (Some(id), _) => Node::Method(id),
+                    (None, Some(created)) => is_creation.then_some(Node::Creation(created))?,
+                    (None, None) => Node::Unresolved(call.callee),
+                };
+                Some((callee, Node::Method(call.method_id)))
+            })?;
+        let owners: FxHashMap<MethodId, &Text> = methods.iter().map(|row| (row.method_id, &row.type_name)).collect();
+        // A library may call an override on any instance, so whoever makes one is affected.
+        let overrides = self.scan(&["method_id", "target_id"], |row: OverrideRow| {
+            Some((
+                Node::Method(row.method_id),
+                row.target_id
+                    .map(Node::Method)
+                    .or_else(|| Some(Node::Creation((*owners.get(&row.method_id)?).clone())))?,
+            ))
+        })?;
+        let inheritance = types.iter().flat_map(|ty| {
+            ty.supertypes.iter().map(|above| (Node::Creation(above.clone()), Node::Creation(ty.name.clone())))
+        });
+        let edges = calls
+            .into_iter()
+            .chain(overrides)
+            .chain(inheritance)
+            .chain(methods.chunk_by(|a, b| (&a.repo, &a.path) == (&b.repo, &b.path)).flat_map(edges_within_file));
+        let affects = edges.into_group_map().into_iter().collect();
+        Ok(Graph { methods: methods.into_iter().map(|row| (row.method_id, row)).collect(), types, affects })
+    }
+
+    /// The top-level test classes that hold a reached method, or inherit from one that does.
+    fn tests_among(&self, reached: &[&MethodRow], graph: &Graph) -> Result<Vec<TestClass>> {
+        let test_files = self.scan(&["repo", "path", "module", "is_test"], |row: FileRow| {
+            row.is_test.then_some(((row.repo, row.path), row.module))
+        })?;
+        let modules: BTreeMap<_, _> = test_files.into_iter().collect();
+        let module_of = |repo: &Text, path: &Text| modules.get(&(repo.clone(), path.clone()));
+        let in_tests: Vec<&TypeRow> = graph.types.iter().filter(|ty| module_of(&ty.repo, &ty.path).is_some()).collect();
+        let with_heirs = |mut names: FxHashSet<Text>| loop {
+            let heirs = in_tests
+                .iter()
+                .filter(|ty| !names.contains(&ty.name) && ty.supertypes.iter().any(|above| names.contains(above)));
+            let heirs: Vec<Text> = heirs.flat_map(|ty| [ty.name.clone(), top_level(&ty.name)]).collect();
+            if heirs.is_empty() {
+                return names;
+            }
+            names.extend(heirs);
+        };
+        let holders = |rows: &mut dyn Iterator<Item = &MethodRow>| {
+            let in_test_files = rows.filter(|row| module_of(&row.repo, &row.path).is_some());
+            with_heirs(in_test_files.flat_map(|row| [row.type_name.clone(), top_level(&row.type_name)]).collect())
+        };
+        let (affected, runnable) = (
+            holders(&mut reached.iter().copied()),
+            holders(&mut graph.methods.values().filter(|row| is_test_method(row))),
+        );
+        let classes = in_tests
+            .iter()
+            .filter(|ty| top_level(&ty.name) == ty.name && affected.contains(&ty.name) && runnable.contains(&ty.name));
+        let test = |ty: &&TypeRow| {
+            Some(TestClass {
+                repo: ty.repo.clone(),
+                module: module_of(&ty.repo, &ty.path)?.clone(),
+                name: ty.name.clone(),
+            })
+        };
+        Ok(classes.filter_map(test).sorted().collect())
+    }
+}
+
+/// The edges that no call shows. `methods` are one file's, in the order they start.
+fn edges_within_file(methods: &[MethodRow]) -> Vec<(Node, Node)> {
+    let (mut edges, mut around) = (Vec::new(), Vec::<&MethodRow>::new());
+    for row in methods {
+        let (own, creation) = (Node::Method(row.method_id), Node::Creation(row.type_name.clone()));
+        around.retain(|outer| outer.end_line >= row.end_line && row.type_name.len() > outer.type_name.len());
+        edges.extend(around.last().map(|outer| (own.clone(), Node::Method(outer.method_id))));
+        around.push(row);
+        edges.push((own.clone(), Node::Unresolved(row.name.clone())));
+        match row.kind.as_str() {
+            "constructor" => edges.extend(
+                [(creation.clone(), own.clone()), (own, creation)]
+                    .into_iter()
+                    .take(1 + usize::from(row.signature.ends_with("()"))),
+            ),
+            "initializer" => {
+                // What it sets may be read by any method of the class.
+                let readers = methods
+                    .iter()
+                    .filter(|other| other.type_name == row.type_name && row.modifiers.iter().any(|it| it == "static"));
+                edges.extend(readers.map(|reader| (own.clone(), Node::Method(reader.method_id))));
+                edges.push((own, creation));
+            }
+            _ => {}
+        }
+    }
+    edges
+}
+
+fn top_level(binary_name: &str) -> Text {
+    binary_name.split('$').next().unwrap_or(binary_name).into()
+}
+
+fn is_test_method(row: &MethodRow) -> bool {
+    let marks_test = |name: &str| name.contains("Test") || ["Theory", "Property"].contains(&name);
+    row.annotations.iter().any(|name| marks_test(last_segment(name)))
+        || row.kind == "method" && row.name.starts_with("test")
+}
+
+fn caveats(diff: &Diff) -> Vec<String> {
+    let mut caveats =
+        vec!["reflection, dependency injection, service loaders and resources are not in the call graph".to_owned()];
+    if !diff.reshaped_files.is_empty() {
+        caveats.push(format!(
+            "fields or headers changed in {}: other classes that read those fields are not followed",
+            diff.reshaped_files.join(", ")
+        ));
+    }
+    if !diff.build_files.is_empty() {
+        caveats.push(format!("the build changed ({}), which may affect any test", diff.build_files.join(", ")));
+    }
+    caveats.extend(diff.problems.iter().map(|problem| format!("not read in full: {problem}")));
+    caveats
+}

@@ -1,0 +1,132 @@
+//! What is indexed, and what is not.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::Snapshot;
+use crate::error::Result;
+use crate::facts::{Text, qualifier};
+use crate::resolve::MISSING_TYPE;
+use crate::store::tables::{CallRow, EXCLUDED, FileRow, MethodRow, TypeRow};
+use crate::store::{Head, StoredModel};
+
+#[derive(Debug, Serialize)]
+pub struct Status {
+    pub snapshot: u64,
+    pub format: u32,
+    pub indexed_at: String,
+    pub bytes: u64,
+    pub heads: Vec<Head>,
+    pub sources: Vec<SourceStatus>,
+    pub files: u64,
+    pub types: u64,
+    pub methods: u64,
+    pub calls: u64,
+    /// Empty until there is enough code to train on.
+    pub models: Vec<ModelStatus>,
+    pub excluded_files: usize,
+    pub problems: Vec<Problem>,
+    pub jdk: Option<String>,
+    pub jars: usize,
+    /// Build files and jars that could not be read.
+    pub library_problems: Vec<String>,
+    /// Declared dependencies that are in no local cache.
+    pub absent_dependencies: Vec<Text>,
+    pub unresolved_calls: usize,
+    /// The packages whose absence leaves calls unresolved, the costliest first.
+    pub missing_packages: Vec<MissingPackage>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SourceStatus {
+    pub name: Text,
+    pub location: String,
+    pub rev: Option<Text>,
+    pub commit: Option<Text>,
+    /// Whether the files were read from disk rather than from the commit.
+    pub from_disk: bool,
+    pub failure: Option<String>,
+    pub absent_submodules: Vec<Text>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ModelStatus {
+    pub name: String,
+    pub fingerprint: String,
+    pub trained_on_methods: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    pub repo: Text,
+    pub path: Text,
+    pub problem: Text,
+}
+
+#[derive(Debug, Serialize)]
+pub struct MissingPackage {
+    /// Or a simple type name, where no import says which package it is in.
+    pub package: Text,
+    pub calls: usize,
+}
+
+impl Snapshot {
+    pub fn status(&self) -> Result<Status> {
+        let manifest = &self.manifest;
+        let project =
+            manifest.project.as_ref().map(|object| self.store.project(object)).transpose()?.unwrap_or_default();
+        let problems = self.scan(&["repo", "path", "problem"], |row: FileRow| {
+            Some(Problem { problem: row.problem?, repo: row.repo, path: row.path })
+        })?;
+        let (excluded, problems): (Vec<_>, _) = problems.into_iter().partition(|it| it.problem.starts_with(EXCLUDED));
+        let reasons = self.scan(&["unresolved"], |row: CallRow| row.unresolved)?;
+        let missing = reasons.iter().filter_map(|reason| reason.strip_prefix(MISSING_TYPE));
+        let packages = missing.map(|name| if name.contains('.') { qualifier(name) } else { name }).counts();
+        let model = |(name, model): (&String, &StoredModel)| ModelStatus {
+            name: name.clone(),
+            fingerprint: model.object.name.chars().take(16).collect(),
+            trained_on_methods: model.trained_on_methods,
+        };
+        let sources = manifest.sources.iter().map(|source| SourceStatus {
+            name: source.name.clone(),
+            location: source.location.to_path().display().to_string(),
+            rev: source.rev.clone(),
+            commit: source.version.commit.clone(),
+            from_disk: source.version.on_disk.is_some(),
+            failure: source.failure.clone(),
+            absent_submodules: source.submodules.iter().filter(|it| !it.present).map(|it| it.path.clone()).collect(),
+        });
+        Ok(Status {
+            snapshot: manifest.snapshot,
+            format: manifest.format,
+            indexed_at: format!("{:.0}", jiff::Timestamp::from_millisecond(manifest.indexed_at).unwrap_or_default()),
+            bytes: manifest
+                .objects()
+                .map(|object| (&object.name, object.bytes))
+                .collect::<BTreeMap<_, _>>()
+                .values()
+                .sum(),
+            heads: self.store.heads(),
+            sources: sources.collect(),
+            files: manifest.row_count::<FileRow>(),
+            types: manifest.row_count::<TypeRow>(),
+            methods: manifest.row_count::<MethodRow>(),
+            calls: manifest.row_count::<CallRow>(),
+            models: manifest.models.embeddings.iter().chain(&manifest.models.networks).map(model).collect(),
+            excluded_files: excluded.len(),
+            problems,
+            jars: project.jars.len() - project.jdk.as_ref().map_or(0, |jdk| jdk.archives.len()),
+            jdk: project.jdk.map(|jdk| format!("{} in {}", jdk.version, jdk.home.display())),
+            library_problems: project.problems,
+            absent_dependencies: project.absent,
+            unresolved_calls: reasons.len(),
+            missing_packages: (packages
+                .into_iter()
+                .sorted_by_key(|&(package, calls)| (std::cmp::Reverse(calls), package)))
+            .map(|(package, calls)| MissingPackage { package: package.into(), calls })
+            .collect(),
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! A snapshot's declarations, read by key as the resolver asks for them.
+
+use std::sync::{Arc, OnceLock};
+
+use super::tables::{OutlineRow, PlaceRow};
+use super::{Manifest, Object, Store};
+use crate::error::{Error, Result};
+use crate::facts::{FilePath, Key};
+use crate::project::Project;
+use crate::resolve::{Sources, Unit};
+
+/// A decoded outline takes about this many times its stored size.
+const EXPANSION: usize = 8;
+
+pub struct Declarations<'s> {
+    store: &'s Store,
+    manifest: &'s Manifest,
+    /// The resolver does no I/O, and so cannot fail. Its results are void if this is set.
+    failure: OnceLock<Error>,
+}
+
+impl<'s> Declarations<'s> {
+    pub fn new(store: &'s Store, manifest: &'s Manifest) -> Self {
+        Self { store, manifest, failure: OnceLock::new() }
+    }
+
+    /// The files under a key of the `places` table, in path order.
+    pub fn places(&self, key: Key) -> Result<Vec<FilePath>> {
+        let rows = self.store.lookup::<PlaceRow>(self.manifest.runs::<PlaceRow>(), key)?;
+        Ok(rows.into_iter().map(|row| FilePath { repo: row.repo, path: row.path }).collect())
+    }
+
+    /// `None` for a file that is not indexed, or declares nothing.
+    pub fn unit(&self, file: &FilePath) -> Result<Option<Arc<Unit>>> {
+        let Some(object) = self.manifest.shard_of(file).and_then(|shard| shard.table::<OutlineRow>()) else {
+            return Ok(None);
+        };
+        let rows = self.store.cached(object, 0, || {
+            let rows = self.store.read::<OutlineRow>(Some(object))?;
+            Ok((rows.iter().map(|row| row.outline.0.len() + row.path.len() + size_of::<OutlineRow>()).sum(), rows))
+        })?;
+        let Ok(at) = rows.binary_search_by(|row| row.path.cmp(&file.path)) else { return Ok(None) };
+        let decode = || Ok((rows[at].outline.0.len() * EXPANSION, rows[at].unit()?));
+        self.store.cached(object, at + 1, decode).map(Some)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.failure.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+impl Sources for Declarations<'_> {
+    fn declaring(&self, binary_name: &str) -> Vec<Arc<Unit>> {
+        let units = |files: Vec<FilePath>| files.iter().filter_map(|file| self.unit(file).transpose()).collect();
+        self.places(Key::of_type(binary_name))
+            .and_then(units)
+            .map_err(|error| self.failure.set(error))
+            .unwrap_or_default()
+    }
+}
+
+impl Store {
+    pub fn project(&self, object: &Object) -> Result<Project> {
+        postcard::from_bytes(&self.bytes(object)?).map_err(|cause| Error::damaged(&self.path(object), cause))
+    }
+}
+
+impl OutlineRow {
+    pub fn unit(&self) -> Result<Unit> {
+        let outline =
+            postcard::from_bytes(&self.outline.0).map_err(|cause| Error::damaged(self.path.as_ref(), cause))?;
+        Ok(Unit::new(FilePath::new(&self.repo, &self.path), outline))
+    }
+}

@@ -1,0 +1,71 @@
+//! Copies a snapshot into a plain folder, for tools that read `table/*.parquet`.
+
+use std::fs::File;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::parquet::Encoder;
+use super::tables::{NeuronRow, NgramRow, PUBLIC};
+use super::{Manifest, Store, Table};
+use crate::error::{Error, IoContext, Result};
+
+/// Marks a folder as one that a later export may replace.
+const MARKER: &str = ".dendra-export";
+
+impl Store {
+    /// An earlier export is replaced only once every table of the new one is written.
+    pub fn export(&self, manifest: &Manifest, dir: &Path) -> Result<()> {
+        let is_ours = |name: &std::ffi::OsStr| {
+            name.as_encoded_bytes().starts_with(MARKER.as_bytes())
+                || dir.join(MARKER).exists() && PUBLIC.iter().any(|table| name == table.name)
+        };
+        if dir.is_file() || dir.read_dir().into_iter().flatten().flatten().any(|entry| !is_ours(&entry.file_name())) {
+            return Err(
+                Error::new(format!("{} has other files in it", dir.display())).hint("export to a new or empty folder")
+            );
+        }
+        std::fs::create_dir_all(dir).doing("create", dir)?;
+        let staging = tempfile::Builder::new().prefix(MARKER).tempdir_in(dir).doing("write in", dir)?;
+        for table in PUBLIC {
+            let folder = staging.path().join(table.name);
+            std::fs::create_dir(&folder).doing("create", &folder)?;
+            let part = |number: usize| folder.join(format!("part-{number:05}.parquet"));
+            if table.name == NgramRow::INFO.name {
+                write_public(
+                    &part(0),
+                    self.scan::<NgramRow>(manifest.runs::<NgramRow>())?.filter_ok(|row| !row.context.is_empty()),
+                )?;
+            } else if table.name == NeuronRow::INFO.name {
+                write_public(
+                    &part(0),
+                    self.read::<NeuronRow>(manifest.runs::<NeuronRow>().first())?.into_iter().map(Ok),
+                )?;
+            } else {
+                for (number, object) in
+                    manifest.files_of(table.name).chain(manifest.placeholders.get(table.name)).enumerate()
+                {
+                    std::fs::write(part(number), self.bytes(object)?).doing("write", &part(number))?;
+                }
+            }
+        }
+        std::fs::write(dir.join(MARKER), format!("snapshot {}\n", manifest.snapshot)).doing("write in", dir)?;
+        for table in PUBLIC {
+            let (target, replaced) = (dir.join(table.name), staging.path().join(format!("old-{}", table.name)));
+            if target.exists() {
+                std::fs::rename(&target, replaced).doing("replace", &target)?;
+            }
+            std::fs::rename(staging.path().join(table.name), &target).doing("write", &target)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_public<T: Table>(path: &Path, rows: impl Iterator<Item = Result<T>>) -> Result<()> {
+    let failed = |cause| Error::new(format!("cannot write {}: {cause}", path.display()));
+    let mut encoder = Encoder::new(File::create(path).doing("write", path)?, T::INFO, true).map_err(failed)?;
+    for group in &rows.chunks(1 << 17) {
+        encoder.push_group(&group.collect::<Result<Vec<T>>>()?).map_err(failed)?;
+    }
+    encoder.finish().map(drop).map_err(failed)
+}

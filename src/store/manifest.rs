@@ -1,0 +1,227 @@
+//! The manifest: everything about one snapshot, and the names of the files that hold it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Table;
+use crate::facts::{FilePath, Text};
+use crate::git::{Listing, Submodule};
+
+/// Raised by any change that an older release would misread.
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    /// Counts up from 1 within a head.
+    pub snapshot: u64,
+    /// Milliseconds since 1970.
+    pub indexed_at: i64,
+    pub settings: Settings,
+    /// A hash of all that a file's own rows depend on besides the file. When it changes, nothing is reused.
+    pub recipe: u64,
+    pub sources: Vec<SourceState>,
+    pub models: Models,
+    pub project: Option<Object>,
+    /// The files of the tables that are not sharded. Keyed tables have several.
+    pub tables: BTreeMap<Text, Vec<Object>>,
+    /// An empty file for each view that would otherwise have none.
+    pub placeholders: BTreeMap<Text, Object>,
+    pub garbage: Garbage,
+}
+
+/// What a run was asked to do, kept so that a bare `dendra index` can repeat it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// Empty when the pipeline lists the sources.
+    pub sources: Vec<StoredPath>,
+    pub rev: Option<String>,
+    pub worktree: bool,
+    pub pipeline: Option<StoredPath>,
+    pub classpath: Option<Vec<StoredPath>>,
+    pub jdk: Option<StoredPath>,
+}
+
+/// A path as text where it can be, and as bytes where it cannot.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum StoredPath {
+    Text(String),
+    Bytes(OsString),
+}
+
+impl From<PathBuf> for StoredPath {
+    fn from(path: PathBuf) -> Self {
+        path.into_os_string().into_string().map_or_else(Self::Bytes, Self::Text)
+    }
+}
+
+impl StoredPath {
+    pub fn to_path(&self) -> PathBuf {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Bytes(bytes) => bytes.into(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SourceState {
+    pub name: Text,
+    /// A folder, or a URL without credentials.
+    pub location: StoredPath,
+    pub rev: Option<Text>,
+    pub version: Version,
+    /// Why the source could not be brought up to date. Its rows are then those of `version`.
+    pub failure: Option<String>,
+    pub submodules: Vec<Submodule>,
+    /// Files whose blobs git did not have. They are tried again.
+    pub missing: Listing,
+    pub build_files: Listing,
+    /// In path order.
+    pub shards: Vec<Shard>,
+}
+
+/// Identifies the files that a source had.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub commit: Option<Text>,
+    pub subfolder: String,
+    /// A hash of the listing, when the files were read from disk.
+    pub on_disk: Option<u64>,
+}
+
+/// The rows of a range of paths, from its first path up to the next shard's.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Shard {
+    pub first_path: Text,
+    /// A table with no rows here has no file.
+    pub tables: BTreeMap<Text, Object>,
+}
+
+/// An immutable file in the pool, named by a hash of its content.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "(String, u64, u64)", into = "(String, u64, u64)")]
+pub struct Object {
+    pub name: String,
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+impl From<(String, u64, u64)> for Object {
+    fn from((name, rows, bytes): (String, u64, u64)) -> Self {
+        Self { name, rows, bytes }
+    }
+}
+
+impl From<Object> for (String, u64, u64) {
+    fn from(object: Object) -> Self {
+        (object.name, object.rows, object.bytes)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Models {
+    pub embeddings: BTreeMap<String, StoredModel>,
+    pub networks: BTreeMap<String, StoredModel>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredModel {
+    pub object: Object,
+    /// What the pipeline said when this index took the model up.
+    pub settings: serde_json::Value,
+    pub trained_on_methods: u64,
+}
+
+/// Decides when the pool is next swept.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Garbage {
+    pub swept_at: i64,
+    pub bytes_since: u64,
+}
+
+impl Manifest {
+    pub fn shards(&self) -> impl Iterator<Item = (&SourceState, &Shard)> {
+        self.sources.iter().flat_map(|source| source.shards.iter().map(move |shard| (source, shard)))
+    }
+
+    pub fn source(&self, name: &str) -> Option<&SourceState> {
+        self.sources.iter().find(|source| source.name == name)
+    }
+
+    /// The shard that would hold a file.
+    pub fn shard_of(&self, file: &FilePath) -> Option<&Shard> {
+        let source = self.source(&file.repo)?;
+        source.shards.get(source.shard_index(&file.path))
+    }
+
+    pub fn runs<T: Table>(&self) -> &[Object] {
+        self.tables.get(T::INFO.name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn runs_mut<T: Table>(&mut self) -> &mut Vec<Object> {
+        self.tables.entry(T::INFO.name.into()).or_default()
+    }
+
+    /// Every file with rows of a table.
+    pub fn files_of<'m>(&'m self, table: &'m str) -> impl Iterator<Item = &'m Object> {
+        self.shards()
+            .filter_map(move |(_, shard)| shard.tables.get(table))
+            .chain(self.tables.get(table).into_iter().flatten())
+    }
+
+    pub fn row_count<T: Table>(&self) -> u64 {
+        self.files_of(T::INFO.name).map(|object| object.rows).sum()
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        let sharded = self.shards().flat_map(|(_, shard)| shard.tables.values());
+        let others = self.tables.values().flatten().chain(self.placeholders.values()).chain(&self.project);
+        sharded.chain(others).chain(self.models.all().map(|model| &model.object))
+    }
+}
+
+impl SourceState {
+    pub fn new(name: Text, location: StoredPath) -> Self {
+        let (missing, build_files) = Default::default();
+        Self {
+            name,
+            location,
+            rev: None,
+            version: Version::default(),
+            failure: None,
+            submodules: Vec::new(),
+            missing,
+            build_files,
+            shards: Vec::new(),
+        }
+    }
+
+    /// The first shard also takes the paths before its own.
+    pub fn shard_index(&self, path: &str) -> usize {
+        self.shards.partition_point(|shard| shard.first_path.as_str() <= path).saturating_sub(1)
+    }
+}
+
+impl Shard {
+    pub fn table<T: Table>(&self) -> Option<&Object> {
+        self.tables.get(T::INFO.name)
+    }
+
+    pub fn set_table<T: Table>(&mut self, object: Option<Object>) {
+        match object {
+            Some(object) => self.tables.insert(T::INFO.name.into(), object),
+            None => self.tables.remove(T::INFO.name),
+        };
+    }
+}
+
+impl Models {
+    pub fn all(&self) -> impl Iterator<Item = &StoredModel> {
+        self.embeddings.values().chain(self.networks.values())
+    }
+}

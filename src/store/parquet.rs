@@ -1,0 +1,108 @@
+//! Rows to Parquet and back.
+
+use std::io::Write;
+
+use arrow_array::RecordBatch;
+use arrow_schema::DataType;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::{ArrowWriter, ProjectionMask};
+use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::errors::ParquetError;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::reader::ChunkReader;
+use parquet::schema::types::ColumnPath;
+
+use super::columns::{Layout, Table, TableInfo};
+
+/// Columns whose minimum and maximum let a reader skip a file or a row group.
+const WITH_STATISTICS: [&str; 3] = ["key", "repo", "path"];
+
+/// Writes one row group at a time.
+pub struct Encoder<W: Write + Send> {
+    writer: ArrowWriter<W>,
+    /// The positions of the columns that are written.
+    columns: Vec<usize>,
+    schema: arrow_schema::SchemaRef,
+}
+
+impl<W: Write + Send> Encoder<W> {
+    pub fn new(out: W, info: &TableInfo, public_only: bool) -> Result<Self, ParquetError> {
+        let columns: Vec<usize> =
+            (0..info.columns.len()).filter(|&at| !public_only || !info.columns[at].doc.is_empty()).collect();
+        let schema = std::sync::Arc::new(info.schema().project(&columns)?);
+        let options = ArrowWriterOptions::new().with_properties(properties(info)).with_skip_arrow_metadata(true);
+        Ok(Self { writer: ArrowWriter::try_new_with_options(out, schema.clone(), options)?, columns, schema })
+    }
+
+    pub fn push_group<T: Table>(&mut self, rows: &[T]) -> Result<(), ParquetError> {
+        let arrays = T::encode(rows);
+        self.writer.write(&RecordBatch::try_new(
+            self.schema.clone(),
+            self.columns.iter().map(|&at| arrays[at].clone()).collect(),
+        )?)?;
+        self.writer.flush()
+    }
+
+    pub fn finish(self) -> Result<W, ParquetError> {
+        self.writer.into_inner()
+    }
+}
+
+fn properties(info: &TableInfo) -> WriterProperties {
+    let mut properties = WriterProperties::builder()
+        .set_created_by("dendra".into())
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_offset_index_disabled(true)
+        .set_write_batch_size(16384);
+    for column in info.columns {
+        let inside_list =
+            if matches!((column.data_type)(), DataType::List(_)) { &["list", "element"][..] } else { &[] };
+        let path = ColumnPath::new([&[column.name], inside_list].concat().into_iter().map(String::from).collect());
+        if WITH_STATISTICS.contains(&column.name) {
+            properties = properties.set_column_statistics_enabled(path.clone(), EnabledStatistics::Chunk);
+        }
+        let encoding = match column.layout {
+            Layout::Dictionary => continue,
+            Layout::Plain => Encoding::PLAIN,
+            Layout::Delta => Encoding::DELTA_BINARY_PACKED,
+            Layout::Planes => Encoding::BYTE_STREAM_SPLIT,
+        };
+        properties = properties.set_column_dictionary_enabled(path.clone(), false).set_column_encoding(path, encoding);
+    }
+    properties.build()
+}
+
+pub fn footer(input: &impl ChunkReader) -> Result<ArrowReaderMetadata, ParquetError> {
+    ArrowReaderMetadata::load(input, ArrowReaderOptions::new())
+}
+
+/// Which part of a file to decode.
+#[derive(Clone, Copy, Default)]
+pub struct Part<'a> {
+    /// By default, all of them.
+    pub columns: Option<&'a [&'a str]>,
+    pub row_group: Option<usize>,
+}
+
+pub fn decode<T: Table>(
+    input: impl ChunkReader + 'static,
+    footer: ArrowReaderMetadata,
+    part: Part,
+) -> Result<Vec<T>, ParquetError> {
+    let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input, footer).with_batch_size(16384);
+    if let Some(columns) = part.columns {
+        let positions = columns.iter().filter_map(|name| builder.schema().index_of(name).ok());
+        let mask = ProjectionMask::roots(builder.parquet_schema(), positions);
+        builder = builder.with_projection(mask);
+    }
+    if let Some(group) = part.row_group {
+        builder = builder.with_row_groups(vec![group]);
+    }
+    let mut rows = Vec::new();
+    for batch in builder.build()? {
+        T::decode(&batch?, &mut rows).ok_or_else(|| ParquetError::General("a column has the wrong type".into()))?;
+    }
+    Ok(rows)
+}
