@@ -1,1 +1,17 @@
+//! The integration tests, in one binary so that they link once. Run them with `tests/run`.
 
+mod call_graph;
+mod completion;
+mod documents;
+mod extraction;
+mod faults;
+mod history;
+mod incremental;
+mod libraries;
+mod models;
+mod operation;
+mod property;
+mod remotes;
+mod repositories;
+mod resolution;
+mod support;

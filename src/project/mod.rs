@@ -52,6 +52,14 @@ pub struct Jdk {
     pub archives: Vec<u32>,
 }
 
+impl Jdk {
+    /// 8 for `1.8.0_402`, and 17 for `17.0.2`.
+    pub fn release(&self) -> u32 {
+        let mut numbers = self.version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+        numbers.find(|&number| number > 1).unwrap_or(u32::MAX)
+    }
+}
+
 /// A jar, a folder of classes, or a JDK's image.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Jar {

@@ -216,6 +216,7 @@ fn edges_within_file(methods: &[MethodRow]) -> Vec<(Node, Node)> {
         around.push(row);
         edges.push((own.clone(), Node::Unresolved(row.name.clone())));
         match row.kind.as_str() {
+            // A subclass's constructors call one without parameters, though no row says so.
             "constructor" => edges.extend(
                 [(creation.clone(), own.clone()), (own, creation)]
                     .into_iter()

@@ -102,7 +102,10 @@ pub struct Parameters {
 pub fn parameters(parent: Node) -> Parameters {
     let mut list = Parameters { written: "(".into(), ..Parameters::default() };
     let nodes = parent.child(Kind::Parameters).into_iter().flat_map(Node::children);
-    for node in nodes.filter(|node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter)) {
+    // The grammar reads some receiver parameters as ordinary ones named `this`.
+    let is_parameter =
+        |node: &Node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter) && declared_name(*node) != "this";
+    for node in nodes.filter(is_parameter) {
         if !list.variables.is_empty() {
             list.written.push_str(", ");
         }

@@ -83,7 +83,7 @@ impl<'a> Walk<'_, 'a> {
             }),
             Expr::Assign(parts) => {
                 let target = self.expr(&parts[0], env);
-                self.assign(&parts[1], target, env);
+                self.assign(&parts[1], symbols.uncapture(target), env);
                 target
             }
             Expr::CompoundAssign(parts) => {

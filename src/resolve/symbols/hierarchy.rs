@@ -83,6 +83,13 @@ impl<'a> Symbols<'a> {
         })
     }
 
+    /// The length of the longest chain of supertypes.
+    pub fn height(&self, class: &'a Class<'a>) -> usize {
+        self.recorder.memo(&class.height, 0, || {
+            self.parents(class).iter().map(|parent| self.height(parent) + 1).max().unwrap_or(0)
+        })
+    }
+
     pub fn is_subclass(&self, class: &'a Class<'a>, above: &'a Class<'a>) -> bool {
         class == above || above.name == OBJECT || self.lineage(class).classes.contains(&above)
     }

@@ -73,11 +73,11 @@ impl<'a> Symbols<'a> {
 
     /// Whether `later`, which the lineage reaches after `earlier`, is the one that a call binds to.
     fn supersedes(&self, later: &'a Method<'a>, earlier: &'a Method<'a>, site: Ty<'a>) -> bool {
+        // An interface that inherits `equals` from another gets that one, but only since javac 18.
         if earlier.owner.name == OBJECT && site.class().is_none_or(Class::is_interface) {
-            return true;
+            return self.view.java_release().is_none_or(|release| release >= 18);
         }
-        if !earlier.owner.is_interface() && !earlier.is(Flags::ABSTRACT) || self.is_subclass(earlier.owner, later.owner)
-        {
+        if self.has_body_in_a_class(earlier, site) || self.is_subclass(earlier.owner, later.owner) {
             return false;
         }
         if self.is_subclass(later.owner, earlier.owner) {
@@ -86,7 +86,18 @@ impl<'a> Symbols<'a> {
         // Neither overrides the other: the more specific return type wins (JLS 15.12.2.5).
         let [ours, theirs] =
             [later, earlier].map(|method| self.erasure(self.as_member(self.returns(method), method, site)).class());
-        ours.zip(theirs).is_some_and(|(ours, theirs)| ours != theirs && self.is_subclass(ours, theirs))
+        match ours.zip(theirs).filter(|(ours, theirs)| ours != theirs) {
+            Some((ours, theirs)) => self.is_subclass(ours, theirs),
+            // The language leaves a tie open. javac takes the one it meets last: classes, then deep interfaces, then shallow.
+            None => !earlier.owner.is_interface() || self.height(later.owner) <= self.height(earlier.owner),
+        }
+    }
+
+    /// A class's implementation hides the methods of interfaces, even if a subclass makes it abstract again.
+    fn has_body_in_a_class(&self, method: &'a Method<'a>, site: Ty<'a>) -> bool {
+        let superclasses = self.lineage(method.owner).classes.iter().take_while(|class| !class.is_interface());
+        let mut namesakes = superclasses.flat_map(|class| self.declared_methods(class, &method.decl.name));
+        namesakes.any(|other| !other.is(Flags::ABSTRACT) && self.same_signature(method, other, site))
     }
 
     /// Whether two methods have override-equivalent signatures as members of `site`.

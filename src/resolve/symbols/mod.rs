@@ -196,6 +196,7 @@ impl<'a> Symbols<'a> {
             missing: None,
             parents: Memo::default(),
             lineage: Memo::default(),
+            height: Memo::default(),
             supertypes: Memo::default(),
             ancestors: Memo::default(),
             function: Memo::default(),

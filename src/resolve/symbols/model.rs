@@ -123,6 +123,7 @@ pub struct Class<'a> {
     pub missing: Option<Reason<'a>>,
     pub(super) parents: Memo<&'a [&'a Class<'a>]>,
     pub(super) lineage: Memo<Lineage<'a>>,
+    pub(super) height: Memo<usize>,
     pub(super) supertypes: Memo<&'a [Ty<'a>]>,
     pub(super) ancestors: Memo<&'a [Ty<'a>]>,
     pub(super) function: Memo<Option<&'a Method<'a>>>,
@@ -166,12 +167,13 @@ pub struct TypeVar<'a> {
     pub decl: Option<&'a TypeParam>,
     pub(super) scope: Cell<Option<Scope<'a>>>,
     pub upper: Memo<&'a [Ty<'a>]>,
-    pub lower: Option<Ty<'a>>,
+    /// What it was captured from.
+    pub wildcard: Option<Ty<'a>>,
 }
 
 impl<'a> TypeVar<'a> {
-    pub fn new(decl: Option<&'a TypeParam>, lower: Option<Ty<'a>>) -> Self {
-        Self { decl, scope: Cell::new(None), upper: Memo::default(), lower }
+    pub fn new(decl: Option<&'a TypeParam>, wildcard: Option<Ty<'a>>) -> Self {
+        Self { decl, scope: Cell::new(None), upper: Memo::default(), wildcard }
     }
 }
 

@@ -175,7 +175,7 @@ impl<'a> Symbols<'a> {
         let full_name = qualify("java.lang", name);
         let is_built_in =
             ["Object", "String", "Class"].contains(&name) || Primitive::ALL.iter().any(|it| it.box_name() == full_name);
-        (is_built_in && !self.view.has_jdk()).then(|| self.missing(&full_name))
+        is_built_in.then(|| self.missing(&full_name))
     }
 
     /// The class that an import names, or a stand-in.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::facts::outline::Nesting;
 use crate::facts::{Key, Outline, Text};
-use crate::project::{Module, SourceRoot};
+use crate::project::{Jdk, Module, SourceRoot};
 use crate::resolve::{Unit, World};
 
 pub enum Found {
@@ -46,8 +46,9 @@ impl<'a> View<'a> {
         Self { world, root, is_test: root.is_test(), module, keys }
     }
 
-    pub fn has_jdk(&self) -> bool {
-        self.world.project.jdk.is_some()
+    /// `None` without a JDK.
+    pub fn java_release(&self) -> Option<u32> {
+        self.world.project.jdk.as_ref().map(Jdk::release)
     }
 
     pub fn exports(&self, module: &str) -> Vec<Text> {

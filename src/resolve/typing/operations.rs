@@ -71,8 +71,7 @@ impl<'a> Symbols<'a> {
         let captured = self.list(args.iter().map(|&arg| match arg {
             // A variable's bounds outlive the solver, so its unknowns must stay out of them.
             Ty::Extends(bound) | Ty::Super(bound) if !bound.is_proper() => *bound,
-            Ty::Super(lower) => Ty::Var(self.arena.alloc(TypeVar::new(None, Some(*lower)))),
-            Ty::Extends(_) | Ty::Wildcard => Ty::Var(self.arena.alloc(TypeVar::new(None, None))),
+            _ if arg.is_wildcard() => Ty::Var(self.arena.alloc(TypeVar::new(None, Some(arg)))),
             _ => arg,
         }));
         for ((&arg, &fresh), &param) in args.iter().zip(captured).zip(class.vars) {
@@ -89,6 +88,17 @@ impl<'a> Symbols<'a> {
             }
         }
         Ty::Class(class, captured)
+    }
+
+    /// A variable's declared type, from the type of its value.
+    pub fn uncapture(&self, ty: Ty<'a>) -> Ty<'a> {
+        let wildcard = |arg: &Ty<'a>| if let Ty::Var(var) = arg { var.wildcard } else { None };
+        match ty {
+            Ty::Class(class, args) if args.iter().any(|arg| wildcard(arg).is_some()) => {
+                Ty::Class(class, self.list(args.iter().map(|arg| wildcard(arg).unwrap_or(*arg))))
+            }
+            _ => ty,
+        }
     }
 
     pub fn boxed(&self, ty: Ty<'a>) -> Ty<'a> {

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use crate::resolve::symbols::{MAX_TYPE_SIZE, Reason, Symbols, TOO_COMPLEX, Ty};
+use crate::resolve::symbols::{Class, MAX_TYPE_SIZE, Reason, Symbols, TOO_COMPLEX, Ty};
 
 /// Steps of work left. Only the solver spends it, never a shared symbol, so a file's result does not
 /// depend on what was already loaded.
@@ -119,13 +119,26 @@ impl<'s, 'a> Solver<'s, 'a> {
         uppers.into_iter().fold(holds, |holds, other| holds & self.agree(bound, other))
     }
 
-    /// Two upper bounds must give a generic class that they share the same arguments (JLS 18.3.1).
+    /// Two upper bounds cannot be unrelated classes, and must give a generic class that they share the
+    /// same arguments (JLS 18.3.1).
     fn agree(&mut self, one: Ty<'a>, other: Ty<'a>) -> bool {
-        let (Ty::Class(class, _), Ty::Class(..)) = (one, other) else { return true };
-        if one.is_proper() && other.is_proper() {
-            return true;
-        }
         let symbols = self.symbols;
+        let is_known_class = |class: &'a Class<'a>| !class.is_interface() && symbols.lineage(class).gap.is_none();
+        let class = match (one, other) {
+            (Ty::Class(a, _), Ty::Class(b, _))
+                if is_known_class(a)
+                    && is_known_class(b)
+                    && !symbols.is_subclass(a, b)
+                    && !symbols.is_subclass(b, a) =>
+            {
+                return false;
+            }
+            (array @ Ty::Array(_), Ty::Class(class, _)) | (Ty::Class(class, _), array @ Ty::Array(_)) => {
+                return !is_known_class(class) || symbols.as_super(array, class).is_some();
+            }
+            (Ty::Class(class, _), Ty::Class(..)) if !(one.is_proper() && other.is_proper()) => class,
+            _ => return true,
+        };
         let generic = symbols.lineage(class).classes.iter().filter(|above| !above.vars.is_empty());
         let shared = generic.filter_map(|above| Some((symbols.as_super(other, above)?, symbols.as_super(one, above)?)));
         let pairs = shared

@@ -87,7 +87,7 @@ impl<'a> Solver<'_, 'a> {
             (Ty::Infer(lower), Ty::Infer(upper)) => self.add_upper(lower, sup) & self.is_above(upper, sub),
             (_, Ty::Infer(var)) => self.add_lower(var, sub),
             (_, Ty::Var(_)) if symbols.upper_bounds(sub).any(|bound| bound == sup) => true,
-            (_, Ty::Var(var)) if let Some(lower) = var.lower => self.is_subtype(sub, lower),
+            (_, Ty::Var(var)) if let Some(Ty::Super(lower)) = var.wildcard => self.is_subtype(sub, *lower),
             (_, Ty::Super(lower)) => self.is_subtype(sub, *lower),
             (Ty::Infer(var), _) => self.add_upper(var, sup),
             (_, Ty::Meet(parts)) => parts.iter().all(|&part| self.is_subtype(sub, part)),

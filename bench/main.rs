@@ -1,0 +1,61 @@
+//! Times the `dendra` binary on any repository: `cargo bench -- COMMAND REPOSITORY`.
+//!
+//! The repository is only read. Each benchmark works on a shared clone in a temporary folder.
+
+mod baseline;
+mod faults;
+mod harness;
+mod soak;
+mod speed;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --")]
+struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Passed by cargo
+    #[arg(long, global = true, hide = true)]
+    bench: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Full and incremental indexing, beside a bare tree-sitter parse and walk of the same files
+    Index {
+        repository: PathBuf,
+        /// Repetitions of the full runs
+        #[arg(long, default_value_t = 3)]
+        runs: usize,
+        /// One-file commits to time
+        #[arg(long, default_value_t = 40)]
+        commits: usize,
+    },
+    /// A full index of one source root, beside javac's parse and attribution of it
+    Javac { root: PathBuf },
+    /// Replays commits under `watch` while DuckDB queries the views, and follows memory, files and disk
+    Soak {
+        repository: PathBuf,
+        #[arg(long, default_value_t = 2000)]
+        commits: usize,
+    },
+    /// Kills runs at random moments, and checks that each leaves a whole snapshot
+    Kills {
+        repository: PathBuf,
+        #[arg(long, default_value_t = 1000)]
+        kills: usize,
+    },
+}
+
+fn main() {
+    match Args::parse().command {
+        Some(Command::Index { repository, runs, commits }) => speed::index(&repository, runs, commits),
+        Some(Command::Javac { root }) => speed::beside_javac(&root),
+        Some(Command::Soak { repository, commits }) => soak::replay(&repository, commits),
+        Some(Command::Kills { repository, kills }) => faults::kill_repeatedly(&repository, kills),
+        None => println!("Name a benchmark and a repository; `cargo bench -- --help` lists them."),
+    }
+}

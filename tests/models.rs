@@ -1,0 +1,91 @@
+//! Training once, freezing, and reading the neurons.
+
+use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has};
+
+const VECTORS: &str =
+    "SELECT sum(hash(e)::HUGEINT), (SELECT sum(hash(a)::HUGEINT) FROM activations a) FROM embeddings e";
+
+/// Methods on three themes, each in forty variations.
+fn themed() -> String {
+    let themes = [("Socket", "connect", "port"), ("Invoice", "pay", "amount"), ("Image", "draw", "pixel")];
+    let file = |(ty, verb, noun): (&str, &str, &str)| {
+        let method = |n: usize| {
+            format!(
+                "void {verb}{ty}{n}({ty} x, int {noun}) {{ {} x.{verb}({noun} + {n}); }}\n",
+                "if (x == null) return;".repeat(n % 4)
+            )
+        };
+        format!("//- {ty}s.java\nclass {ty}s {{\n{}}}\n", (0..40).map(method).collect::<String>())
+    };
+    themes.map(file).concat()
+}
+
+#[test]
+fn alike_methods_are_near_and_share_neurons() {
+    let fixture = Fixture::with(&themed());
+    fixture.update_with(TINY_MODELS);
+    let similarity = "WITH v AS (SELECT path, vector FROM embeddings JOIN methods USING (method_id)), \
+                      pairs AS (SELECT a.path = b.path AS alike, list_cosine_similarity(a.vector, b.vector) AS s FROM v a, v b) \
+                      SELECT min(s) FILTER (alike) > max(s) FILTER (NOT alike) FROM pairs";
+    assert_eq!(fixture.value(similarity), "true");
+
+    let ranking = fixture.json(&["neurons", "--limit", "5"]);
+    let best = &ranking["neurons"][0];
+    assert_eq!(best["entropy_band"], "middle");
+    let shown = fixture.json(&["neurons", "show", &best["neuron"].to_string(), "--limit", "3"]);
+    let top = fixture.sql(&format!(
+        "SELECT method_id FROM activations WHERE neuron = {} ORDER BY value DESC, method_id LIMIT 3",
+        best["neuron"]
+    ));
+    assert_eq!(
+        shown["methods"].as_array().unwrap().iter().map(|it| it["method_id"].as_str().unwrap()).collect::<Vec<_>>(),
+        top
+    );
+    assert_has(&fixture.ok(&["neurons", "rank"]), &["entropy", "middle"]);
+    fixture.fails(&["neurons", "show", "9999"], 1, &["no neuron `9999`"]);
+}
+
+#[test]
+fn the_same_sources_give_the_same_models_on_any_number_of_workers() {
+    let fixture = Fixture::with(&themed());
+    fixture.update_with(TINY_MODELS);
+    let first = fixture.value(VECTORS);
+    fixture.update(&["--retrain", "--workers", "3"]);
+    assert_eq!(fixture.value(VECTORS), first);
+}
+
+#[test]
+fn models_stay_frozen_until_retrained_and_can_be_shared() {
+    let mut fixture = Fixture::with(&themed());
+    fixture.update_with(TINY_MODELS);
+    let models = fixture.json(&["status"])["models"].clone();
+    fixture.commit(SHOP);
+    fixture.update(&[]);
+    assert_eq!(fixture.json(&["status"])["models"], models);
+
+    let (first, vectors) = (fixture.index.display().to_string(), fixture.value(VECTORS));
+    fixture.index = fixture.path("second");
+    fixture.update(&["--pipeline", "pipeline.toml", "--models", &first]);
+    assert_eq!(fixture.value(VECTORS), vectors);
+
+    fixture.file("pipeline.toml", TINY_MODELS.replace("neurons = 24", "neurons = 30"));
+    fixture.fails(&["index"], 1, &["trained with neurons = 24", "asks for 30", "--retrain"]);
+    fixture.update(&["--retrain"]);
+    assert_eq!(fixture.value("SELECT count(*) FROM neurons"), "30");
+    assert_ne!(fixture.json(&["status"])["models"], models);
+    fixture.verify();
+    fixture.fails(&["index", "--models", "shop"], 1, &["is not a dendra index"]);
+}
+
+#[test]
+fn a_damaged_model_is_never_replaced_unasked() {
+    let fixture = Fixture::with(&themed());
+    fixture.update_with(TINY_MODELS);
+    let pool = std::fs::read_dir(fixture.index.join("objects")).unwrap().map(|entry| entry.unwrap().path());
+    pool.filter(|path| path.extension().unwrap() == "safetensors")
+        .for_each(|path| std::fs::write(path, "cut").unwrap());
+    fixture.commit(SHOP);
+    fixture.fails(&["index"], 1, &["cannot load the model `blend`", "--retrain"]);
+    fixture.update(&["--retrain"]);
+    fixture.verify();
+}

@@ -1,0 +1,212 @@
+//! Incremental equals rebuild, after every step of random histories.
+//!
+//! Names come from a tiny pool, so that types collide, shadow each other, inherit in circles and
+//! vanish while still in use. Shards hold two files and the cache almost nothing, so that they split
+//! and are evicted all the time.
+
+use std::collections::BTreeMap;
+
+use dendra::index::{Indexer, Request, Resources, Silent, verify};
+use dendra::store::Head;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::support::{Fixture, TINY_MODELS};
+
+const ROOTS: [&str; 3] = ["a/src/main/java", "a/src/test/java", "b/src/main/java"];
+const PACKAGES: [&str; 2] = ["p", "q"];
+const CLASSES: [&str; 4] = ["A", "B", "C", "String"];
+const TYPES: [&str; 12] = ["A", "B", "C", "String", "p.A", "q.B", "N", "A.N", "int", "T", "A<B>", "Object"];
+const IMPORTS: [&str; 8] =
+    ["", "", "", "import p.*;", "import q.*;", "import q.B;", "import static p.A.*;", "import p.A.N;"];
+const NAMES: [&str; 2] = ["f", "g"];
+
+/// A file's place, and its parts.
+type Place = (&'static str, &'static str, &'static str);
+
+#[derive(Debug, Clone)]
+struct File {
+    import: &'static str,
+    header: String,
+    members: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+enum Edit {
+    Write(Place, File),
+    Header(usize, String),
+    Import(usize, &'static str),
+    AddMember(usize, String),
+    RemoveMember(usize, usize),
+    Move(usize, Place),
+    Delete(usize),
+    DependOnB(bool),
+    Revert(usize),
+}
+
+fn places() -> impl Strategy<Value = Place> {
+    (select(&ROOTS[..]), select(&PACKAGES[..]), select(&CLASSES[..]))
+}
+
+fn headers() -> impl Strategy<Value = String> {
+    let supertype = prop_oneof![Just(String::new()), select(&TYPES[..]).prop_map(|ty| format!("extends {ty}"))];
+    (select(&["public class", "class", "public interface"][..]), select(&["", "<T>", "<T extends B>"][..]), supertype)
+        .prop_map(|(kind, params, supertype)| format!("{kind} @{params} {supertype}"))
+}
+
+fn members() -> impl Strategy<Value = String> {
+    let (ty, name) = (|| select(&TYPES[..]), || select(&NAMES[..]));
+    let receiver = select(&["", "x.", "x.f(x).", "v.", "x.v.", "super.", "A.", "new B().", "new N()."][..]);
+    let call = (receiver, name(), select(&["x", "1", "null", "this", "v", "y -> y.g(1)", "A::f"][..]))
+        .prop_map(|(on, name, arg)| format!("{on}{name}({arg});"));
+    let method = (
+        select(&["public", "private", "public static", ""][..]),
+        ty(),
+        name(),
+        ty(),
+        prop::collection::vec(call, 0..4),
+    );
+    prop_oneof![
+        5 => method.prop_map(|(access, returns, name, param, calls)| format!("{access} {returns} {name}({param} x) {{ {} }}", calls.concat())),
+        1 => (ty(), name(), ty()).prop_map(|(returns, name, param)| format!("{returns} {name}({param} x);")),
+        1 => ty().prop_map(|ty| format!("public {ty} v;")),
+        1 => ty().prop_map(|ty| format!("public static class N extends {ty} {{ public {ty} f(int x) {{ g(x); }} }}")),
+    ]
+}
+
+fn writes() -> impl Strategy<Value = Edit> {
+    let file = (select(&IMPORTS[..]), headers(), prop::collection::vec(members(), 1..5));
+    (places(), file).prop_map(|(place, (import, header, members))| Edit::Write(place, File { import, header, members }))
+}
+
+fn edits() -> impl Strategy<Value = Edit> {
+    let any = || 0..100usize;
+    prop_oneof![
+        2 => writes(),
+        2 => (any(), headers()).prop_map(|(file, header)| Edit::Header(file, header)),
+        2 => (any(), select(&IMPORTS[..])).prop_map(|(file, import)| Edit::Import(file, import)),
+        3 => (any(), members()).prop_map(|(file, member)| Edit::AddMember(file, member)),
+        2 => (any(), any()).prop_map(|(file, member)| Edit::RemoveMember(file, member)),
+        2 => (any(), places()).prop_map(|(file, place)| Edit::Move(file, place)),
+        2 => any().prop_map(Edit::Delete),
+        1 => proptest::bool::ANY.prop_map(Edit::DependOnB),
+        1 => any().prop_map(Edit::Revert),
+    ]
+}
+
+#[derive(Clone, Default)]
+struct Tree {
+    files: BTreeMap<Place, File>,
+    depends_on_b: bool,
+}
+
+impl Tree {
+    fn apply(&mut self, edit: Edit, earlier: &[Tree]) {
+        let places: Vec<Place> = self.files.keys().copied().collect();
+        let place = |number: usize| places[number % places.len()];
+        let mut change =
+            |number, change: &mut dyn FnMut(&mut File)| change(self.files.get_mut(&place(number)).unwrap());
+        match edit {
+            Edit::Write(place, file) => _ = self.files.insert(place, file),
+            Edit::DependOnB(depends) => self.depends_on_b = depends,
+            Edit::Revert(number) => *self = earlier.get(number % earlier.len().max(1)).cloned().unwrap_or_default(),
+            _ if places.is_empty() => {}
+            Edit::Header(file, header) => change(file, &mut |file| file.header.clone_from(&header)),
+            Edit::Import(file, import) => change(file, &mut |file| file.import = import),
+            Edit::AddMember(file, member) => change(file, &mut |file| file.members.push(member.clone())),
+            Edit::RemoveMember(file, member) => change(file, &mut |file| {
+                let count = file.members.len();
+                file.members.extract_if(member % count.max(1).., |_| true).next();
+            }),
+            Edit::Move(file, to) => _ = self.files.remove(&place(file)).map(|file| self.files.insert(to, file)),
+            Edit::Delete(file) => _ = self.files.remove(&place(file)),
+        }
+    }
+
+    fn commit(&self, repo: &git2::Repository) {
+        let java = self.files.iter().map(|((root, package, class), file)| {
+            let text = format!(
+                "package {package}; {}\n{} {{\n{}\n}}\n",
+                file.import,
+                file.header.replace('@', class),
+                file.members.join("\n")
+            );
+            (format!("{root}/{package}/{class}.java"), text)
+        });
+        let build = self.depends_on_b.then(|| ("a/build.gradle".into(), "dependencies { api project(':b') }".into()));
+        let mut tree = git2::build::TreeUpdateBuilder::new();
+        for (path, text) in java.chain(build) {
+            tree.upsert(path, repo.blob(text.as_bytes()).unwrap(), git2::FileMode::Blob).unwrap();
+        }
+        let empty = repo.find_tree(repo.treebuilder(None).unwrap().write().unwrap()).unwrap();
+        let tree = repo.find_tree(tree.create_updated(repo, &empty).unwrap()).unwrap();
+        let author = git2::Signature::now("Test", "test@example.invalid").unwrap();
+        repo.set_head_detached(repo.commit(None, &author, &author, "Step", &tree, &[]).unwrap()).unwrap();
+    }
+}
+
+/// Each step is a commit's edits, and the worker count of a new process if there is to be a restart.
+fn replay(start: Vec<Edit>, steps: Vec<(Vec<Edit>, Option<usize>)>, cache_bytes: u64) {
+    let fixture = Fixture::empty();
+    let repo = git2::Repository::open(&fixture.repo).unwrap();
+    let pipeline = fixture
+        .file("pipeline.toml", format!("{TINY_MODELS}[resolution]\nlocal_caches = false\n[retention]\nminutes = 0"));
+    let request =
+        Request { sources: vec![fixture.repo.clone()], pipeline: Some(pipeline.into()), ..Request::default() };
+    let (mut indexer, mut tree, mut earlier) = (None, Tree::default(), Vec::new());
+    for (edits, restart) in [(start, Some(2))].into_iter().chain(steps) {
+        edits.into_iter().for_each(|edit| tree.apply(edit, &earlier));
+        tree.commit(&repo);
+        earlier.push(tree.clone());
+        if let Some(workers) = restart {
+            drop(indexer.take());
+            let resources = Resources { workers, cache_bytes, files_per_shard: Some(2), ..Resources::default() };
+            indexer = Some(crate::support::open_indexer(&fixture.index, &request, &resources));
+        }
+        let indexer: &mut Indexer = indexer.as_mut().unwrap();
+        assert_eq!(indexer.update(&Head::default(), &Silent).unwrap().notes, [""; 0]);
+        let verdict =
+            verify(&fixture.index, &Head::default(), Resources { workers: 1, ..Resources::default() }, &Silent)
+                .unwrap();
+        assert!(verdict.holds(), "{verdict:?} after step {}", earlier.len());
+    }
+    assert_eq!(fixture.sql("SELECT unresolved FROM calls WHERE unresolved LIKE 'internal%'"), [""; 0]);
+}
+
+fn config(cases: u32) -> Config {
+    // PROPTEST_CASES and PROPTEST_RNG_SEED override these, for a longer hunt.
+    proptest::test_runner::contextualize_config(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..Config::default()
+    })
+}
+
+proptest! {
+    #![proptest_config(config(16))]
+
+    #[test]
+    fn histories_with_restarts_equal_a_rebuild(
+        start in prop::collection::vec(writes(), 0..20),
+        steps in prop::collection::vec((prop::collection::vec(edits(), 1..3), prop::option::weighted(0.4, 1..=3usize)), 1..14),
+    ) {
+        replay(start, steps, 1 << 20);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(3))]
+
+    #[test]
+    fn a_long_watch_with_evictions_equals_a_rebuild(
+        start in prop::collection::vec(writes(), 20),
+        steps in prop::collection::vec(edits(), 60),
+        workers in 1..=3usize,
+    ) {
+        let steps = steps.into_iter().enumerate().map(|(number, edit)| (vec![edit], (number == 0).then_some(workers)));
+        replay(start, steps.collect(), 6_000);
+    }
+}
