@@ -74,7 +74,25 @@ fn models_stay_frozen_until_retrained_and_can_be_shared() {
     assert_eq!(fixture.value("SELECT count(*) FROM neurons"), "30");
     assert_ne!(fixture.json(&["status"])["models"], models);
     fixture.verify();
-    fixture.fails(&["index", "--models", "shop"], 1, &["is not a dendra index"]);
+    fixture.fails(&["index", "--models", "shop"], 1, &["neither a model pack nor"]);
+}
+
+#[test]
+fn kept_models_outlive_the_index() {
+    let fixture = Fixture::with(&themed());
+    let flags = ["--pipeline", &fixture.file("pipeline.toml", TINY_MODELS), "--keep-models", "pack"];
+    fixture.update(&flags);
+    let models = fixture.json(&["status"])["models"].clone();
+    fixture.commit(SHOP);
+    for flags in [&flags[..], &[flags[0], flags[1], "--models", "pack"]] {
+        std::fs::remove_dir_all(&fixture.index).unwrap();
+        fixture.update(flags);
+        assert_eq!(fixture.json(&["status"])["models"], models);
+    }
+    fixture.update(&[&flags[..], &["--retrain"]].concat());
+    assert_eq!(fixture.update(&flags), None);
+    assert_ne!(fixture.json(&["status"])["models"], models);
+    fixture.fails(&["index", "--keep-models", "shop"], 1, &["has other files in it"]);
 }
 
 #[test]

@@ -38,7 +38,8 @@ pub fn outline(bytes: &[u8]) -> Result<Outline, String> {
         ..TypeDecl::default()
     };
     if let Some(text) = generic_signature(&class.attributes) {
-        (decl.type_params, decl.superclass, decl.interfaces) = signature::class(text)?;
+        let (type_params, superclass, interfaces) = signature::class(text)?;
+        (decl.type_params, decl.superclass, decl.interfaces) = (type_params, Some(superclass), interfaces);
     }
     read_nesting_and_components(&class, &mut decl)?;
 

@@ -5,13 +5,14 @@ use crate::facts::outline::{Primitive, TypeParam, TypeRef};
 
 const MAX_DEPTH: usize = 300;
 
-pub fn class(text: &str) -> Result<(Vec<TypeParam>, Option<TypeRef>, Vec<TypeRef>), String> {
+/// The type parameters, the superclass and the interfaces.
+pub fn class(text: &str) -> Result<(Vec<TypeParam>, TypeRef, Vec<TypeRef>), String> {
     read(text, |input| {
         let (params, superclass, mut interfaces) = (input.type_params()?, input.ty(0)?, Vec::new());
         while !input.0.is_empty() {
             interfaces.push(input.ty(0)?);
         }
-        Some((params, Some(superclass), interfaces))
+        Some((params, superclass, interfaces))
     })
 }
 

@@ -118,9 +118,12 @@ pub struct IndexArgs {
     /// A TOML file, or the name of a built-in pipeline
     #[arg(long, value_name = "NAME_OR_FILE")]
     pub pipeline: Option<PathBuf>,
-    /// Take the models of another index instead of training
+    /// Take the models of a pack or another index instead of training
     #[arg(long, value_name = "DIR", conflicts_with = "retrain")]
     pub models: Option<PathBuf>,
+    /// Keep a copy of the models here, and go back to it if the index is ever lost
+    #[arg(long, value_name = "DIR", conflicts_with = "models")]
+    pub keep_models: Option<PathBuf>,
     /// Train new models, which renumbers the neurons
     #[arg(long)]
     pub retrain: bool,

@@ -19,7 +19,8 @@ use crate::query::Snapshot;
 static STOP: AtomicBool = AtomicBool::new(false);
 
 fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
-    let IndexArgs { sources, rev, worktree, pipeline, models, retrain, rebuild, classpath, jdk, workers } = args;
+    let IndexArgs { sources, rev, worktree, pipeline, models, keep_models, retrain, rebuild, classpath, jdk, workers } =
+        args;
     let classpath =
         classpath.map(|joined| std::env::split_paths(&joined).filter(|entry| !entry.as_os_str().is_empty()).collect());
     let request = Request {
@@ -31,6 +32,7 @@ fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
         classpath,
         jdk: jdk.map(PathBuf::from),
         models,
+        keep_models,
         retrain,
         rebuild,
     };

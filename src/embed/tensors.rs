@@ -8,8 +8,11 @@ use safetensors::{Dtype, SafeTensors};
 
 use super::matrix::Matrix;
 
+/// A name, an element type, a shape and the data.
+type Tensor<'a> = (&'static str, Dtype, Vec<usize>, Cow<'a, [u8]>);
+
 #[derive(Default)]
-pub struct TensorWriter<'a>(Vec<(&'static str, Dtype, Vec<usize>, Cow<'a, [u8]>)>);
+pub struct TensorWriter<'a>(Vec<Tensor<'a>>);
 
 impl<'a> TensorWriter<'a> {
     pub fn matrix(self, name: &'static str, matrix: &'a Matrix) -> Self {

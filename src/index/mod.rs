@@ -181,6 +181,12 @@ impl Indexer {
             }
             None => state.manifest.iter().try_for_each(|manifest| self.writer.refresh_views(head, manifest))?,
         }
+        if let (Some(dir), Some(manifest)) = (&state.job.keep_models, &state.manifest)
+            && manifest.models.all().next().is_some()
+            && store::Store::new(dir, 0).models()?.as_ref() != Some(&manifest.models)
+        {
+            self.writer.save_pack(manifest, dir)?;
+        }
         state.job.once = request::Once::default();
         outcome.bytes_written = self.writer.take_bytes_written();
         state.manifest.iter().for_each(|manifest| outcome.describe(manifest));

@@ -14,7 +14,7 @@ use crate::embed::Blend;
 use crate::error::{Error, Result};
 use crate::facts::Text;
 use crate::neurons::Network;
-use crate::store::{Head, Models, Store, StoredModel};
+use crate::store::{Models, Store, StoredModel};
 
 /// In order of name.
 #[derive(Default)]
@@ -69,6 +69,8 @@ impl Context<'_> {
         }
         let mut models = Models::default();
         if !once.retrain {
+            let saved = self.job.keep_models.as_ref().map(|dir| self.import(dir, current)).transpose()?.flatten();
+            let current = saved.as_ref().unwrap_or(current);
             models.embeddings = kept("embedding", &pipeline.embeddings, &current.embeddings)?;
             models.networks = kept("network", &pipeline.networks, &current.networks)?;
         }
@@ -80,36 +82,42 @@ impl Context<'_> {
     }
 
     fn adopt(&self, dir: &Path) -> Result<Models> {
-        let other = Store::new(dir, 0);
-        let not_an_index =
-            || Error::new(format!("{} is not a dendra index", dir.display())).hint("give --models the folder of one");
-        let head = other.heads().into_iter().next().unwrap_or_else(Head::default);
-        let theirs = other.manifest(&head).map_err(|error| Error::new(error.cause))?.ok_or_else(not_an_index)?.models;
-        Loaded::read(&other, &theirs)?;
-        let copy = |name: &String, settings: serde_json::Value, from: &BTreeMap<String, StoredModel>| {
-            let model = from
-                .get(name)
-                .filter(|model| model.settings.get("embedding") == settings.get("embedding"))
-                .ok_or_else(|| {
-                    Error::new(format!("{} has no model `{name}` like the pipeline's", dir.display()))
-                        .hint("use the pipeline that it was built with, or leave out --models to train here")
-                })?;
-            let object = self.writer.put(&other.bytes(&model.object)?, "safetensors", 0)?;
-            Ok((name.clone(), StoredModel { object, settings, trained_on_methods: model.trained_on_methods }))
+        let neither = || Error::new(format!("{} is neither a model pack nor a dendra index", dir.display()));
+        let theirs = self.import(dir, &Models::default())?.ok_or_else(neither)?;
+        let take = |name: &String, settings: serde_json::Value, from: &BTreeMap<String, StoredModel>| {
+            let model = from.get(name).filter(|model| model.settings.get("embedding") == settings.get("embedding"));
+            let model = model.ok_or_else(|| {
+                Error::new(format!("{} has no model `{name}` like the pipeline's", dir.display()))
+                    .hint("use the pipeline that it was built with, or leave out --models to train here")
+            })?;
+            Ok((name.clone(), StoredModel { settings, ..model.clone() }))
         };
         let pipeline = &self.job.pipeline;
         Ok(Models {
             embeddings: pipeline
                 .embeddings
                 .iter()
-                .map(|(name, it)| copy(name, as_json(it), &theirs.embeddings))
+                .map(|(name, it)| take(name, as_json(it), &theirs.embeddings))
                 .collect::<Result<_>>()?,
             networks: pipeline
                 .networks
                 .iter()
-                .map(|(name, it)| copy(name, as_json(it), &theirs.networks))
+                .map(|(name, it)| take(name, as_json(it), &theirs.networks))
                 .collect::<Result<_>>()?,
         })
+    }
+
+    /// Checks the models of a pack or another index and copies them into this one, unless they are `current`.
+    fn import(&self, dir: &Path, current: &Models) -> Result<Option<Models>> {
+        let other = Store::new(dir, 0);
+        let theirs = other.models()?;
+        if let Some(theirs) = theirs.as_ref().filter(|theirs| *theirs != current || self.job.once.rebuild) {
+            Loaded::read(&other, theirs)?;
+            theirs
+                .all()
+                .try_for_each(|model| self.writer.put(&other.bytes(&model.object)?, "safetensors", 0).map(drop))?;
+        }
+        Ok(theirs)
     }
 
     pub(super) fn load_models(&self, stored: &Models, caches: &mut Caches) -> Result<Arc<Loaded>> {

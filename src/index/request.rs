@@ -22,8 +22,10 @@ pub struct Request {
     pub classpath: Option<Vec<PathBuf>>,
     /// An empty path goes back to the pipeline's.
     pub jdk: Option<PathBuf>,
-    /// Another index, whose models are taken instead of training.
+    /// A pack or another index, whose models are taken instead of training.
     pub models: Option<PathBuf>,
+    /// A pack that is used if it exists, and is written when models are trained.
+    pub keep_models: Option<PathBuf>,
     pub retrain: bool,
     /// Reuse nothing but the models.
     pub rebuild: bool,
@@ -34,6 +36,7 @@ pub struct Job {
     pub settings: Settings,
     /// With the settings applied.
     pub pipeline: Pipeline,
+    pub keep_models: Option<PathBuf>,
     pub once: Once,
 }
 
@@ -120,6 +123,7 @@ impl Job {
         Ok(Self {
             settings,
             pipeline,
+            keep_models: request.keep_models.clone(),
             once: Once { models: request.models.clone(), retrain: request.retrain, rebuild: request.rebuild },
         })
     }

@@ -1,5 +1,6 @@
 //! The callers and tests that a change reaches. Where the graph leaves a doubt, it errs towards reaching more.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 
 use itertools::Itertools;
@@ -91,9 +92,11 @@ impl Snapshot {
         let mut pending: VecDeque<(Node, usize)> = seeds.map(|node| (node, 0)).collect();
         let mut distances = FxHashMap::default();
         while let Some((node, distance)) = pending.pop_front() {
-            if !distances.contains_key(&node) {
-                pending.extend(graph.affects.get(&node).into_iter().flatten().map(|next| (next.clone(), distance + 1)));
-                distances.insert(node, distance);
+            if let Entry::Vacant(slot) = distances.entry(node) {
+                pending.extend(
+                    graph.affects.get(slot.key()).into_iter().flatten().map(|next| (next.clone(), distance + 1)),
+                );
+                slot.insert(distance);
             }
         }
         let reached = distances.iter().filter_map(|(node, distance)| {

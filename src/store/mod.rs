@@ -10,6 +10,7 @@ mod export;
 mod gc;
 mod keyed;
 mod manifest;
+mod pack;
 mod parquet;
 pub mod tables;
 mod views;
@@ -37,8 +38,10 @@ pub const DEFAULT_CACHE_BYTES: u64 = 96 << 20;
 pub struct Store {
     dir: PathBuf,
     /// Decoded parts of files. Files never change, so nothing here goes stale.
-    cache: Cache<(u64, usize), (u64, Arc<dyn Any + Send + Sync>), ByStatedWeight>,
+    cache: Cache<(u64, usize), (u64, Decoded), ByStatedWeight>,
 }
+
+type Decoded = Arc<dyn Any + Send + Sync>;
 
 #[derive(Clone)]
 struct ByStatedWeight;

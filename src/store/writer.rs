@@ -28,7 +28,7 @@ const SYNC_THREADS: usize = 16;
 
 pub struct Writer {
     store: Store,
-    disk: Arc<dyn Disk>,
+    pub(super) disk: Arc<dyn Disk>,
     /// The system releases it when the process ends, however it ends.
     _lock: File,
     unsynced: Mutex<HashSet<PathBuf>>,

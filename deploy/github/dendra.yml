@@ -1,0 +1,47 @@
+# Copy this to .github/workflows/ in a Java repository, and set the variable DENDRA_GIT_URL to dendra's own
+# repository. GitHub evicts caches, so the models are committed. Make them once:
+#   dendra index . --keep-models .github/dendra-models && git add .github/dendra-models
+name: dendra
+
+on:
+  push:
+    branches: [main]
+
+concurrency: dendra
+
+permissions:
+  contents: read
+
+jobs:
+  index:
+    runs-on: ubuntu-latest
+    env:
+      DENDRA_GIT_URL: ${{ vars.DENDRA_GIT_URL }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-java@v5
+        with:
+          distribution: temurin
+          java-version: 21
+      - id: version
+        run: echo "commit=$(git ls-remote "$DENDRA_GIT_URL" HEAD | cut -f1)" >>"$GITHUB_OUTPUT"
+      - id: binary
+        uses: actions/cache@v4
+        with:
+          path: ~/.cargo/bin/dendra
+          key: dendra-binary-${{ steps.version.outputs.commit }}
+      - if: steps.binary.outputs.cache-hit != 'true'
+        run: cargo install --locked --git "$DENDRA_GIT_URL"
+      - uses: actions/cache@v4
+        with:
+          path: .dendra
+          key: dendra-index-${{ github.sha }}
+          restore-keys: dendra-index-
+      - run: |
+          dendra index . --models .github/dendra-models
+          dendra gc --all
+          dendra export "$RUNNER_TEMP/tables"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dendra-tables
+          path: ${{ runner.temp }}/tables
