@@ -74,6 +74,44 @@ fn history_and_its_view_follow_a_method_back_through_moves() {
 }
 
 #[test]
+fn a_shallow_clone_does_not_credit_its_oldest_commit_with_everything() {
+    let fixture = wandering();
+    fixture.ok(&["history", "--fill"]);
+    crate::support::git(
+        &fixture.path(""),
+        &["clone", "-q", "--depth", "2", &format!("file://{}", fixture.repo.display()), "shallow"],
+    );
+    fixture.ok(&["index", "shallow"]);
+    assert_eq!(fixture.value("SELECT count(*) FROM method_history"), "0");
+    fixture.fails(&["history", "B.add"], 0, &["shallow"]);
+    fixture.ok(&["history", "--fill"]);
+    assert_eq!(fixture.sql("SELECT change FROM method_history"), ["moved"]);
+}
+
+#[test]
+fn impact_follows_enum_constants_and_imports_and_needs_a_clean_snapshot() {
+    let main = |import: &str, size: usize| {
+        format!(
+            "//- src/main/java/E.java\nenum E {{ X({size}); int v; E(int a) {{ v = a; }} int v() {{ return v; }} }}\n\
+             //- src/main/java/D.java\nimport {import}.Date; class D {{ static Object d() {{ return new Date(0); }} }}\n"
+        )
+    };
+    let test = |name: &str, call: &str| {
+        format!("//- src/test/java/{name}.java\nclass {name} {{ @Test void t() {{ {call}; }} }}\n")
+    };
+    let fixture = Fixture::with(&[main("java.util", 1), test("ETest", "E.X.v()"), test("DTest", "D.d()")].concat());
+    for (files, expected) in
+        [(main("java.util", 2), ":test --tests ETest\n"), (main("java.sql", 2), ":test --tests DTest\n")]
+    {
+        fixture.commit(&files);
+        fixture.update(&[]);
+        assert_eq!(fixture.ok(&["impact", "HEAD~", "HEAD", "--format", "gradle"]), expected);
+    }
+    fixture.update(&["--worktree"]);
+    fixture.fails(&["impact", "HEAD~", "HEAD"], 1, &["is not indexed"]);
+}
+
+#[test]
 fn impact_reaches_tests_through_overrides_initialisers_and_inheritance() {
     let heir = "//- app/src/test/java/shop/app/HeirTest.java\npackage shop.app;\npublic class HeirTest extends OrdersTest {}\n";
     let fixture = Fixture::indexed(&format!("{SHOP}{heir}"));

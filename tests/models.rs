@@ -63,6 +63,11 @@ fn models_stay_frozen_until_retrained_and_can_be_shared() {
     fixture.update(&[]);
     assert_eq!(fixture.json(&["status"])["models"], models);
 
+    fixture.update_with("[embeddings]");
+    fixture.ok(&["gc", "--all"]);
+    fixture.update_with(TINY_MODELS);
+    assert_eq!(fixture.json(&["status"])["models"], models);
+
     let (first, vectors) = (fixture.index.display().to_string(), fixture.value(VECTORS));
     fixture.index = fixture.path("second");
     fixture.update(&["--pipeline", "pipeline.toml", "--models", &first]);

@@ -71,7 +71,6 @@ fn damage_is_named_by_verify_and_repaired_from_git() {
     // A run that meets damage repairs it by itself.
     let methods = manifest(&fixture)["sources"][0]["shards"][0]["tables"]["methods"][0].clone();
     fs::remove_file(fixture.index.join("objects").join(methods.as_str().unwrap())).unwrap();
-    fixture.commit(&numbered(1));
     fixture.fails(&["index"], 0, &["is missing", "rebuilt"]);
     fixture.verify();
 
@@ -104,6 +103,36 @@ fn a_moved_index_stays_incremental() {
     assert_eq!(fixture.value("SELECT count(*) FROM files"), "5");
     fixture.commit(&numbered(1));
     assert_eq!(fixture.update(&[]), Some([1, 1, 0]));
+}
+
+#[test]
+fn an_index_follows_the_work_tree_that_holds_it() {
+    let mut fixture = Fixture::with(SHOP);
+    fixture.index = fixture.repo.join(".dendra");
+    fixture.update(&[]);
+    fs::rename(&fixture.repo, fixture.path("renamed")).unwrap();
+    (fixture.repo, fixture.index) = (fixture.path("renamed"), fixture.path("renamed/.dendra"));
+    let commit = fixture.commit(&numbered(1));
+    let output = fixture
+        .command(&["index", "--json"])
+        .env_remove("DENDRA_INDEX")
+        .current_dir(fixture.repo.join("core"))
+        .output()
+        .unwrap();
+    assert_has(&crate::support::succeeded(output), &[&format!(r#""shop":"{commit}""#), r#""parsed_files":1,"#]);
+    fixture.verify();
+}
+
+#[test]
+fn a_watcher_whose_index_is_deleted_builds_it_again_under_a_new_lock() {
+    let fixture = Fixture::with(SHOP);
+    let mut watcher = fixture.watch(&["shop"]);
+    watcher.next_snapshot();
+    fs::rename(&fixture.index, fixture.path("bin")).unwrap();
+    let commit = fixture.commit(&numbered(1));
+    watcher.until(|snapshot| snapshot["commits"]["shop"] == *commit);
+    fixture.fails(&["index"], 1, &["being written"]);
+    fixture.verify();
 }
 
 #[test]
@@ -203,7 +232,8 @@ fn an_export_has_the_same_tables_as_the_views() {
             fixture.sql(&format!("FROM {table} ORDER BY ALL"))
         );
     }
-    fixture.fails(&["export", "shop"], 1, &["has other files in it"]);
+    fixture.file("out/methods/mine.parquet", "");
+    ["shop", "out"].into_iter().for_each(|folder| fixture.fails(&["export", folder], 1, &["has other files in it"]));
 }
 
 #[test]

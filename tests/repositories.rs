@@ -219,6 +219,8 @@ fn heads_share_their_files_and_can_be_compared() {
     assert_eq!(duckdb(&format!("{views} SELECT rev, (FROM files SELECT count(*)) FROM snapshot")), ["topic|5"]);
     fixture.ok(&["gc", "--all"]);
     fixture.ok(&["verify", "--head", "topic"]);
+    fs::write(fixture.index.join("heads/topic/manifest.json"), "{").unwrap();
+    fixture.fails(&["index"], 1, &["gc --drop-head topic"]);
     fixture.ok(&["gc", "--all", "--drop-head", "topic"]);
     fixture.fails(&["status", "--head", "topic"], 1, &["no head `topic`"]);
     fixture.fails(&["status", "--head", "../x"], 2, &["cannot name a head"]);

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -14,9 +15,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
     after_help = "Start with `dendra index PATH`, then `duckdb -init .dendra/views.sql`."
 )]
 pub struct Cli {
-    /// The index's folder
-    #[arg(long, global = true, env = "DENDRA_INDEX", default_value = ".dendra", value_name = "DIR")]
-    pub index: PathBuf,
+    /// The index's folder [default: .dendra]
+    #[arg(long, global = true, env = "DENDRA_INDEX", value_name = "DIR")]
+    pub index: Option<PathBuf>,
     /// A named head, such as another branch, in place of the default one
     #[arg(long, global = true, env = "DENDRA_HEAD", value_name = "NAME")]
     pub head: Option<String>,
@@ -146,8 +147,8 @@ pub struct GraphArgs {
     /// Type.method, 'Type#method(int, String)' or File.java:LINE
     pub method: String,
     /// How many calls away to look
-    #[arg(long, default_value_t = 1, value_name = "N")]
-    pub depth: usize,
+    #[arg(long, default_value = "1", value_name = "N")]
+    pub depth: NonZeroUsize,
     /// Take every method that the name matches, such as all its overloads
     #[arg(long)]
     pub all: bool,

@@ -63,7 +63,9 @@ pub fn run(shared: &Shared, args: &CompleteArgs) -> Result<()> {
     if shared.json {
         output::json(&json!({ "suggestions": suggestions }));
     } else if suggestions.is_empty() {
-        note!("No suggestions: the cursor must be in a method's code, where a known name can follow.");
+        note!(
+            "No suggestions: the position must be inside the file, in a method's code, where a known name can follow."
+        );
     } else {
         suggestions.iter().for_each(|it| say!("{:.3}  {}", it.score, it.name));
     }

@@ -11,8 +11,8 @@ use crate::query::{CallGraph, Direction, Edge, Reach};
 pub fn show(shared: &Shared, args: &GraphArgs, direction: Direction) -> Result<()> {
     let snapshot = shared.snapshot()?;
     let roots = if args.all { snapshot.methods(&args.method)? } else { vec![snapshot.method(&args.method)?] };
-    let graph =
-        snapshot.call_graph(roots, Reach { direction, depth: args.depth, through_overrides: !args.no_overrides })?;
+    let graph = snapshot
+        .call_graph(roots, Reach { direction, depth: args.depth.get(), through_overrides: !args.no_overrides })?;
     if shared.json {
         output::json(&graph);
     } else if args.dot {

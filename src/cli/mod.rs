@@ -10,10 +10,11 @@ mod output;
 mod status;
 mod time;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
+use itertools::Itertools;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::{Resources, verify};
@@ -60,8 +61,20 @@ impl Shared<'_> {
     }
 }
 
+/// The nearest `.dendra` at or above here. A run that names its sources must not take over one further up.
+fn default_index(command: &Command) -> PathBuf {
+    const NAME: &str = ".dendra";
+    let names_sources = matches!(command, Command::Index(index) | Command::Watch { index, .. } if !index.sources.is_empty() || index.pipeline.is_some());
+    let here = std::env::current_dir().unwrap_or_default();
+    // The search ends at the top of the repository.
+    let folders = here.ancestors().take_while_inclusive(|folder| !folder.join(".git").exists());
+    let nearest = folders.map(|folder| folder.join(NAME)).find(|index| index.is_dir());
+    nearest.filter(|index| !names_sources && *index != here.join(NAME)).unwrap_or_else(|| NAME.into())
+}
+
 fn run(cli: Cli) -> Result<()> {
-    let shared = &Shared { dir: &cli.index, head: cli.head.as_deref().map(Head::named).transpose()?, json: cli.json };
+    let dir = cli.index.unwrap_or_else(|| default_index(&cli.command));
+    let shared = &Shared { dir: &dir, head: cli.head.as_deref().map(Head::named).transpose()?, json: cli.json };
     match cli.command {
         Command::Index(args) => indexing::index(shared, args),
         Command::Watch { index, metrics, log } => indexing::watch(shared, index, metrics, log),
@@ -137,6 +150,7 @@ fn collect_garbage(shared: &Shared, all: bool, drop_head: Option<&str>) -> Resul
         Snapshot::open(shared.dir, &head)?.pipeline()?.retention
     };
     drop_head.map(|name| writer.drop_head(&Head::named(name)?)).transpose()?;
+    writer.remove_unused_mirrors()?;
     let swept = writer.sweep(retention, None)?;
     if shared.json {
         output::json(&swept);

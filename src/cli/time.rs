@@ -43,7 +43,11 @@ fn describe(change: &Change) -> String {
 
 pub fn history(shared: &Shared, method: &str, limit: usize) -> Result<()> {
     let snapshot = shared.snapshot()?;
-    for revision in snapshot.history(&snapshot.method(method)?, limit)? {
+    let revisions = snapshot.history(&snapshot.method(method)?, limit)?;
+    if revisions.len() < limit && revisions.last().is_none_or(|oldest| oldest.change.old.is_some()) {
+        note!("note: the commit that added it is not here: the clone is shallow, or the method is not committed");
+    }
+    for revision in revisions {
         if shared.json {
             output::json(&revision);
         } else {

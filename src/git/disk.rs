@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,9 @@ use walkdir::WalkDir;
 
 use super::{BlobId, Listing, Reader, Unreadable, explain, hex, path_text};
 use crate::error::{Error, IoContext, Result};
+
+/// git's null id, for a file whose content cannot be hashed.
+const UNKNOWN_BLOB: &str = "0000000000000000000000000000000000000000";
 
 /// Saves a watcher from hashing files that have not changed. The inode's change time is part of the
 /// stamp, so an edit that keeps the size and the modification time is still seen.
@@ -43,7 +47,7 @@ impl Reader {
             let (metadata, path) = match path.and_then(|path| Ok((path.symlink_metadata()?, path))) {
                 Ok((metadata, _)) if metadata.is_dir() => continue,
                 // Deleted while we looked.
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 other => other.doing("list", root)?,
             };
             let stamp = stamp(&metadata);
@@ -52,6 +56,9 @@ impl Reader {
                 None => match Oid::hash_file_ext(ObjectType::Blob, &path, self.object_format()) {
                     Ok(id) => hex(id),
                     Err(_) if !path.exists() => continue,
+                    Err(_) if File::open(&path).is_err_and(|it| it.kind() == ErrorKind::PermissionDenied) => {
+                        UNKNOWN_BLOB.into()
+                    }
                     Err(error) => {
                         return Err(Error::new(format!("cannot read {}: {}", path.display(), error.message())));
                     }
@@ -64,6 +71,9 @@ impl Reader {
     }
 
     pub(super) fn read_from_disk(&mut self, path: &str, blob: &str, max_bytes: usize) -> Result<Vec<u8>, Unreadable> {
+        if blob == UNKNOWN_BLOB {
+            return Err(Unreadable::Forbidden);
+        }
         let file = Some(self.source.root.join(path)).filter(|file| file.exists());
         let file = file.unwrap_or_else(|| self.source.root.join(unescape(path)));
         let bytes = file.metadata().map_or(0, |metadata| metadata.len() as usize);

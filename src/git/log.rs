@@ -10,7 +10,6 @@ use crate::facts::Text;
 #[derive(Debug, Clone)]
 pub struct Commit {
     pub id: Text,
-    /// `None` at the root of the history, or at the edge of a shallow clone.
     pub parent: Option<Text>,
     /// Seconds since 1970.
     pub time: i64,
@@ -22,10 +21,10 @@ pub struct Commit {
 pub type FilePairs = BTreeMap<Text, [Option<BlobId>; 2]>;
 
 impl Reader {
-    /// Newest first.
+    /// Newest first. The edge of a shallow clone is left out, since what it changed is not known.
     pub fn first_parents(&self, from: &str) -> impl Iterator<Item = Result<Commit>> {
         let mut next = Some(Text::new(from));
-        std::iter::from_fn(move || {
+        let commits = std::iter::from_fn(move || {
             let (repo, id) = (self.repo.as_ref()?, next.take()?);
             let text = |bytes: &[u8]| Text::from_utf8_lossy(bytes);
             let commit = oid(&id).and_then(|id| repo.find_commit(id)).map(|commit| Commit {
@@ -37,7 +36,9 @@ impl Reader {
             });
             next = commit.as_ref().ok().and_then(|commit| commit.parent.clone());
             Some(commit.map_err(|error| explain(&error, &self.source.root)))
-        })
+        });
+        let is_shallow = self.repo.as_ref().is_some_and(git2::Repository::is_shallow);
+        commits.filter(move |commit| !commit.as_ref().is_ok_and(|commit| commit.parent.is_none() && is_shallow))
     }
 
     /// Java and build files only. Submodules are not entered.

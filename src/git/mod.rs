@@ -127,6 +127,8 @@ pub enum Unreadable {
     TooLarge(usize),
     /// git does not have the blob, at least not yet.
     Missing,
+    /// The file's permissions keep this user out.
+    Forbidden,
     Failed(Error),
 }
 
@@ -146,8 +148,9 @@ impl Reader {
             Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
             Err(error) => {
                 let (rev, root) = (rev.unwrap_or("HEAD"), self.source.root.display());
-                Err(Error::new(format!("cannot find the commit `{rev}` in {root}: {}", error.message()))
-                    .hint("give a branch, tag or commit that `git log` shows there; it may need a `git fetch`"))
+                Err(Error::new(format!("cannot find the commit `{rev}` in {root}: {}", error.message())).hint(
+                    "give a branch, tag or commit that it has; for a URL, name a branch as `main`, without `origin/`",
+                ))
             }
         }
     }

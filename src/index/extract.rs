@@ -161,6 +161,7 @@ impl<'r> Worker<'_, 'r> {
             Some(Err(Unreadable::TooLarge(_))) => {
                 Err(format!("too large: over {limit} bytes; raise `file_bytes` under [limits] in the pipeline"))
             }
+            Some(Err(Unreadable::Forbidden)) => Err("permission denied: let this user read the file".into()),
             Some(Err(Unreadable::Missing)) => {
                 run.missing.lock().push((file.clone(), blob.clone()));
                 Err("missing from git: if this is a partial clone, run `git fetch --refetch --no-filter`, else `git fsck`".into())

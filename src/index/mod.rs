@@ -138,13 +138,16 @@ impl Indexer {
 
     /// Publishes a snapshot of the head, unless it is already up to date. Remotes are not fetched here.
     pub fn update(&mut self, head: &Head, progress: &dyn Progress) -> Result<Outcome> {
+        if !self.writer.holds_lock() {
+            self.reopen()?;
+        }
         let mut outcome = self.attempt(head, false, progress);
         if let Err(Error { kind: ErrorKind::Damaged, cause, .. }) = &outcome {
             let note = format!("{cause}; the index was rebuilt from its sources");
             self.caches = Caches::default();
             outcome = self.attempt(head, true, progress).map(|outcome| Outcome { notes: vec![note], ..outcome });
         }
-        if outcome.is_err() {
+        if outcome.is_err() && self.writer.holds_lock() {
             // The failure may have come after the commit point, so only the disk knows the snapshot.
             let _ = self.writer.clear_scratch();
             if let (Some(state), Ok(manifest)) = (self.heads.get_mut(head), self.writer.manifest(head)) {
@@ -152,6 +155,16 @@ impl Indexer {
             }
         }
         outcome
+    }
+
+    /// For a watcher whose index was deleted under it, as by `git clean`.
+    fn reopen(&mut self) -> Result<()> {
+        self.writer = Writer::open(self.writer.dir(), self.resources.cache_bytes, self.resources.disk.clone())?;
+        self.caches = Caches::default();
+        for (head, state) in &mut self.heads {
+            state.manifest = self.writer.manifest(head)?.map(Arc::new);
+        }
+        Ok(())
     }
 
     fn attempt(&mut self, head: &Head, repair: bool, progress: &dyn Progress) -> Result<Outcome> {
@@ -171,6 +184,9 @@ impl Indexer {
             progress,
         };
         let is_new = state.manifest.is_none();
+        if state.job.once.look_for_files && !state.job.once.rebuild {
+            base.iter().try_for_each(|base| self.writer.check_sizes(base))?;
+        }
         match context.next_snapshot(&base.unwrap_or_default(), is_new, &mut self.caches, &mut outcome)? {
             Some(mut next) => {
                 progress.begin("publishing", 0);

@@ -128,6 +128,21 @@ impl Context<'_> {
     }
 }
 
+/// The known models that are not in use. A network goes for good once its embedding has been replaced.
+pub fn dormant(mut known: Models, in_use: &Models) -> Models {
+    let is_replaced = |name: &str| {
+        in_use
+            .embeddings
+            .get(name)
+            .is_some_and(|new| known.embeddings.get(name).is_none_or(|old| old.object != new.object))
+    };
+    known.networks.retain(|name, model| {
+        !in_use.networks.contains_key(name) && !model.settings["embedding"].as_str().is_none_or(is_replaced)
+    });
+    known.embeddings.retain(|name, _| !in_use.embeddings.contains_key(name));
+    known
+}
+
 fn kept(
     kind: &str,
     wanted: &BTreeMap<String, impl Serialize>,

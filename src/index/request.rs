@@ -46,6 +46,8 @@ pub struct Once {
     pub models: Option<PathBuf>,
     pub retrain: bool,
     pub rebuild: bool,
+    /// A new process checks that the snapshot's files are still there.
+    pub look_for_files: bool,
 }
 
 impl Job {
@@ -66,9 +68,7 @@ impl Job {
             jobs.push((head, Self::new(request, remembered.unwrap_or_default())?, last));
         }
         for head in others {
-            let last = manifest(&head)?.ok_or_else(|| {
-                Error::new("a head's manifest is damaged").hint("drop it with `dendra gc --drop-head`")
-            })?;
+            let last = store.existing_manifest(&head)?;
             let as_it_stands = Request { rebuild: request.rebuild, ..Request::default() };
             jobs.push((head, Self::new(&as_it_stands, last.settings.clone())?, Some(last)));
         }
@@ -124,7 +124,12 @@ impl Job {
             settings,
             pipeline,
             keep_models: request.keep_models.clone(),
-            once: Once { models: request.models.clone(), retrain: request.retrain, rebuild: request.rebuild },
+            once: Once {
+                models: request.models.clone(),
+                retrain: request.retrain,
+                rebuild: request.rebuild,
+                look_for_files: true,
+            },
         })
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::fetch::Fetches;
+use super::models::dormant;
 use super::request::Job;
 use super::sources::SourceUpdate;
 use super::{Caches, Outcome, Progress, Resources, stages};
@@ -50,11 +51,24 @@ impl Context<'_> {
             && !self.job.once.rebuild
             && old_project.is_current(&self.job.pipeline.resolution);
         let has_changes = updates.iter().any(|update| !update.changes.is_empty());
+        let known_models = base.models.or(&base.dormant_models);
         let may_train = has_changes || self.recipe(&base.models) != base.recipe;
-        let models = outcome.time("train", || self.settle_models(&base.models, &updates, may_train))?;
+        let models = outcome.time("train", || self.settle_models(&known_models, &updates, may_train))?;
+        if self.job.once.retrain && models.all().next().is_none() {
+            outcome.notes.push(
+                "nothing was trained: the pipeline has no model, or the sources have under `min_methods` methods"
+                    .into(),
+            );
+        }
+        let dormant_models = dormant(known_models, &models);
 
-        let mut next =
-            Manifest { settings: self.job.settings.clone(), recipe: self.recipe(&models), models, ..base.clone() };
+        let mut next = Manifest {
+            settings: self.job.settings.clone(),
+            recipe: self.recipe(&models),
+            models,
+            dormant_models,
+            ..base.clone()
+        };
         let from_scratch = self.job.once.rebuild || next.recipe != base.recipe;
         if from_scratch {
             self.forget_rows(&mut next, &mut updates)?;
@@ -93,12 +107,22 @@ impl Context<'_> {
                 return Ok(None);
             }
         }
-        if is_new {
-            next.tables.remove(HistoryRow::INFO.name);
-        }
+        self.trim_history(&mut next, base, is_new)?;
         next.indexed_at = now_millis();
         *next.runs_mut::<SnapshotRow>() = self.writer.write(&snapshot_rows(&next))?.into_iter().collect();
         Ok(Some(next))
+    }
+
+    /// History belongs to one head, and goes with its source.
+    fn trim_history(&self, next: &mut Manifest, base: &Manifest, is_new: bool) -> Result<()> {
+        if is_new || base.sources.iter().any(|old| next.source(&old.name).is_none()) {
+            for object in next.tables.remove(HistoryRow::INFO.name).filter(|_| !is_new).unwrap_or_default() {
+                let mut rows = self.writer.read::<HistoryRow>(Some(&object))?;
+                rows.retain(|row| next.source(&row.repo).is_some());
+                next.runs_mut::<HistoryRow>().extend(self.writer.write(&rows)?);
+            }
+        }
+        Ok(())
     }
 
     fn recipe(&self, models: &Models) -> u64 {
@@ -158,6 +182,9 @@ impl Context<'_> {
                     Err(Unreadable::Failed(error)) => return Err(error),
                     Err(Unreadable::TooLarge(_)) => {
                         problems.push(format!("{path} in {} is too large to be a build file", state.name))
+                    }
+                    Err(Unreadable::Forbidden) => {
+                        problems.push(format!("this user may not read {path} in {}", state.name))
                     }
                     Err(Unreadable::Missing) => _ = state.missing.insert(path.clone(), blob.clone()),
                 }

@@ -57,7 +57,7 @@ impl Context<'_> {
             if let Some(clash) = updates.insert(update.state.name.clone(), update) {
                 let cause = format!("two sources are named `{}`", clash.state.name);
                 return Err(Error::usage(cause)
-                    .hint("list them in a pipeline file, under [[sources]], each with its own `name`"));
+                    .hint("in a pipeline file, give each its own `name` under [[sources]]; for folders of one repository, use `include` under [files]"));
             }
         }
         let dropped: Vec<_> = base.sources.iter().filter(|old| !updates.contains_key(&old.name)).collect();
@@ -85,7 +85,12 @@ impl Context<'_> {
         let name = match (&settings.name, &remote, &source) {
             (Some(name), ..) => name.into(),
             (_, Some(remote), _) => remote.default_name().into(),
-            (.., Ok(source)) => source.default_name().into(),
+            // A work tree that holds the index keeps its name, and so its ids, when its folder is renamed.
+            (.., Ok(source)) => (base
+                .sources
+                .iter()
+                .find(|old| old.location == location && self.writer.dir().starts_with(&source.root)))
+            .map_or_else(|| source.default_name().into(), |old| old.name.clone()),
             (.., Err(error)) => {
                 base.sources.iter().find(|old| old.location == location).ok_or_else(|| error.clone())?.name.clone()
             }

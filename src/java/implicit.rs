@@ -49,23 +49,27 @@ pub fn method(name: &str, flags: Flags, params: Vec<TypeRef>, returns: TypeRef) 
 }
 
 pub fn add_unless_declared(decl: &mut TypeDecl, method: MethodDecl) {
-    let same_params =
-        |other: &MethodDecl| other.params.iter().map(erased_name).eq(method.params.iter().map(erased_name));
+    let same_params = |other: &MethodDecl| {
+        other.params.len() == method.params.len()
+            && other.params.iter().zip(&method.params).all(|(a, b)| is_same_erasure(a, b))
+    };
     if !decl.methods.iter().any(|other| other.name == method.name && same_params(other)) {
         decl.methods.push(method);
     }
 }
 
-/// A type's simple name and dimensions: enough to tell two signatures in one file apart.
-fn erased_name(ty: &TypeRef) -> (&str, usize) {
-    match ty {
-        TypeRef::Array(element) => {
-            let (name, dimensions) = erased_name(element);
-            (name, dimensions + 1)
+/// As far as names can tell within one file: one is the other, or the end of it.
+fn is_same_erasure(one: &TypeRef, other: &TypeRef) -> bool {
+    fn names(ty: &TypeRef) -> Option<Vec<&str>> {
+        match ty {
+            TypeRef::Named(segments) => Some(segments.iter().rev().map(|segment| segment.name.as_str()).collect()),
+            TypeRef::Binary(name, _) => Some(name.rsplit('.').collect()),
+            _ => None,
         }
-        TypeRef::Named(segments) => (segments.last().map_or("", |last| &last.name), 0),
-        TypeRef::Binary(name, _) => (crate::facts::last_segment(name), 0),
-        TypeRef::Primitive(primitive) => (primitive.keyword(), 0),
-        _ => ("", 0),
+    }
+    match (one, other, names(one).zip(names(other))) {
+        (TypeRef::Array(one), TypeRef::Array(other), _) => is_same_erasure(one, other),
+        (.., Some((ours, theirs))) => ours.iter().zip(theirs).all(|(ours, theirs)| *ours == theirs),
+        _ => one == other,
     }
 }

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 /// Even bins, from zero to the neuron's largest activation in training.
 pub const BINS: i32 = 1000;
 
+/// The entropy at which the middle band starts.
+pub const MIDDLE_FROM: f64 = 0.03;
+
 /// A neuron that fires for more of the methods than this is dense.
 const DENSE_RATE: f64 = 0.1;
 
@@ -86,7 +89,7 @@ impl Tally {
     /// The paper's three classes. It finds the neurons that detect something in the middle one.
     pub fn band(&self, methods: i64) -> &'static str {
         match self.entropy(methods) {
-            ..0.03 => "low",
+            ..MIDDLE_FROM => "low",
             ..=1.0 => "middle",
             _ => "high",
         }

@@ -165,7 +165,7 @@ fn stamp(path: &Path) -> u64 {
     use std::os::unix::fs::MetadataExt;
     let of = |path: &Path| path.metadata().ok().map(|it| (it.ino(), it.size(), it.ctime(), it.ctime_nsec()));
     if path.as_os_str().as_encoded_bytes().ends_with(b"/.") {
-        return fingerprint(&files_under(path).map(|file| of(&file)).collect::<Vec<_>>());
+        return fingerprint(&files_under(path).map(|file| (of(&file), file.into_os_string())).collect::<Vec<_>>());
     }
     fingerprint(&of(path))
 }
@@ -218,7 +218,12 @@ impl Machine<'_> {
 
     fn jar(&mut self, path: &Path) -> u32 {
         self.archive(path, |path| {
-            let hash = |file: PathBuf| xxhash_rust::xxh3::xxh3_64(&std::fs::read(file).unwrap_or_default());
+            let hash = |file: PathBuf| {
+                (
+                    file.strip_prefix(path).map(|it| it.as_os_str().to_owned()).ok(),
+                    xxhash_rust::xxh3::xxh3_64(&std::fs::read(&file).unwrap_or_default()),
+                )
+            };
             fingerprint(&files_under(path).map(hash).collect::<Vec<_>>())
         })
     }

@@ -1,7 +1,7 @@
 //! The methods that differ between two commits. Only the changed files are parsed, straight from git,
 //! so neither commit has to be indexed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use itertools::Itertools;
@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::Snapshot;
 use crate::error::{Error, Result};
+use crate::facts::outline::ImportKind;
 use crate::facts::{FilePath, MethodId, Text, fingerprint, last_segment};
 use crate::git::log::FilePairs;
 use crate::git::remote::Remote;
@@ -79,7 +80,7 @@ impl Change {
 pub struct Diff {
     /// In order of path and line.
     pub changes: Vec<Change>,
-    /// Files that changed outside their methods: in a constant, a field or a class's header.
+    /// Files that changed outside their methods: in a field, a class's header or an import.
     pub reshaped_files: Vec<Text>,
     pub build_files: Vec<Text>,
     /// Changed files that could not be read in full, each with its problem.
@@ -98,7 +99,20 @@ pub(super) struct Comparer {
 struct Side {
     methods: Vec<Version>,
     skeleton: u64,
+    /// Each with the name that it brings in, unless it brings in many.
+    imports: HashSet<(Text, Option<Text>)>,
+    /// The tokens outside the imports.
+    words: HashSet<Text>,
     problem: Option<String>,
+}
+
+impl Side {
+    /// Whether the file changed in a way that may affect methods whose own tokens did not.
+    fn is_reshaped_in(&self, new: &Self) -> bool {
+        let was_in_use = |name: &Text| self.words.contains(name) && new.words.contains(name);
+        self.skeleton != new.skeleton
+            || self.imports.symmetric_difference(&new.imports).any(|(_, name)| name.as_ref().is_none_or(was_in_use))
+    }
 }
 
 impl Snapshot {
@@ -168,7 +182,7 @@ impl Comparer {
             Diff { build_files: build_files.into_iter().map(|(path, _)| path.clone()).collect(), ..Diff::default() };
         let mut sides = [Vec::new(), Vec::new()];
         for (path, old, new) in java.par_chunks(16).map(read).collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            if old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| old.skeleton != new.skeleton) {
+            if old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| old.is_reshaped_in(new)) {
                 diff.reshaped_files.push(path.clone());
             }
             let problem = new.iter().chain(&old).find_map(|side| side.problem.as_ref());
@@ -183,7 +197,7 @@ impl Comparer {
         let bytes = match reader.read(path, blob, self.pipeline.limits.file_bytes.0) {
             Ok(bytes) => bytes,
             Err(Unreadable::Failed(error)) => return Err(error),
-            Err(Unreadable::Missing) => {
+            Err(Unreadable::Missing | Unreadable::Forbidden) => {
                 return Ok(Side { problem: Some("missing from git".into()), ..Side::default() });
             }
             Err(Unreadable::TooLarge(_)) => return Ok(Side { problem: Some("too large".into()), ..Side::default() }),
@@ -204,7 +218,19 @@ impl Comparer {
                     tokens: nameless.len(),
                 }
             });
-            Side { methods: methods.collect(), skeleton: skeleton(&file), problem: file.problem.clone() }
+            let imports = file.outline.imports.iter().map(|import| {
+                let is_single = matches!(import.kind, ImportKind::Single | ImportKind::Static);
+                (import.path.clone(), is_single.then(|| last_segment(&import.path).into()))
+            });
+            let words =
+                declaration_tokens(&file).filter(|token| token.kind() != Kind::Token).map(|token| token.text().into());
+            Side {
+                methods: methods.collect(),
+                skeleton: skeleton(&file),
+                imports: imports.collect(),
+                words: words.collect(),
+                problem: file.problem.clone(),
+            }
         }))
     }
 }
@@ -213,12 +239,14 @@ fn tokens(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.descendants().filter(|node| node.is_leaf())
 }
 
+fn declaration_tokens<'t>(file: &Extracted<'t>) -> impl Iterator<Item = Node<'t>> {
+    file.syntax.into_iter().flat_map(Node::children).filter(|node| node.kind() != Kind::Import).flat_map(tokens)
+}
+
 /// A hash of a file's tokens outside its methods and imports.
 fn skeleton(file: &Extracted) -> u64 {
-    let Some(root) = file.syntax else { return 0 };
     let (mut methods, mut covered_until) = (file.methods.iter().map(|method| method.syntax.range()).peekable(), 0);
-    let declarations = root.children().filter(|node| node.kind() != Kind::Import).flat_map(tokens);
-    let outside = declarations.filter(|token| {
+    let outside = declaration_tokens(file).filter(|token| {
         while let Some(range) = methods.next_if(|range| range.start <= token.range().start) {
             covered_until = covered_until.max(range.end);
         }

@@ -36,6 +36,8 @@ enum Node {
     Method(MethodId),
     /// Creating an instance of a type, whichever constructor does it.
     Creation(Text),
+    /// The static state of a type.
+    Statics(Text),
     /// Any call of this name whose target is not known.
     Unresolved(Text),
 }
@@ -53,7 +55,10 @@ impl Snapshot {
         let source = self.source(repo)?;
         let commit = self.commit(&self.comparer(source)?, new)?;
         let is_there = |snapshot: &Self| {
-            snapshot.manifest.source(&source.name).is_some_and(|it| it.version.commit.as_ref() == Some(&commit))
+            snapshot
+                .manifest
+                .source(&source.name)
+                .is_some_and(|it| it.version.commit.as_ref() == Some(&commit) && it.version.on_disk.is_none())
         };
         let diff = self.diff(repo, old, new)?;
         if is_there(self) {
@@ -142,7 +147,10 @@ impl Snapshot {
                 let is_creation = ["new", "this", "super"].contains(&call.kind.as_str()) || call.callee == "new";
                 let callee = match (call.target_id, call.target_type) {
                     (Some(id), _) => Node::Method(id),
-                    (None, Some(created)) => is_creation.then_some(Node::Creation(created))?,
+                    (None, Some(created)) if is_creation => Node::Creation(created),
+                    (None, Some(owner)) => {
+                        ["values", "valueOf"].contains(&call.callee.as_str()).then_some(Node::Statics(owner))?
+                    }
                     (None, None) => Node::Unresolved(call.callee),
                 };
                 Some((callee, Node::Method(call.method_id)))
@@ -157,14 +165,16 @@ impl Snapshot {
                     .or_else(|| Some(Node::Creation((*owners.get(&row.method_id)?).clone())))?,
             ))
         })?;
+        let with_constants: FxHashSet<&Text> =
+            types.iter().filter(|ty| ty.kind != "class").map(|ty| &ty.name).collect();
         let inheritance = types.iter().flat_map(|ty| {
             ty.supertypes.iter().map(|above| (Node::Creation(above.clone()), Node::Creation(ty.name.clone())))
         });
-        let edges = calls
-            .into_iter()
-            .chain(overrides)
-            .chain(inheritance)
-            .chain(methods.chunk_by(|a, b| (&a.repo, &a.path) == (&b.repo, &b.path)).flat_map(edges_within_file));
+        let edges = calls.into_iter().chain(overrides).chain(inheritance).chain(
+            methods
+                .chunk_by(|a, b| (&a.repo, &a.path) == (&b.repo, &b.path))
+                .flat_map(|file| edges_within_file(file, &with_constants)),
+        );
         let affects = edges.into_group_map().into_iter().collect();
         Ok(Graph { methods: methods.into_iter().map(|row| (row.method_id, row)).collect(), types, affects })
     }
@@ -210,14 +220,18 @@ impl Snapshot {
 }
 
 /// The edges that no call shows. `methods` are one file's, in the order they start.
-fn edges_within_file(methods: &[MethodRow]) -> Vec<(Node, Node)> {
+/// The fields of the types in `with_constants` may be static without saying so.
+fn edges_within_file(methods: &[MethodRow], with_constants: &FxHashSet<&Text>) -> Vec<(Node, Node)> {
     let (mut edges, mut around) = (Vec::new(), Vec::<&MethodRow>::new());
     for row in methods {
         let (own, creation) = (Node::Method(row.method_id), Node::Creation(row.type_name.clone()));
         around.retain(|outer| outer.end_line >= row.end_line && row.type_name.len() > outer.type_name.len());
         edges.extend(around.last().map(|outer| (own.clone(), Node::Method(outer.method_id))));
         around.push(row);
-        edges.push((own.clone(), Node::Unresolved(row.name.clone())));
+        edges.extend([
+            (own.clone(), Node::Unresolved(row.name.clone())),
+            (Node::Statics(row.type_name.clone()), own.clone()),
+        ]);
         match row.kind.as_str() {
             // A subclass's constructors call one without parameters, though no row says so.
             "constructor" => edges.extend(
@@ -227,10 +241,9 @@ fn edges_within_file(methods: &[MethodRow]) -> Vec<(Node, Node)> {
             ),
             "initializer" => {
                 // What it sets may be read by any method of the class.
-                let readers = methods
-                    .iter()
-                    .filter(|other| other.type_name == row.type_name && row.modifiers.iter().any(|it| it == "static"));
-                edges.extend(readers.map(|reader| (own.clone(), Node::Method(reader.method_id))));
+                if with_constants.contains(&row.type_name) || row.modifiers.iter().any(|it| it == "static") {
+                    edges.push((own.clone(), Node::Statics(row.type_name.clone())));
+                }
                 edges.push((own, creation));
             }
             _ => {}
@@ -254,7 +267,7 @@ fn caveats(diff: &Diff) -> Vec<String> {
         vec!["reflection, dependency injection, service loaders and resources are not in the call graph".to_owned()];
     if !diff.reshaped_files.is_empty() {
         caveats.push(format!(
-            "fields or headers changed in {}: other classes that read those fields are not followed",
+            "fields, headers or imports changed in {}: other classes that read those fields are not followed",
             diff.reshaped_files.join(", ")
         ));
     }

@@ -172,8 +172,11 @@ impl Snapshot {
             _ => self.methods_matching(&Pattern::parse(name.trim()))?,
         };
         if found.is_empty() {
-            let hint = "name it as Type.method, 'Type#method(int, String)' or File.java:LINE";
-            return Err(Error::new(format!("no method in the index is, or calls, `{name}`")).hint(hint));
+            return Err(match position {
+                Some(_) => Error::new(format!("{name} is not inside a method of an indexed file")),
+                None => Error::new(format!("no method `{name}` is declared or called in the index"))
+                    .hint("name it as Type.method, 'Type#method(int, String)' or File.java:LINE"),
+            });
         }
         Ok(found)
     }
@@ -224,7 +227,7 @@ impl Snapshot {
                 found.extend(declared.filter(|method| pattern.matches_member(method)));
             }
             if !found.is_empty() {
-                return Ok(found);
+                return Ok(found.into_iter().unique().collect());
             }
             let inherits = !["new", CONSTRUCTOR].contains(&pattern.name);
             let supertypes = types.iter().flat_map(|ty| &ty.supertypes).unique().filter(|_| inherits);

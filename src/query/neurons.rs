@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Method, Snapshot};
 use crate::error::{Error, Result};
 use crate::facts::Text;
+use crate::neurons::entropy::MIDDLE_FROM;
 use crate::store::tables::{ActivationRow, MethodRow, NeuronRow};
 
 #[derive(Debug, Serialize)]
@@ -32,7 +33,8 @@ pub struct TopMethod {
 
 impl Snapshot {
     /// The middle band comes first, since the paper finds its detectors there, then the low one, then
-    /// the high one. Within a band, entropy falls.
+    /// the high one. Within a band, those nearest the middle band's lower edge come first: they are the
+    /// most specific that still fire often enough to be read.
     pub fn ranked_neurons(&self, network: Option<&str>) -> Result<Vec<Neuron>> {
         let networks = &self.manifest.models.networks;
         if networks.is_empty() {
@@ -47,7 +49,9 @@ impl Snapshot {
         let mut rows = self.store.read::<NeuronRow>(self.manifest.runs::<NeuronRow>().first())?;
         rows.retain(|row| network.is_none_or(|name| row.network == name));
         let band = |row: &NeuronRow| ["middle", "low"].iter().position(|band| row.entropy_band == *band).unwrap_or(2);
-        rows.sort_by(|a, b| band(a).cmp(&band(b)).then(b.entropy.total_cmp(&a.entropy)));
+        rows.sort_by(|a, b| {
+            band(a).cmp(&band(b)).then((a.entropy - MIDDLE_FROM).abs().total_cmp(&(b.entropy - MIDDLE_FROM).abs()))
+        });
         let neuron = |NeuronRow {
                           network,
                           layer,

@@ -12,20 +12,24 @@ use crate::facts::{Key, fingerprint, last_segment};
 /// appears or disappears, the files that looked up its key must be resolved again.
 pub fn exports(unit: &Unit) -> Vec<(Key, u64)> {
     let (imports, types) = (Imports::of(unit), &unit.outline.types);
-    let (mut pairs, mut is_visible, mut namesakes) =
-        (Vec::new(), Vec::<bool>::new(), FxHashMap::<&str, u32>::default());
+    let (mut pairs, mut namesakes) = (Vec::new(), FxHashMap::<&str, u32>::default());
+    // A hash of where each type is, or `None` where no other file can name it.
+    let mut places = Vec::<Option<u64>>::new();
     for decl in types {
-        is_visible.push(match decl.nesting {
-            Nesting::Member(outer) => is_visible[outer as usize],
-            Nesting::Local => false,
-            Nesting::TopLevel | Nesting::MemberOf(_) => true,
-        });
-        if is_visible.last() == Some(&true) {
+        let around = match decl.nesting {
+            Nesting::Member(outer) => places[outer as usize],
+            Nesting::Local => None,
+            Nesting::TopLevel | Nesting::MemberOf(_) => {
+                Some(fingerprint(&(&unit.file.repo, &unit.file.path, &unit.outline.package)))
+            }
+        };
+        let place = around.map(|around| {
             // Broken code may declare a type twice, and then the order matters.
             let ordinal = namesakes.entry(&decl.binary_name).and_modify(|count| *count += 1).or_default();
-            let place = fingerprint(&(&unit.file.repo, &unit.file.path, &unit.outline.package, &decl.name, *ordinal));
-            export_type(decl, place, &imports, &mut pairs);
-        }
+            fingerprint(&(around, &decl.name, *ordinal))
+        });
+        place.into_iter().for_each(|place| export_type(decl, place, &imports, &mut pairs));
+        places.push(place);
     }
     pairs
 }

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use bumpalo::Bump;
 
 use crate::error::contain_panic;
+use crate::facts::outline::Nesting;
 use crate::facts::{Code, FilePath, Key, MethodId, Outline, Text};
 use crate::project::{Libraries, Project, SourceRoot};
 pub use exports::exports;
@@ -34,11 +35,17 @@ impl Unit {
     pub fn new(file: FilePath, outline: Outline) -> Self {
         Self { root: SourceRoot::of(&file, &outline.package), file, outline }
     }
+
+    /// A top-level type's index in the outline.
+    pub fn top_level(&self, binary_name: &str) -> Option<usize> {
+        self.outline.types.iter().position(|decl| decl.nesting == Nesting::TopLevel && decl.binary_name == binary_name)
+    }
 }
 
 pub trait Sources {
-    /// The files that may declare a top-level type of this name, in path order.
-    fn declaring(&self, binary_name: &str) -> Vec<Arc<Unit>>;
+    /// The files that may declare a top-level type of this name, in path order. If `root` has any that
+    /// do, the others may be left out.
+    fn declaring(&self, binary_name: &str, root: &SourceRoot) -> Vec<Arc<Unit>>;
 }
 
 /// Everything that a file can refer to.
@@ -86,7 +93,9 @@ pub fn resolve_files(world: World, files: &[(Arc<Unit>, Code)]) -> Vec<Resolved>
         for (unit, code) in files[results.len()..].iter().take_while(|(unit, _)| unit.root == first.root) {
             let attempt = contain_panic(|| attribute::file(&symbols, unit, code));
             let can_share = attempt.is_ok() && symbols.can_be_shared();
-            results.push(attempt.unwrap_or_else(|reason| Resolved::failed(code, &reason)));
+            // Even a file that met a bug must be resolved again when what it looked up changes.
+            let resolved = attempt.unwrap_or_else(|reason| Resolved::failed(code, &reason));
+            results.push(Resolved { lookups: symbols.take_lookups(), ..resolved });
             if !can_share {
                 break;
             }

@@ -6,7 +6,7 @@ use super::tables::{OutlineRow, PlaceRow};
 use super::{Manifest, Object, Store};
 use crate::error::{Error, Result};
 use crate::facts::{FilePath, Key};
-use crate::project::Project;
+use crate::project::{Project, SourceRoot};
 use crate::resolve::{Sources, Unit};
 
 /// A decoded outline takes about this many times its stored size.
@@ -50,12 +50,23 @@ impl<'s> Declarations<'s> {
 }
 
 impl Sources for Declarations<'_> {
-    fn declaring(&self, binary_name: &str) -> Vec<Arc<Unit>> {
-        let units = |files: Vec<FilePath>| files.iter().filter_map(|file| self.unit(file).transpose()).collect();
-        self.places(Key::of_type(binary_name))
-            .and_then(units)
-            .map_err(|error| self.failure.set(error))
-            .unwrap_or_default()
+    fn declaring(&self, binary_name: &str, root: &SourceRoot) -> Vec<Arc<Unit>> {
+        let find = || {
+            let files = self.places(Key::of_type(binary_name))?;
+            let units = |wanted: &dyn Fn(&&FilePath) -> bool| {
+                files.iter().filter(wanted).filter_map(|file| self.unit(file).transpose()).collect()
+            };
+            // A repository of exercises may have a `Main` in each of thousands of folders.
+            let near: Result<Vec<Arc<Unit>>> =
+                units(&|file| files.len() > 1 && file.repo == root.repo && file.path.starts_with(root.folder.as_str()));
+            let near = near?;
+            if near.iter().any(|unit| unit.root == *root && unit.top_level(binary_name).is_some()) {
+                Ok(near)
+            } else {
+                units(&|_| true)
+            }
+        };
+        find().map_err(|error| self.failure.set(error)).unwrap_or_default()
     }
 }
 

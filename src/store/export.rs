@@ -16,11 +16,25 @@ const MARKER: &str = ".dendra-export";
 impl Store {
     /// An earlier export is replaced only once every table of the new one is written.
     pub fn export(&self, manifest: &Manifest, dir: &Path) -> Result<()> {
-        let is_ours = |name: &std::ffi::OsStr| {
-            name.as_encoded_bytes().starts_with(MARKER.as_bytes())
-                || dir.join(MARKER).exists() && PUBLIC.iter().any(|table| name == table.name)
+        let is_staging =
+            |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(MARKER.as_bytes());
+        let is_ours = |entry: walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_part = name
+                .strip_prefix("part-")
+                .and_then(|rest| rest.strip_suffix(".parquet"))
+                .is_some_and(|number| number.parse::<u32>().is_ok());
+            dir.join(MARKER).exists()
+                && if entry.depth() == 1 { PUBLIC.iter().any(|table| name == table.name) } else { is_part }
         };
-        if dir.is_file() || dir.read_dir().into_iter().flatten().flatten().any(|entry| !is_ours(&entry.file_name())) {
+        if dir.is_file()
+            || !walkdir::WalkDir::new(dir)
+                .min_depth(1)
+                .into_iter()
+                .filter_entry(|entry| !is_staging(entry))
+                .flatten()
+                .all(is_ours)
+        {
             return Err(
                 Error::new(format!("{} has other files in it", dir.display())).hint("export to a new or empty folder")
             );

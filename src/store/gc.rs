@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::{Garbage, Head, Manifest, POOL, Writer, now_millis};
 use crate::error::{Error, IoContext, Result};
+use crate::git::remote::Remote;
 use crate::pipeline::Retention;
 
 const SWEEP_INTERVAL_MILLIS: i64 = 60_000;
@@ -50,23 +51,43 @@ impl Writer {
     }
 
     pub fn drop_head(&self, head: &Head) -> Result<()> {
-        let manifest = self
-            .manifest(head)?
-            .ok_or_else(|| Error::new(format!("there is no head `{}`", head.name().unwrap_or_default())))?;
-        self.retire(&manifest, &Manifest::default());
+        if head.name().is_none() {
+            return Err(
+                Error::usage("the default head cannot be dropped").hint("delete the index's folder to start again")
+            );
+        }
+        match self.existing_manifest(head) {
+            Ok(manifest) => _ = self.retire(&manifest, &Manifest::default()),
+            Err(error) if error.kind == crate::error::ErrorKind::Damaged => {}
+            Err(error) => return Err(error),
+        }
         std::fs::remove_dir_all(self.head_dir(head)).doing("remove", &self.head_dir(head))
+    }
+
+    pub fn remove_unused_mirrors(&self) -> Result<()> {
+        let (manifests, mirrors) = (self.manifests()?, self.mirrors());
+        let locations = manifests.iter().flat_map(|manifest| &manifest.sources).map(|source| source.location.to_path());
+        let used: HashSet<_> =
+            locations.map(|location| Remote::new(&location.to_string_lossy(), &mirrors).mirror).collect();
+        let mut unused = mirrors
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| !used.contains(path));
+        unused.try_for_each(|mirror| std::fs::remove_dir_all(&mirror).doing("remove", &mirror))
+    }
+
+    fn manifests(&self) -> Result<Vec<Manifest>> {
+        self.heads().iter().map(|head| self.existing_manifest(head)).collect()
     }
 
     /// `spared` is a snapshot to keep even if it is over the cap.
     pub fn sweep(&self, retention: Retention, spared: Option<&Manifest>) -> Result<Swept> {
-        let manifests = self.heads().iter().map(|head| self.manifest(head)).collect::<Result<Vec<_>>>()?;
-        let live: HashSet<&str> = manifests
-            .iter()
-            .flatten()
-            .chain(spared)
-            .flat_map(Manifest::objects)
-            .map(|object| object.name.as_str())
-            .collect();
+        let manifests = self.manifests()?;
+        let live: HashSet<&str> =
+            manifests.iter().chain(spared).flat_map(Manifest::objects).map(|object| object.name.as_str()).collect();
         let pool = self.dir().join(POOL);
         let entries = pool.read_dir().doing("read", &pool)?.flatten();
         let unnamed = entries.filter(|entry| entry.file_name().to_str().is_some_and(|name| !live.contains(name)));

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Table;
@@ -20,11 +21,15 @@ pub struct Manifest {
     pub snapshot: u64,
     /// Milliseconds since 1970.
     pub indexed_at: i64,
+    /// Where the index was.
+    pub home: Option<StoredPath>,
     pub settings: Settings,
     /// A hash of all that a file's own rows depend on besides the file. When it changes, nothing is reused.
     pub recipe: u64,
     pub sources: Vec<SourceState>,
     pub models: Models,
+    /// Those that the pipeline no longer names, kept so that naming them again renumbers nothing.
+    pub dormant_models: Models,
     pub project: Option<Object>,
     /// The files of the tables that are not sharded. Keyed tables have several.
     pub tables: BTreeMap<Text, Vec<Object>>,
@@ -179,9 +184,35 @@ impl Manifest {
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        let models = self.models.all().chain(self.dormant_models.all());
+        self.table_files().chain(&self.project).chain(models.map(|model| &model.object))
+    }
+
+    pub fn table_files(&self) -> impl Iterator<Item = &Object> {
         let sharded = self.shards().flat_map(|(_, shard)| shard.tables.values());
-        let others = self.tables.values().flatten().chain(self.placeholders.values()).chain(&self.project);
-        sharded.chain(others).chain(self.models.all().map(|model| &model.object))
+        sharded.chain(self.tables.values().flatten()).chain(self.placeholders.values())
+    }
+
+    /// An index inside a work tree follows that work tree when both are moved or copied together.
+    pub(super) fn moved_to(mut self, home: &Path) -> Self {
+        let Some(old_home) = self.home.as_ref().map(StoredPath::to_path).filter(|old| old != home) else { return self };
+        let together = old_home
+            .ancestors()
+            .zip(home.ancestors())
+            .take_while_inclusive(|(old, new)| old.file_name() == new.file_name());
+        let is_source = |root: &Path| self.sources.iter().any(|source| source.location.to_path().starts_with(root));
+        let Some((old_root, root)) = together.skip(1).find(|(old, new)| is_source(old) && new.join(".git").exists())
+        else {
+            return self;
+        };
+        let Settings { sources, pipeline, classpath, .. } = &mut self.settings;
+        let locations = self.sources.iter_mut().map(|source| &mut source.location);
+        for stored in sources.iter_mut().chain(pipeline).chain(classpath.iter_mut().flatten()).chain(locations) {
+            if let Ok(inside) = stored.to_path().strip_prefix(old_root) {
+                *stored = root.iter().chain(inside).collect::<PathBuf>().into();
+            }
+        }
+        self
     }
 }
 
@@ -221,6 +252,15 @@ impl Shard {
 }
 
 impl Models {
+    /// These, and those of `other` that have other names.
+    #[must_use]
+    pub fn or(&self, other: &Self) -> Self {
+        let both = |ours: &BTreeMap<_, _>, theirs: &BTreeMap<String, StoredModel>| {
+            theirs.clone().into_iter().chain(ours.clone()).collect()
+        };
+        Self { embeddings: both(&self.embeddings, &other.embeddings), networks: both(&self.networks, &other.networks) }
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &StoredModel> {
         self.embeddings.values().chain(self.networks.values())
     }

@@ -64,7 +64,7 @@ impl Head {
                 Error::usage(format!("`{name}` cannot name a head")).hint("use letters, digits, `.`, `_` and `-`")
             );
         }
-        Ok(Self(Some(name.into())))
+        Ok(Self((name != "default").then(|| name.into())))
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -124,9 +124,15 @@ impl Store {
                 format!("the index in {} has format {newer}, and this dendra reads up to {FORMAT}", self.dir.display());
             return Err(Error::new(cause).hint("upgrade dendra"));
         }
+        let hint = || match head.name() {
+            Some(name) => {
+                format!("run `dendra index --head {name} --rebuild --rev REV`, or `dendra gc --drop-head {name}`")
+            }
+            None => "run `dendra index --rebuild SOURCE` to start again".into(),
+        };
         manifest
-            .map(Some)
-            .map_err(|cause| Error::damaged(&path, cause).hint("run `dendra index --rebuild SOURCE` to start again"))
+            .map(|manifest| Some(manifest.moved_to(&self.dir)))
+            .map_err(|cause| Error::damaged(&path, cause).hint(hint()))
     }
 
     pub fn existing_manifest(&self, head: &Head) -> Result<Manifest> {
@@ -157,6 +163,15 @@ impl Store {
             true => Ok(bytes.into()),
             false => Err(Error::damaged(&path, "its content does not match its checksum")),
         }
+    }
+
+    /// Finds table files that are missing or cut short, without reading them.
+    pub fn check_sizes(&self, manifest: &Manifest) -> Result<()> {
+        manifest.table_files().try_for_each(|object| {
+            let path = self.path(object);
+            let is_whole = path.metadata().map_err(|cause| Self::unreadable(&path, cause))?.len() == object.bytes;
+            if is_whole { Ok(()) } else { Err(Error::damaged(&path, "it has the wrong size")) }
+        })
     }
 
     fn unreadable(path: &Path, cause: std::io::Error) -> Error {

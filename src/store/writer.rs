@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -30,7 +31,7 @@ pub struct Writer {
     store: Store,
     pub(super) disk: Arc<dyn Disk>,
     /// The system releases it when the process ends, however it ends.
-    _lock: File,
+    lock: File,
     unsynced: Mutex<HashSet<PathBuf>>,
     next_scratch: AtomicU64,
     bytes_written: AtomicU64,
@@ -56,7 +57,7 @@ impl Writer {
         }
         let lock = take_lock(&dir.join(LOCK))?;
         let (store, next_scratch, bytes_written) = (Store::new(dir, cache_bytes), AtomicU64::new(0), AtomicU64::new(0));
-        let writer = Self { store, disk, _lock: lock, unsynced: Mutex::default(), next_scratch, bytes_written };
+        let writer = Self { store, disk, lock, unsynced: Mutex::default(), next_scratch, bytes_written };
         for folder in [POOL, SCRATCH].map(|name| dir.join(name)) {
             std::fs::create_dir_all(&folder).doing("create", &folder)?;
         }
@@ -66,6 +67,12 @@ impl Writer {
         }
         writer.clear_scratch()?;
         Ok(writer)
+    }
+
+    /// False once the folder has been deleted or replaced, when another writer may have it.
+    pub fn holds_lock(&self) -> bool {
+        let identity = |metadata: std::fs::Metadata| (metadata.dev(), metadata.ino());
+        self.lock.metadata().ok().map(identity) == self.dir().join(LOCK).metadata().ok().map(identity)
     }
 
     pub fn scratch_dir(&self) -> PathBuf {
@@ -123,6 +130,7 @@ impl Writer {
         retention: Retention,
     ) -> Result<()> {
         (next.format, next.snapshot) = (FORMAT, previous.map_or(0, |previous| previous.snapshot) + 1);
+        next.home = Some(self.dir().to_owned().into());
         self.add_placeholders(next)?;
         next.garbage = previous.map(|previous| previous.garbage).unwrap_or_default();
         next.garbage.bytes_since += previous.map_or(0, |previous| self.retire(previous, next));
@@ -148,6 +156,10 @@ impl Writer {
         );
         self.sync_all(&files)?;
         self.unsynced.lock().clear();
+        if !self.holds_lock() {
+            return Err(Error::new(format!("{} was deleted or replaced during the run", self.dir().display()))
+                .hint("run again"));
+        }
 
         for (from, name) in [(manifest, MANIFEST), (views, super::views::FILE)] {
             self.disk.rename(&from, &folder.join(name)).doing("write", &folder.join(name))?;

@@ -9,6 +9,15 @@ use crate::facts::outline::{Flags, ImportKind, TypeRef};
 use crate::resolve::Target;
 use crate::resolve::symbols::{Class, Method, OBJECT, Reason, Ty};
 
+/// How a constructor is being used.
+#[derive(Clone, Copy)]
+pub struct Making {
+    /// The class's type arguments are left to inference.
+    pub infers: bool,
+    /// By `super(...)` or an anonymous class.
+    pub is_subclass: bool,
+}
+
 impl<'a> Walk<'_, 'a> {
     pub(super) fn call(&mut self, call: &'a Call, env: Env<'a>) -> Arg<'a> {
         let (symbols, name) = (self.symbols, self.callee(call.site));
@@ -21,7 +30,7 @@ impl<'a> Walk<'_, 'a> {
         };
         let receiver = qualifier.map(|qualifier| self.type_of(qualifier, env));
         let choice = match (constructed, qualifier) {
-            (Some(ty), _) => self.choose_constructor(ty, false, args, env),
+            (Some(ty), _) => self.choose_constructor(ty, Making { infers: false, is_subclass: true }, args, env),
             (None, Some(qualifier)) => {
                 let overloads = self.members(qualifier, name, type_args, env);
                 self.choose(&overloads, args).map_err(|failure| self.explain(failure, &overloads, receiver, name))
@@ -169,18 +178,20 @@ impl<'a> Walk<'_, 'a> {
         Err(self.explain(Failure::NoneApplicable, &tried, None, name))
     }
 
-    pub(super) fn constructors(&self, ty: Ty<'a>, infers: bool, env: Env<'a>) -> Overloads<'a> {
+    pub(super) fn constructors(&self, ty: Ty<'a>, making: Making, env: Env<'a>) -> Overloads<'a> {
         let symbols = self.symbols;
         let Some(class) = ty.class() else {
             return Overloads { candidates: Vec::new(), gap: Some(ty.doubt().unwrap_or(SYNTAX_ERROR)) };
         };
-        // `super(...)` and anonymous classes reach protected constructors, and other code that compiles does not try to.
-        let is_usable =
-            |method: &&&'a Method<'a>| method.is(Flags::PROTECTED) || self.can_access(method.decl.flags, class, env);
+        // Outside its package, a protected constructor is only for making a subclass (JLS 6.6.2.2).
+        let is_usable = |method: &&&'a Method<'a>| match method.is(Flags::PROTECTED) {
+            true => making.is_subclass || class.package() == env.class.package(),
+            false => self.can_access(method.decl.flags, class, env),
+        };
         let candidates = symbols.constructors(class).iter().filter(is_usable).map(|&method| {
             let candidate = Candidate { result: Some(ty), ..Candidate::new(symbols, method, ty, &[]) };
             let around = ty.args().get(class.own_vars().len()..).unwrap_or_default();
-            if infers && !class.own_vars().is_empty() {
+            if making.infers && !class.own_vars().is_empty() {
                 Candidate { owner_args: Given::Inferred(around), ..candidate }
             } else {
                 candidate
@@ -192,11 +203,11 @@ impl<'a> Walk<'_, 'a> {
     fn choose_constructor(
         &mut self,
         ty: Ty<'a>,
-        infers: bool,
+        making: Making,
         args: &'a [Arg<'a>],
         env: Env<'a>,
     ) -> Result<Invocation<'a>, Reason<'a>> {
-        let overloads = self.constructors(ty, infers, env);
+        let overloads = self.constructors(ty, making, env);
         self.choose(&overloads, args).map_err(|failure| match failure {
             Failure::NoneApplicable if overloads.candidates.is_empty() => "no accessible constructor",
             _ => self.explain(failure, &overloads, Some(ty), "constructor"),
@@ -207,8 +218,9 @@ impl<'a> Walk<'_, 'a> {
         let symbols = self.symbols;
         let ty = self.created_type(new, env);
         let args = self.args(&new.args, env);
+        let choice =
+            self.choose_constructor(ty, Making { infers: new.diamond, is_subclass: new.body.is_some() }, args, env);
         let Some(index) = new.body else {
-            let choice = self.choose_constructor(ty, new.diamond, args, env);
             return match self.conclude(new.site, None, choice, args) {
                 // Which constructor is called does not change what it makes.
                 Arg::Typed(Ty::Unknown(_)) if !new.diamond || ty.args().is_empty() && !ty.is_raw() => Arg::Typed(ty),
@@ -216,7 +228,6 @@ impl<'a> Walk<'_, 'a> {
             };
         };
 
-        let choice = self.choose_constructor(ty, new.diamond, args, env);
         let is_inferred =
             choice.as_ref().is_ok_and(|invocation| matches!(invocation.candidate.owner_args, Given::Inferred(_)));
         let anonymous_class = is_inferred.then_some((index, env));

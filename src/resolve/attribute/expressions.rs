@@ -2,6 +2,7 @@
 
 use super::arguments::Arg;
 use super::statements::is_logical;
+use super::variables::Qualifier;
 use super::{Env, SYNTAX_ERROR, Walk};
 use crate::facts::code::{Expr, Operator, Switch};
 use crate::facts::outline::{Primitive, TypeRef};
@@ -43,7 +44,18 @@ impl<'a> Walk<'_, 'a> {
                 let bindings = self.condition(&parts[0], env);
                 let branches = [(&parts[1], bindings.when_true), (&parts[2], bindings.when_false)];
                 let values = branches.map(|(value, bound)| self.arg(value, self.bind(env, &bound)));
-                self.choice(&values)
+                let primitives = values.map(|value| value.standalone_type().and_then(|ty| self.symbols.unboxed(ty)));
+                // The type then turns on a value that only the compiler computes (JLS 15.25.2).
+                let hangs_on_value = |narrow: usize, wide: usize| {
+                    matches!(primitives[narrow], Some(Primitive::Byte | Primitive::Short | Primitive::Char))
+                        && matches!(values[wide], Arg::Typed(Ty::Prim(Primitive::Int)))
+                        && may_be_constant(&parts[wide + 1])
+                };
+                if hangs_on_value(0, 1) || hangs_on_value(1, 0) {
+                    Arg::Typed(Ty::Unknown("depends on a constant's value"))
+                } else {
+                    self.choice(&values)
+                }
             }
             Expr::Switch(switch) => self.switch_value(switch, env),
             _ => Arg::Typed(self.standalone(expr, env)),
@@ -57,10 +69,10 @@ impl<'a> Walk<'_, 'a> {
             Expr::True => Ty::Prim(Primitive::Boolean),
             Expr::Literal(primitive) => Ty::Prim(*primitive),
             Expr::String => symbols.class_named(STRING).raw(),
-            Expr::Name(_) | Expr::Field(..) | Expr::Super(_) | Expr::Type(_) => {
-                let qualifier = self.qualifier(expr, env);
-                self.type_of(qualifier, env)
-            }
+            Expr::Name(_) | Expr::Field(..) | Expr::Super(_) | Expr::Type(_) => match self.qualifier(expr, env) {
+                Qualifier::Type(ty) => Ty::Unknown(ty.doubt().unwrap_or(SYNTAX_ERROR)),
+                qualifier => self.type_of(qualifier, env),
+            },
             Expr::This(named) => {
                 let class = named.as_deref().map_or(Some(env.class), |name| self.named_class(name, env));
                 class.map_or(Ty::Unknown(SYNTAX_ERROR), |class| symbols.this_type(class))
@@ -191,5 +203,16 @@ impl<'a> Walk<'_, 'a> {
         };
         let candidates = Primitive::ALL.into_iter().filter(|it| primitives.contains(it) || *it == Primitive::Int);
         candidates.into_iter().find(holds_all).map(Ty::Prim)
+    }
+}
+
+/// Outlines hold no values, so constants are known by their capitals.
+fn may_be_constant(expr: &Expr) -> bool {
+    match expr {
+        Expr::Int(_) | Expr::Literal(_) => true,
+        Expr::Name(name) | Expr::Field(_, name) => !name.contains(char::is_lowercase),
+        Expr::Unary(_, operand) | Expr::Cast(_, operand) => may_be_constant(operand),
+        Expr::Binary(first, rest) => may_be_constant(first) && rest.iter().all(|(_, operand)| may_be_constant(operand)),
+        _ => false,
     }
 }

@@ -41,8 +41,7 @@ pub fn file<'a>(symbols: &Symbols<'a>, unit: &Arc<Unit>, code: &'a Code) -> Reso
     for (index, _) in file.outline.types.iter().enumerate().filter(|(_, decl)| decl.nesting == Nesting::TopLevel) {
         walk.class(symbols.class_in(file, index), index);
     }
-    let out = if symbols.recorder.too_deep.get() { Resolved::failed(code, TOO_COMPLEX) } else { walk.out };
-    Resolved { lookups: symbols.take_lookups(), ..out }
+    if symbols.recorder.too_deep.get() { Resolved::failed(code, TOO_COMPLEX) } else { walk.out }
 }
 
 struct Walk<'s, 'a> {

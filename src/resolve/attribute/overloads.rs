@@ -287,7 +287,14 @@ impl<'a> Walk<'_, 'a> {
             params.for_each(|(arg, param)| _ = self.complete(arg, Some(param)));
             symbols.capture(result)
         };
-        Arg::Typed(if is_unchecked { symbols.erasure(result) } else { result })
+        // A constructor with written type arguments still makes that type.
+        Arg::Typed(
+            if is_unchecked && (candidate.result.is_none() || matches!(candidate.owner_args, Given::Inferred(_))) {
+                symbols.erasure(result)
+            } else {
+                result
+            },
+        )
     }
 
     /// Walks the arguments of a call that has no target, so that the calls inside them still get theirs.

@@ -1,6 +1,7 @@
 //! Method references (JLS 15.13).
 
 use super::arguments::{Arg, Inference, Waiting};
+use super::calls::Making;
 use super::functional::FunctionType;
 use super::overloads::{Candidate, Failure, Invocation, Overloads, Phase};
 use super::variables::Qualifier;
@@ -58,7 +59,7 @@ impl<'s, 'a> Walk<'s, 'a> {
         let (receiver, type_args, is_constructor) =
             (self.type_of(qualifier, env), symbols.types(&code.type_args, env.scope), name == "new");
         let Overloads { candidates, gap } = if is_constructor {
-            self.constructors(receiver, receiver.is_raw(), env)
+            self.constructors(receiver, Making { infers: receiver.is_raw(), is_subclass: false }, env)
         } else {
             self.members(qualifier, name, type_args, env)
         };

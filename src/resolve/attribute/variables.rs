@@ -4,7 +4,7 @@ use super::{Env, SYNTAX_ERROR, Walk};
 use crate::facts::code::Expr;
 use crate::facts::outline::{Flags, ImportKind, Primitive};
 use crate::facts::{last_segment, qualifier};
-use crate::resolve::symbols::{Class, Field, Reason, Ty};
+use crate::resolve::symbols::{Class, Field, Reason, Ty, looks_like_type};
 
 /// What may stand before a dot.
 #[derive(Clone, Copy)]
@@ -167,9 +167,11 @@ impl<'a> Walk<'_, 'a> {
 
     fn why_undeclared(&self, path: &'a str, env: Env<'a>) -> Reason<'a> {
         let symbols = self.symbols;
-        let is_type_name = |name: &str| name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
         let first = path.split('.').next().unwrap_or(path);
-        match path.split('.').position(is_type_name) {
+        let names_type = |(position, name): (usize, &str)| {
+            looks_like_type(name) || position > 1 && name.starts_with(char::is_uppercase)
+        };
+        match path.split('.').enumerate().position(names_type) {
             Some(position) => {
                 symbols.missing(&path.split('.').take(position + 1).collect::<Vec<_>>().join(".")).missing
             }

@@ -10,16 +10,33 @@ use crate::facts::outline::{CONSTRUCTOR, Flags, MethodDecl};
 impl<'a> Symbols<'a> {
     pub fn field(&self, class: &'a Class<'a>, name: &str) -> Option<Field<'a>> {
         self.cached(&self.fields, address(class), name, None, |name| {
-            self.lineage(class).classes.iter().find_map(|&owner| {
+            let declared = |owner: &'a Class<'a>| {
                 self.note_members(owner, name);
                 let decl = &owner.decl.fields[*owner.decl.fields.named(name).first()? as usize];
-                self.is_inherited(decl.flags, owner, class).then(|| Field {
-                    owner,
-                    decl,
-                    ty: self.ty(&decl.ty, Scope::Body(owner)),
-                })
-            })
+                Some((decl.flags, decl))
+            };
+            let (owner, decl) = self.find_inherited(class, declared)?;
+            Some(Field { owner, decl, ty: self.ty(&decl.ty, Scope::Body(owner)) })
         })
+    }
+
+    /// The nearest field or member class that `class` has. One that it does not inherit still hides those above.
+    pub(super) fn find_inherited<T>(
+        &self,
+        class: &'a Class<'a>,
+        declared: impl Fn(&'a Class<'a>) -> Option<(Flags, T)>,
+    ) -> Option<(&'a Class<'a>, T)> {
+        let mut hiding = Vec::new();
+        for &owner in self.lineage(class).classes {
+            let Some((flags, member)) = declared(owner) else { continue };
+            let is_hidden =
+                !self.parents(class).contains(&owner) && hiding.iter().any(|&below| self.is_subclass(below, owner));
+            if !is_hidden && self.is_inherited(flags, owner, class) {
+                return Some((owner, member));
+            }
+            hiding.push(owner);
+        }
+        None
     }
 
     /// In declaration order.
@@ -171,7 +188,7 @@ impl<'a> Symbols<'a> {
             for interface in
                 self.lineage(class).classes.iter().filter(|above| class.is_interface() && above.is_interface())
             {
-                if interface.file.is_source {
+                if interface.file.is_source() {
                     self.recorder.note(Key::method_names(interface.name));
                 }
                 // Which methods of a source are abstract is only known through a recorded lookup.
@@ -179,7 +196,7 @@ impl<'a> Symbols<'a> {
                     .decl
                     .methods
                     .iter()
-                    .filter(|it| interface.file.is_source || it.flags.contains(Flags::ABSTRACT));
+                    .filter(|it| interface.file.is_source() || it.flags.contains(Flags::ABSTRACT));
                 names.extend(may_be_abstract.map(|method| method.name.as_str()));
             }
             names.sort_unstable();
@@ -201,9 +218,14 @@ impl<'a> Symbols<'a> {
 
     /// Whether a member with these flags is a member of `heir` too.
     pub fn is_inherited(&self, flags: Flags, owner: &'a Class<'a>, heir: &'a Class<'a>) -> bool {
+        let stays_in_package = || {
+            let on_the_way =
+                self.lineage(heir).classes.iter().take_while(|class| **class != owner && !class.is_interface());
+            on_the_way.chain([&heir]).all(|class| class.package() == owner.package())
+        };
         owner == heir
             || flags.intersects(Flags::PUBLIC | Flags::PROTECTED)
-            || !flags.contains(Flags::PRIVATE) && owner.package() == heir.package()
+            || !flags.contains(Flags::PRIVATE) && stays_in_package()
     }
 
     /// JLS 6.6. `through` is the receiver's type, where that restricts protected access.
@@ -217,17 +239,17 @@ impl<'a> Symbols<'a> {
         if flags.contains(Flags::PRIVATE) {
             return owner.outwards().last() == from.outwards().last();
         }
+        let may_inherit = |heir| self.is_subclass(heir, owner) || self.lineage(heir).lacks_superclass;
         let is_own_kind = |heir| {
             flags.contains(Flags::STATIC) || through.is_none_or(|receiver| self.as_super(receiver, heir).is_some())
         };
         flags.contains(Flags::PUBLIC)
             || owner.package() == from.package()
-            || flags.contains(Flags::PROTECTED)
-                && from.outwards().any(|heir| self.is_subclass(heir, owner) && is_own_kind(heir))
+            || flags.contains(Flags::PROTECTED) && from.outwards().any(|heir| may_inherit(heir) && is_own_kind(heir))
     }
 
     fn note_members(&self, owner: &'a Class<'a>, name: &str) {
-        if owner.file.is_source {
+        if owner.file.is_source() {
             self.recorder.note(Key::members(owner.name, name));
         }
     }

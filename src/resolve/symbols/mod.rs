@@ -19,6 +19,7 @@ use crate::facts::{FilePath, Key, Outline};
 use crate::project::SourceRoot;
 use memo::{Memo, Recorder};
 pub use model::*;
+pub use names::looks_like_type;
 use visibility::{Found, View};
 
 /// Past this size, the next file gets a new table.
@@ -94,7 +95,7 @@ impl<'a> Symbols<'a> {
         let known = self.files.borrow().get(&unit.file).copied();
         known.unwrap_or_else(|| {
             let unit: &'a Unit = self.keep.units.alloc(unit.clone());
-            let file = self.new_file(&unit.outline, true);
+            let file = self.new_file(&unit.outline, Some(&unit.root));
             self.files.borrow_mut().insert(&unit.file, file);
             file
         })
@@ -121,7 +122,7 @@ impl<'a> Symbols<'a> {
     fn stand_in(&self, name: &str, reason: Reason<'a>) -> &'a Class<'a> {
         static NOTHING: LazyLock<(Outline, TypeDecl)> =
             LazyLock::new(|| (Outline::default(), TypeDecl { flags: Flags::PUBLIC, ..TypeDecl::default() }));
-        let file = self.new_file(&NOTHING.0, false);
+        let file = self.new_file(&NOTHING.0, None);
         let class = self.blank_class(&NOTHING.1, file, Scope::File(file), None);
         self.arena.alloc(Class { name: self.arena.alloc_str(name), missing: Some(reason), ..class })
     }
@@ -129,10 +130,8 @@ impl<'a> Symbols<'a> {
     fn find_binary(&self, binary_name: &str) -> Option<&'a Class<'a>> {
         self.cached(&self.by_binary_name, 0, binary_name, None, |name| {
             let outer = name.rsplit_once('$').and_then(|(outer, inner)| Some((self.find_binary(outer)?, inner)));
-            match outer.filter(|(outer, _)| outer.file.is_source) {
-                Some((outer, inner)) => self.declared_member_type(outer, inner),
-                None => self.load(name),
-            }
+            let in_source = outer.filter(|(outer, _)| outer.file.is_source());
+            in_source.and_then(|(outer, inner)| self.declared_member_type(outer, inner)).or_else(|| self.load(name))
         })
     }
 
@@ -141,7 +140,7 @@ impl<'a> Symbols<'a> {
         self.recorder.note(platform_key(name).unwrap_or_else(|| Key::of_type(name)));
         Some(match self.view.find(name)? {
             Found::Source(unit, index) => self.class_in(self.source_file(&unit), index),
-            Found::Library(outline) => self.class_in(self.new_file(self.keep.outlines.alloc(outline), false), 0),
+            Found::Library(outline) => self.class_in(self.new_file(self.keep.outlines.alloc(outline), None), 0),
             Found::Unusable(reason) => self.stand_in(name, self.arena.alloc_str(&reason)),
         })
     }
@@ -149,7 +148,7 @@ impl<'a> Symbols<'a> {
     /// A top-level or member class of a file.
     pub fn class_in(&self, file: &'a File<'a>, index: usize) -> &'a Class<'a> {
         let decl = &file.outline.types[index];
-        if file.is_source {
+        if file.is_source() {
             self.recorder.note(Key::of_type(&decl.binary_name));
         }
         file.classes[index].get().unwrap_or_else(|| {
@@ -214,10 +213,10 @@ impl<'a> Symbols<'a> {
         self.list(params.iter().map(|param| &*self.arena.alloc(TypeVar::new(Some(param), None))))
     }
 
-    fn new_file(&self, outline: &'a Outline, is_source: bool) -> &'a File<'a> {
+    fn new_file(&self, outline: &'a Outline, root: Option<&'a SourceRoot>) -> &'a File<'a> {
         self.arena.alloc(File {
             outline,
-            is_source,
+            root,
             classes: self.arena.alloc_slice_fill_with(outline.types.len(), |_| Cell::new(None)),
         })
     }

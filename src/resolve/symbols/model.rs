@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::memo::Memo;
 use crate::facts::outline::{FieldDecl, Flags, MethodDecl, Primitive, TypeDecl, TypeParam};
 use crate::facts::{Outline, Text};
+use crate::project::SourceRoot;
 
 /// Why something is not known, as shown in `calls.unresolved`.
 pub type Reason<'a> = &'a str;
@@ -101,10 +102,17 @@ pub const MAX_TYPE_SIZE: usize = 1000;
 
 pub struct File<'a> {
     pub outline: &'a Outline,
-    /// Only a source can change between snapshots without everything being resolved again.
-    pub is_source: bool,
+    /// `None` for a class file.
+    pub root: Option<&'a SourceRoot>,
     /// By index in the outline, once created.
     pub classes: &'a [Cell<Option<&'a Class<'a>>>],
+}
+
+impl File<'_> {
+    /// Only a source can change between snapshots without its whole module being resolved again.
+    pub fn is_source(&self) -> bool {
+        self.root.is_some()
+    }
 }
 
 pub struct Class<'a> {

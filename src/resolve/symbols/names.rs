@@ -84,7 +84,8 @@ impl<'a> Symbols<'a> {
     }
 
     fn applied(&self, class: &'a Class<'a>, own: &'a [Ty<'a>], around: &'a [Ty<'a>]) -> Ty<'a> {
-        if own.len() == class.vars.len() {
+        // A stand-in keeps whatever arguments it is given, since they still relate other types.
+        if own.len() == class.vars.len() || class.missing.is_some() {
             return Ty::Class(class, own);
         }
         if own.len() < class.own_vars().len() || own.len() > class.vars.len() || own.is_empty() && around.is_empty() {
@@ -120,14 +121,22 @@ impl<'a> Symbols<'a> {
                 outline.imports.iter().filter(|import| last_segment(&import.path) == name).find_map(|import| {
                     match import.kind {
                         ImportKind::Single => Some(self.imported(&import.path)),
-                        ImportKind::Static => self.member_class(self.qualified(qualifier(&import.path))?, name),
+                        ImportKind::Static => match self.qualified(qualifier(&import.path)) {
+                            Some(owner) => self.member_class(owner, name),
+                            None => looks_like_type(name).then(|| self.imported(&import.path)),
+                        },
                         _ => None,
                     }
                 });
             let own = || outline.types.iter().position(|decl| decl.nesting == Nesting::TopLevel && decl.name == name);
-            (single.or_else(|| own().map(|index| self.class_in(file, index))))
-                .or_else(|| self.find_binary(&qualify(&outline.package, name)))
-                .or_else(|| self.on_demand(file, name))
+            single.or_else(|| own().map(|index| self.class_in(file, index))).or_else(|| {
+                let neighbour = self.find_binary(&qualify(&outline.package, name));
+                // A namesake in a module that the build does not lead to is only a last resort.
+                let is_certain = |class: &&'a Class<'a>| {
+                    class.missing.is_none() && self.view.is_known_to_see(file.root, class.file.root)
+                };
+                neighbour.filter(is_certain).or_else(|| self.on_demand(file, name)).or(neighbour)
+            })
         })
     }
 
@@ -200,15 +209,8 @@ impl<'a> Symbols<'a> {
     pub fn member_class(&self, class: &'a Class<'a>, name: &str) -> Option<&'a Class<'a>> {
         self.cached(&self.by_simple_name, address(class), name, None, |name| {
             self.declared_member_type(class, name).or_else(|| {
-                let declared = self
-                    .lineage(class)
-                    .classes
-                    .iter()
-                    .skip(1)
-                    .filter_map(|above| self.declared_member_type(above, name));
-                declared
-                    .into_iter()
-                    .find(|member| member.outer.is_some_and(|owner| self.is_inherited(member.decl.flags, owner, class)))
+                let declared = |above| self.declared_member_type(above, name).map(|member| (member.decl.flags, member));
+                self.find_inherited(class, declared).map(|(_, member)| member)
             })
         })
     }
@@ -219,7 +221,7 @@ impl<'a> Symbols<'a> {
 
     pub(super) fn declared_member_type(&self, class: &'a Class<'a>, name: &str) -> Option<&'a Class<'a>> {
         let binary_name = || compact_str::format_compact!("{}${name}", class.name);
-        if class.file.is_source {
+        if class.file.is_source() {
             self.recorder.note(Key::of_type(&binary_name()));
         }
         match class.decl.member_types.iter().find(|(member, _)| member == name)? {
@@ -234,6 +236,11 @@ impl<'a> Symbols<'a> {
             _ => self.list([self.object()]),
         })
     }
+}
+
+/// By convention. It only chooses the words for what is missing either way.
+pub fn looks_like_type(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 
 const MAX_PACKAGE_DEPTH: usize = 32;

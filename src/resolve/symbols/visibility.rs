@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::facts::outline::Nesting;
 use crate::facts::{Key, Outline, Text};
 use crate::project::{Jdk, Module, SourceRoot};
 use crate::resolve::{Unit, World};
@@ -20,8 +19,8 @@ pub enum Found {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Origin {
     OwnRoot,
-    OwnModule,
     Jdk,
+    OwnModule,
     /// A module that the build declares, by its position on the classpath.
     Dependency(usize),
     Jar,
@@ -56,22 +55,18 @@ impl<'a> View<'a> {
     }
 
     pub fn find(&self, name: &str) -> Option<Found> {
-        let declarations = self.world.sources.declaring(name).into_iter().filter_map(|unit| {
-            let index = unit
-                .outline
-                .types
-                .iter()
-                .position(|decl| decl.nesting == Nesting::TopLevel && decl.binary_name == name)?;
-            // Within a module, tests see tests first, and `src/main/java` comes before variants such as `java9`.
-            let tie_break = (unit.root.is_test() != self.is_test, !unit.root.is_conventional());
-            let rank = self.origin(&unit.root).map(|origin| match origin {
-                Origin::OwnModule | Origin::Dependency(_) => (origin, tie_break),
-                _ => (origin, (false, false)),
-            })?;
-            Some((rank, unit, index))
+        let declarations = self.world.sources.declaring(name, self.root).into_iter().filter_map(|unit| {
+            let index = unit.top_level(name)?;
+            Some((self.origin(&unit.root)?, unit, index))
         });
-        let nearest = declarations.min_set_by_key(|(rank, ..)| *rank);
-        let is_open = |origin| nearest.first().is_none_or(|((nearest, _), ..)| origin < *nearest);
+        let mut nearest = declarations.min_set_by_key(|(origin, ..)| *origin);
+        // Within one module, tests see tests first, and `src/main/java` comes before variants such as `java9`.
+        if nearest.iter().map(|(_, unit, _)| (&unit.root.repo, unit.root.module())).all_equal() {
+            nearest = nearest
+                .into_iter()
+                .min_set_by_key(|(_, unit, _)| (unit.root.is_test() != self.is_test, !unit.root.is_conventional()));
+        }
+        let is_open = |origin| nearest.first().is_none_or(|(nearest, ..)| origin < *nearest);
 
         let project = self.world.project;
         let jdk = project.jdk.iter().flat_map(|jdk| &jdk.archives).filter(|_| is_open(Origin::Jdk));
@@ -90,6 +85,13 @@ impl<'a> View<'a> {
                 Some(Found::Unusable(format!("ambiguous type {name}: in {} and {}", first.file.path, second.file.path)))
             }
         }
+    }
+
+    /// Whether more than the lack of anything better says that code in one root can use a class in another.
+    pub fn is_known_to_see(&self, from: Option<&SourceRoot>, to: Option<&SourceRoot>) -> bool {
+        let Some((from, to)) = from.zip(to) else { return true };
+        (&from.repo, from.module()) == (&to.repo, to.module())
+            || self.origin(to).is_some_and(|origin| origin < Origin::OwnRepository)
     }
 
     /// `None` if this root cannot see the other.

@@ -92,12 +92,15 @@ impl<'a> Symbols<'a> {
         let mut kept: Vec<Ty> = Vec::new();
         for &ty in types.iter().flat_map(|ty| if let Ty::Meet(parts) = ty { *parts } else { std::slice::from_ref(ty) })
         {
-            let is_more_exact =
-                |known: Ty<'a>| known.class() == ty.class() && known.args().iter().all(|arg| arg.is_wildcard());
-            if !kept
-                .iter()
-                .any(|&known| implies(known, ty) && (known == ty || !is_more_exact(known) || ty.args().is_empty()))
-            {
+            // Of two parameterisations of one class, the one that says more is kept.
+            let detail = |ty: Ty<'a>| {
+                ty.args()
+                    .iter()
+                    .map(|&arg| usize::from(arg != Ty::Wildcard) + usize::from(!arg.is_wildcard()))
+                    .sum::<usize>()
+            };
+            let is_vaguer = |known: Ty<'a>| known.class() == ty.class() && detail(known) < detail(ty);
+            if !kept.iter().any(|&known| implies(known, ty) && !is_vaguer(known)) {
                 kept.retain(|&known| !implies(ty, known));
                 kept.push(ty);
             }

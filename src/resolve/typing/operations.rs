@@ -71,14 +71,17 @@ impl<'a> Symbols<'a> {
         let captured = self.list(args.iter().map(|&arg| match arg {
             // A variable's bounds outlive the solver, so its unknowns must stay out of them.
             Ty::Extends(bound) | Ty::Super(bound) if !bound.is_proper() => *bound,
+            Ty::Super(object) if object.is_object() => *object,
             _ if arg.is_wildcard() => Ty::Var(self.arena.alloc(TypeVar::new(None, Some(arg)))),
             _ => arg,
         }));
-        for ((&arg, &fresh), &param) in args.iter().zip(captured).zip(class.vars) {
+        for (position, (&arg, &fresh)) in args.iter().zip(captured).enumerate() {
             if let Ty::Var(fresh) = fresh
                 && arg.is_wildcard()
             {
-                let declared = self.bounds(param).iter().map(|&bound| self.substitute(bound, class.vars, captured));
+                // A stand-in has arguments, but no parameters.
+                let declared = class.vars.get(position).into_iter().flat_map(|param| self.bounds(param));
+                let declared = declared.map(|&bound| self.substitute(bound, class.vars, captured));
                 let declared =
                     declared.map(|bound| if bound.is_proper() { bound.bounded() } else { self.erasure(bound) });
                 let written = if let Ty::Extends(bound) = arg { Some(*bound) } else { None };

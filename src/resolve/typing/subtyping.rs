@@ -128,6 +128,7 @@ impl<'a> Solver<'_, 'a> {
         };
         let is_extensible = sup.class().is_some_and(|class| !class.decl.flags.contains(Flags::FINAL));
         symbols.upper_bounds(sub).find_map(gap).filter(|_| is_extensible).is_some_and(|reason| {
+            self.taint(sub, reason, false);
             self.taint(sup, reason, true);
             self.doubted(reason)
         })
@@ -159,9 +160,29 @@ impl<'a> Solver<'_, 'a> {
             (Ty::Wildcard, Ty::Extends(bound)) | (Ty::Extends(bound), Ty::Wildcard) => {
                 self.is_same(*bound, self.symbols.object())
             }
-            (Ty::Class(..), Ty::Class(..)) if one.class() != other.class() => false,
-            (Ty::Class(..), Ty::Class(..))
-            | (Ty::Array(_), Ty::Array(_))
+            // One missing class may go by two names, where a `*` import hides its package.
+            (Ty::Class(a, _), Ty::Class(b, _)) if a != b => a.missing.and(b.missing).is_some_and(|reason| {
+                [one, other].into_iter().for_each(|ty| self.taint(ty, reason, true));
+                self.doubted(reason)
+            }),
+            (Ty::Class(class, ours), Ty::Class(_, theirs)) => {
+                let symbols = self.symbols;
+                // `? extends` a parameter's own bound says no more than `?`.
+                let plain = |at: usize, arg: Ty<'a>| match (arg, class.vars.get(at)) {
+                    (Ty::Extends(bound), Some(var))
+                        if symbols.erasure(Ty::Var(var)) == symbols.erasure(*bound) && bound.class().is_some() =>
+                    {
+                        Ty::Wildcard
+                    }
+                    _ => arg,
+                };
+                let mut pairs = ours.iter().zip(theirs).enumerate();
+                ours.len() == theirs.len()
+                    && pairs.all(|(at, (&a, &b))| {
+                        (a == Ty::Wildcard || b == Ty::Wildcard) && plain(at, a) == plain(at, b) || self.is_same(a, b)
+                    })
+            }
+            (Ty::Array(_), Ty::Array(_))
             | (Ty::Extends(_), Ty::Extends(_))
             | (Ty::Super(_), Ty::Super(_))
             | (Ty::Meet(_), Ty::Meet(_)) => {
