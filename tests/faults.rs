@@ -37,7 +37,11 @@ impl FailingDisk {
         let journal = self.0.lock().unwrap();
         journal.unsynced_content.iter().filter(|path| path.exists()).for_each(|path| fs::write(path, "cut").unwrap());
         for (path, before) in journal.unsynced_names.iter().filter(|(path, _)| is_lost(path)) {
-            before.as_ref().map_or_else(|| fs::remove_file(path), |bytes| fs::write(path, bytes)).unwrap();
+            match before {
+                Some(bytes) => fs::write(path, bytes).unwrap(),
+                // The failed run may have removed it already.
+                None => _ = fs::remove_file(path),
+            }
         }
     }
 }
@@ -83,6 +87,9 @@ fn fail_everywhere(power_cut: Option<fn(&Path) -> bool>) {
     let fixture = Fixture::with(SHOP);
     fixture.update_with(&format!("{TINY_MODELS}[retention]\nminutes = 0"));
     let old = fixture.value(summary);
+    let manifest = || fs::read(fixture.index.join("manifest.json")).unwrap();
+    let pool_size = || fixture.index.join("objects").read_dir().unwrap().count();
+    let (old_manifest, old_pool) = (manifest(), pool_size());
     copy_folder(&fixture.index, &fixture.path("old"));
     fixture.commit("//- core/src/main/java/shop/Buffer.java\npackage shop; public interface Buffer { Buffer write(Object o); default void f() { write(1); } }");
     fixture.update(&[]);
@@ -101,6 +108,10 @@ fn fail_everywhere(power_cut: Option<fn(&Path) -> bool>) {
         };
         assert_has(&error.to_string(), &["free some space"]);
         assert!(found == old || found == new, "operation {operations_left} left neither snapshot");
+
+        if power_cut.is_none() && manifest() == old_manifest {
+            assert_eq!(pool_size(), old_pool, "operation {operations_left} left files behind");
+        }
 
         let recovery =
             open_indexer(&fixture.index, &Request::default(), &Resources::default()).update(&head, &Silent).unwrap();

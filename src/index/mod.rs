@@ -149,10 +149,11 @@ impl Indexer {
         }
         if outcome.is_err() && self.writer.holds_lock() {
             // The failure may have come after the commit point, so only the disk knows the snapshot.
-            let _ = self.writer.clear_scratch();
             if let (Some(state), Ok(manifest)) = (self.heads.get_mut(head), self.writer.manifest(head)) {
                 state.manifest = manifest.map(Arc::new);
             }
+            // If this fails too, the next run does it.
+            let _ = self.writer.clear_scratch();
         }
         outcome
     }

@@ -35,9 +35,12 @@ pub(super) fn find(wanted: Option<&Path>, machine: &mut Machine) -> Result<Optio
         return Err(Error::new(cause).hint("give the folder that JAVA_HOME would name, or --jdk '' for the default"));
     };
     let release = std::fs::read_to_string(home.join("release")).unwrap_or_default();
-    let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")).unwrap_or("unknown");
+    let version = release
+        .lines()
+        .find_map(|line| line.strip_prefix("JAVA_VERSION="))
+        .unwrap_or(if classes.ends_with("rt.jar") { "1.8" } else { "unknown" });
     let archives = match classes.parent().filter(|_| classes.ends_with("rt.jar")) {
-        Some(lib) => [vec![machine.jar(&classes)], machine.jars_in(lib), machine.jars_in(&lib.join("ext"))].concat(),
+        Some(lib) => [machine.jars_in(lib), machine.jars_in(&lib.join("ext"))].concat(),
         // The image is too large to hash on every new machine, and its release names it well enough.
         None => {
             vec![machine.archive(&classes, |image| fingerprint(&(&release, image.metadata().map(|it| it.len()).ok())))]

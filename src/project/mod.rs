@@ -134,12 +134,12 @@ impl Project {
         })
     }
 
-    /// The nearest module at or above a source root, and the keys that were looked up to find it.
-    pub fn module_of(&self, root: &SourceRoot) -> (Option<&Module>, Vec<Key>) {
+    /// The nearest module at or above a source root with its folder, and the keys that were looked up to find it.
+    pub fn module_of<'p>(&'p self, root: &'p SourceRoot) -> (Option<(&'p str, &'p Module)>, Vec<Key>) {
         let mut keys = Vec::new();
         let module = folders_upwards(&root.folder).find_map(|folder| {
             keys.push(Key::module(&root.repo, folder));
-            self.modules.get(&(root.repo.clone(), folder.into()))
+            Some((folder, self.modules.get(&(root.repo.clone(), folder.into()))?))
         });
         (module, keys)
     }

@@ -79,6 +79,16 @@ impl Writer {
         unused.try_for_each(|mirror| std::fs::remove_dir_all(&mirror).doing("remove", &mirror))
     }
 
+    /// While a manifest is damaged, nothing is known to be unnamed.
+    pub(super) fn remove_unless_named(&self, mut names: HashSet<&str>) -> Result<()> {
+        let Ok(manifests) = self.manifests() else { return Ok(()) };
+        manifests.iter().flat_map(Manifest::objects).for_each(|object| _ = names.remove(object.name.as_str()));
+        let pool = self.dir().join(POOL);
+        let entries = pool.read_dir().doing("read", &pool)?.flatten();
+        let mut unnamed = entries.filter(|entry| entry.file_name().to_str().is_some_and(|name| names.contains(name)));
+        unnamed.try_for_each(|entry| std::fs::remove_file(entry.path()).doing("remove", &entry.path()))
+    }
+
     fn manifests(&self) -> Result<Vec<Manifest>> {
         self.heads().iter().map(|head| self.existing_manifest(head)).collect()
     }

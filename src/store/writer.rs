@@ -24,6 +24,8 @@ use crate::pipeline::Retention;
 /// Holds the writer's lock, and marks the folder as an index.
 const LOCK: &str = "dendra.lock";
 const SCRATCH: &str = "tmp";
+/// Lists the files added to the pool since the last snapshot.
+const UNPUBLISHED: &str = "unpublished";
 /// File systems commit concurrent syncs together.
 const SYNC_THREADS: usize = 16;
 
@@ -79,9 +81,13 @@ impl Writer {
         self.dir().join(SCRATCH)
     }
 
-    /// Removes what an interrupted run left half written.
+    /// Removes what an interrupted run wrote and did not publish.
     pub fn clear_scratch(&self) -> Result<()> {
         let scratch = self.scratch_dir();
+        if let Ok(names) = std::fs::read_to_string(scratch.join(UNPUBLISHED)) {
+            self.remove_unless_named(names.lines().collect())?;
+        }
+        self.unsynced.lock().clear();
         for path in scratch.read_dir().doing("read", &scratch)?.flatten().map(|entry| entry.path()) {
             if path.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) }
                 .doing("remove", &path)?;
@@ -100,6 +106,11 @@ impl Writer {
         // A whole copy may belong to the current snapshot, so it must not be replaced by an unsynced one.
         if self.bytes(&object).is_err() {
             let scratch = self.write_scratch(bytes)?;
+            let list = self.scratch_dir().join(UNPUBLISHED);
+            let listing = File::options().create(true).append(true).open(&list);
+            listing
+                .and_then(|mut file| file.write_all(format!("{}\n", object.name).as_bytes()))
+                .doing("write", &list)?;
             self.disk.rename(&scratch, &path).doing("write", &path)?;
         }
         self.unsynced.lock().insert(path);
@@ -165,6 +176,8 @@ impl Writer {
             self.disk.rename(&from, &folder.join(name)).doing("write", &folder.join(name))?;
         }
         self.disk.sync(&folder).doing("sync", &folder)?;
+        // It is absent if nothing new was written.
+        let _ = std::fs::remove_file(self.scratch_dir().join(UNPUBLISHED));
         if should_sweep {
             // Readers may be in the middle of a query on the snapshot just replaced.
             self.sweep(retention, previous.filter(|_| retention.minutes > 0))?;

@@ -133,7 +133,7 @@ impl<'a> Symbols<'a> {
                 let neighbour = self.find_binary(&qualify(&outline.package, name));
                 // A namesake in a module that the build does not lead to is only a last resort.
                 let is_certain = |class: &&'a Class<'a>| {
-                    class.missing.is_none() && self.view.is_known_to_see(file.root, class.file.root)
+                    class.missing.is_none() && self.view.shares_package(&outline.package, file.root, class.file.root)
                 };
                 neighbour.filter(is_certain).or_else(|| self.on_demand(file, name)).or(neighbour)
             })

@@ -35,14 +35,17 @@ pub struct View<'a> {
     root: &'a SourceRoot,
     is_test: bool,
     module: Option<&'a Module>,
+    /// The folder of that module's build file, or else the top of the repository.
+    build_folder: &'a str,
     /// What every file in the root depends on.
     pub keys: Vec<Key>,
 }
 
 impl<'a> View<'a> {
     pub fn new(world: World<'a>, root: &'a SourceRoot) -> Self {
-        let (module, keys) = world.project.module_of(root);
-        Self { world, root, is_test: root.is_test(), module, keys }
+        let (found, keys) = world.project.module_of(root);
+        let (build_folder, module) = found.map_or(("", None), |(folder, module)| (folder, Some(module)));
+        Self { world, root, is_test: root.is_test(), module, build_folder, keys }
     }
 
     /// `None` without a JDK.
@@ -87,11 +90,13 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Whether more than the lack of anything better says that code in one root can use a class in another.
-    pub fn is_known_to_see(&self, from: Option<&SourceRoot>, to: Option<&SourceRoot>) -> bool {
+    /// Whether a class in one root surely counts as being in the package of code in another. Within one
+    /// build, or where there is none, a named package is taken to span its roots, as tests need.
+    pub fn shares_package(&self, package: &str, from: Option<&SourceRoot>, to: Option<&SourceRoot>) -> bool {
         let Some((from, to)) = from.zip(to) else { return true };
         (&from.repo, from.module()) == (&to.repo, to.module())
             || self.origin(to).is_some_and(|origin| origin < Origin::OwnRepository)
+            || !package.is_empty() && to.repo == self.root.repo && to.folder.starts_with(self.build_folder)
     }
 
     /// `None` if this root cannot see the other.
