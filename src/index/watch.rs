@@ -64,6 +64,8 @@ pub fn watch(indexer: &mut Indexer, progress: &dyn Progress, stop: &AtomicBool, 
                 on_event(Event::Finished { failed });
                 let interval = match (failed, probes.reads_disk, published) {
                     (true, ..) => retry_in,
+                    // A revision moved between the probe and the update, and may since have moved back.
+                    (.., true) if !now.iter().flatten().all(|commit| has_commit(indexer, commit)) => Duration::ZERO,
                     (_, true, true) => DISK_CHECK,
                     (_, true, false) => DISK_CHECK.max(10 * started.elapsed()),
                     _ => FULL_CHECK,
@@ -106,6 +108,11 @@ fn update_all(
         }
     };
     heads.into_iter().fold((false, false), update)
+}
+
+fn has_commit(indexer: &Indexer, commit: &Text) -> bool {
+    let mut sources = indexer.heads.values().flat_map(|state| &state.manifest).flat_map(|manifest| &manifest.sources);
+    sources.any(|source| source.version.commit.as_ref() == Some(commit))
 }
 
 /// Returns false if it was cut short by `stop`.
