@@ -64,7 +64,10 @@ impl Shared<'_> {
 /// The nearest `.dendra` at or above here. A run that names its sources must not take over one further up.
 fn default_index(command: &Command) -> PathBuf {
     const NAME: &str = ".dendra";
-    let names_sources = matches!(command, Command::Index(index) | Command::Watch { index, .. } if !index.sources.is_empty() || index.pipeline.is_some());
+    let names_sources = match command {
+        Command::Index(index) | Command::Watch { index, .. } => !index.sources.is_empty() || index.pipeline.is_some(),
+        _ => false,
+    };
     let here = std::env::current_dir().unwrap_or_default();
     // The search ends at the top of the repository.
     let folders = here.ancestors().take_while_inclusive(|folder| !folder.join(".git").exists());

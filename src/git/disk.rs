@@ -78,7 +78,7 @@ impl Reader {
         let file = file.unwrap_or_else(|| self.source.root.join(unescape(path)));
         let bytes = file.metadata().map_or(0, |metadata| metadata.len() as usize);
         if bytes > max_bytes {
-            return Err(Unreadable::TooLarge(bytes));
+            return Err(Unreadable::TooLarge);
         }
         let is_listed = |bytes: &Vec<u8>| {
             Oid::hash_object_ext(ObjectType::Blob, bytes, self.object_format()).is_ok_and(|id| hex(id) == blob)

@@ -124,7 +124,7 @@ pub struct Reader {
 /// Why a file's content cannot be had.
 #[derive(Debug)]
 pub enum Unreadable {
-    TooLarge(usize),
+    TooLarge,
     /// git does not have the blob, at least not yet.
     Missing,
     /// The file's permissions keep this user out.
@@ -195,7 +195,7 @@ fn read_blob(repo: &Repository, blob: &str, max_bytes: usize) -> Result<Vec<u8>,
     };
     let (odb, id) = (repo.odb().map_err(failed)?, oid(blob).map_err(failed)?);
     match odb.read_header(id).map_err(failed)? {
-        (bytes, _) if bytes > max_bytes => Err(Unreadable::TooLarge(bytes)),
+        (bytes, _) if bytes > max_bytes => Err(Unreadable::TooLarge),
         _ => Ok(odb.read(id).map_err(failed)?.data().to_vec()),
     }
 }

@@ -147,26 +147,7 @@ impl<'r> Worker<'_, 'r> {
         rewrite: &mut Rewrite,
     ) -> Result<FileRows> {
         let (run, file) = (self.run, FilePath::new(&update.state.name, path));
-        let limit = run.inputs.context.job.pipeline.limits.file_bytes.0;
-        let bytes = match run
-            .filter
-            .allows(path)
-            .then(|| self.readers.of(update))
-            .transpose()?
-            .map(|reader| reader.read(path, blob, limit))
-        {
-            Some(Ok(bytes)) => Ok(bytes),
-            None => Err(format!("{EXCLUDED}: see `include` and `exclude` under [files]")),
-            Some(Err(Unreadable::Failed(error))) => return Err(error),
-            Some(Err(Unreadable::TooLarge(_))) => {
-                Err(format!("too large: over {limit} bytes; raise `file_bytes` under [limits] in the pipeline"))
-            }
-            Some(Err(Unreadable::Forbidden)) => Err("permission denied: let this user read the file".into()),
-            Some(Err(Unreadable::Missing)) => {
-                run.missing.lock().push((file.clone(), blob.clone()));
-                Err("missing from git: if this is a partial clone, run `git fetch --refetch --no-filter`, else `git fsck`".into())
-            }
-        };
+        let bytes = self.read(update, &file, blob)?;
         let mut extractor = self.extractor.take().unwrap_or_else(|| run.new_extractor());
         let parsed = bytes.and_then(|bytes| {
             self.work.parsed_files += 1;
@@ -174,6 +155,24 @@ impl<'r> Worker<'_, 'r> {
         });
         self.extractor = parsed.is_ok().then_some(extractor);
         parsed.unwrap_or_else(|problem| self.rows(&file, blob, Extracted::refused(problem), rewrite))
+    }
+
+    /// A file's content, or the problem that its row gets instead.
+    fn read(&mut self, update: &SourceUpdate, file: &FilePath, blob: &Text) -> Result<Result<Vec<u8>, String>> {
+        if !self.run.filter.allows(&file.path) {
+            return Ok(Err(format!("{EXCLUDED}: see `include` and `exclude` under [files]")));
+        }
+        let limit = self.run.inputs.context.job.pipeline.limits.file_bytes.0;
+        Ok(Err(match self.readers.of(update)?.read(&file.path, blob, limit) {
+            Ok(bytes) => return Ok(Ok(bytes)),
+            Err(Unreadable::Failed(error)) => return Err(error),
+            Err(Unreadable::TooLarge) => format!("too large: over {limit} bytes; raise `file_bytes` in the pipeline"),
+            Err(Unreadable::Forbidden) => "permission denied: let this user read the file".into(),
+            Err(Unreadable::Missing) => {
+                self.run.missing.lock().push((file.clone(), blob.clone()));
+                "missing from git: in a partial clone run `git fetch --refetch --no-filter`, else `git fsck`".into()
+            }
+        }))
     }
 
     fn rows(&mut self, file: &FilePath, blob: &Text, extracted: Extracted, rewrite: &mut Rewrite) -> Result<FileRows> {

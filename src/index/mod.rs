@@ -5,6 +5,7 @@ mod fetch;
 mod models;
 mod neurons;
 mod plan;
+mod project;
 mod request;
 mod resolve;
 mod snapshot;

@@ -1,23 +1,17 @@
 //! Works out the next snapshot: surveys the sources, settles the models and the project, and runs the dataflow.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use super::fetch::Fetches;
 use super::models::dormant;
 use super::request::Job;
 use super::sources::SourceUpdate;
 use super::{Caches, Outcome, Progress, Resources, stages};
 use crate::error::Result;
-use crate::facts::{FilePath, fingerprint, to_bytes};
-use crate::git::Unreadable;
-use crate::project::Project;
+use crate::facts::fingerprint;
 use crate::store::tables::{HistoryRow, SnapshotRow};
 use crate::store::{Manifest, Models, SourceState, Table, Timestamp, Writer, now_millis};
 
 /// Raised by any change to dendra that gives a file other rows than before.
 const ROW_LOGIC: u32 = 1;
-const MAX_BUILD_FILE_BYTES: usize = 4 << 20;
 
 pub struct Context<'c> {
     pub writer: &'c Writer,
@@ -38,37 +32,11 @@ impl Context<'_> {
     ) -> Result<Option<Manifest>> {
         let mut updates = outcome.time("survey", || self.survey(base, &mut caches.stats))?;
         let old_project = self.stored_project(base, caches)?;
-        let has_same_builds = || {
-            updates.iter().all(|it| {
-                !it.is_dropped
-                    && base.source(&it.state.name).map_or(it.state.build_files.is_empty(), |old| {
-                        (&old.build_files, &old.missing) == (&it.state.build_files, &it.state.missing)
-                    })
-            })
-        };
-        let is_project_current = has_same_builds()
-            && base.project.is_some()
-            && !self.job.once.rebuild
-            && old_project.is_current(&self.job.pipeline.resolution);
+        let is_project_current = self.is_current(&old_project, base, &updates);
         let has_changes = updates.iter().any(|update| !update.changes.is_empty());
-        let known_models = base.models.or(&base.dormant_models);
-        let may_train = has_changes || self.recipe(&base.models) != base.recipe;
-        let models = outcome.time("train", || self.settle_models(&known_models, &updates, may_train))?;
-        if self.job.once.retrain && models.all().next().is_none() {
-            outcome.notes.push(
-                "nothing was trained: the pipeline has no model, or the sources have under `min_methods` methods"
-                    .into(),
-            );
-        }
-        let dormant_models = dormant(known_models, &models);
+        let mut next = outcome.time("train", || self.with_models(base, &updates, has_changes))?;
+        outcome.notes = self.notes(&next, &updates);
 
-        let mut next = Manifest {
-            settings: self.job.settings.clone(),
-            recipe: self.recipe(&models),
-            models,
-            dormant_models,
-            ..base.clone()
-        };
         let from_scratch = self.job.once.rebuild || next.recipe != base.recipe;
         if from_scratch {
             self.forget_rows(&mut next, &mut updates)?;
@@ -79,12 +47,6 @@ impl Context<'_> {
                 outcome.time("project", || self.discover_project(&mut updates, &old_project, &mut next, caches))?
             }
         };
-        outcome.notes.extend(
-            updates
-                .iter()
-                .filter(|it| it.is_dropped)
-                .map(|it| format!("{} is no longer a source, and its rows are gone", it.state.name)),
-        );
 
         if from_scratch || has_changes || next.project != base.project {
             let models = self.load_models(&next.models, caches)?;
@@ -100,10 +62,7 @@ impl Context<'_> {
             next = stages::run(&inputs, next, outcome)?;
         } else {
             next.sources = updates.into_iter().filter(|update| !update.is_dropped).map(|update| update.state).collect();
-            let is_same = |(new, old): (&SourceState, &SourceState)| new.summary() == old.summary();
-            let has_same_sources =
-                next.sources.len() == base.sources.len() && next.sources.iter().zip(&base.sources).all(is_same);
-            if !is_new && has_same_sources && (&next.settings, &next.models) == (&base.settings, &base.models) {
+            if !is_new && says_the_same(&next, base) {
                 return Ok(None);
             }
         }
@@ -111,6 +70,26 @@ impl Context<'_> {
         next.indexed_at = now_millis();
         *next.runs_mut::<SnapshotRow>() = self.writer.write(&snapshot_rows(&next))?.into_iter().collect();
         Ok(Some(next))
+    }
+
+    /// `base`, with this run's settings and the models that they call for.
+    fn with_models(&self, base: &Manifest, updates: &[SourceUpdate], has_changes: bool) -> Result<Manifest> {
+        let known = base.models.or(&base.dormant_models);
+        let may_train = has_changes || self.recipe(&base.models) != base.recipe;
+        let models = self.settle_models(&known, updates, may_train)?;
+        let (settings, recipe, dormant_models) =
+            (self.job.settings.clone(), self.recipe(&models), dormant(known, &models));
+        Ok(Manifest { settings, recipe, models, dormant_models, ..base.clone() })
+    }
+
+    fn notes(&self, next: &Manifest, updates: &[SourceUpdate]) -> Vec<String> {
+        let dropped = updates.iter().filter(|update| update.is_dropped).map(|update| &update.state.name);
+        let mut notes: Vec<_> =
+            dropped.map(|name| format!("{name} is no longer a source, and its rows are gone")).collect();
+        if self.job.once.retrain && next.models.all().next().is_none() {
+            notes.push("nothing was trained: the pipeline has no model, or there are under `min_methods`".into());
+        }
+        notes
     }
 
     /// History belongs to one head, and goes with its source.
@@ -154,64 +133,16 @@ impl Context<'_> {
         }
         Ok(())
     }
-
-    fn stored_project(&self, base: &Manifest, caches: &mut Caches) -> Result<Arc<Project>> {
-        let Some(object) = base.project.as_ref().filter(|_| !self.job.once.rebuild) else { return Ok(Arc::default()) };
-        match &caches.project {
-            Some((cached, project)) if cached == object => Ok(project.clone()),
-            _ => Ok(caches.project.insert((object.clone(), Arc::new(self.writer.project(object)?))).1.clone()),
-        }
-    }
-
-    fn discover_project(
-        &self,
-        updates: &mut [SourceUpdate],
-        old: &Project,
-        next: &mut Manifest,
-        caches: &mut Caches,
-    ) -> Result<Arc<Project>> {
-        let (mut texts, mut problems) = (BTreeMap::new(), Vec::new());
-        for update in updates.iter_mut().filter(|update| !update.is_dropped && !update.state.build_files.is_empty()) {
-            let (mut reader, state) = (update.reader()?, &mut update.state);
-            for (path, blob) in &state.build_files {
-                match reader.read(path, blob, MAX_BUILD_FILE_BYTES) {
-                    Ok(bytes) => {
-                        _ = texts
-                            .insert(FilePath::new(&state.name, path), encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-                    }
-                    Err(Unreadable::Failed(error)) => return Err(error),
-                    Err(Unreadable::TooLarge(_)) => {
-                        problems.push(format!("{path} in {} is too large to be a build file", state.name))
-                    }
-                    Err(Unreadable::Forbidden) => {
-                        problems.push(format!("this user may not read {path} in {}", state.name))
-                    }
-                    Err(Unreadable::Missing) => _ = state.missing.insert(path.clone(), blob.clone()),
-                }
-            }
-        }
-        let mut project = Project::discover(&texts, &self.job.pipeline.resolution, old)?;
-        project.problems.append(&mut problems);
-        let object = self.writer.put(&to_bytes(&project), "project", 0)?;
-        next.project = Some(object.clone());
-        Ok(caches.project.insert((object, Arc::new(project))).1.clone())
-    }
 }
 
-impl SourceState {
-    /// Everything but the rows.
-    fn summary(&self) -> impl PartialEq {
-        (
-            &self.name,
-            &self.location,
-            &self.rev,
-            &self.version,
-            &self.failure,
-            &self.submodules,
-            &self.missing,
-            &self.build_files,
-        )
+/// For two manifests whose rows are known to be the same.
+fn says_the_same(one: &Manifest, other: &Manifest) -> bool {
+    fn summary(source: &SourceState) -> impl PartialEq {
+        let SourceState { name, location, rev, version, failure, submodules, missing, build_files, shards: _ } = source;
+        (name, location, rev, version, failure, submodules, missing, build_files)
     }
+    (&one.settings, &one.models) == (&other.settings, &other.models)
+        && one.sources.iter().map(summary).eq(other.sources.iter().map(summary))
 }
 
 fn snapshot_rows(manifest: &Manifest) -> Vec<SnapshotRow> {

@@ -49,7 +49,7 @@ impl SourceUpdate {
 }
 
 impl Context<'_> {
-    /// In order of name. With `rebuild`, the index's own files are not read, and `changes` is left empty.
+    /// In order of name. For a rebuild the index's own files are not read, so `changes` is incomplete.
     pub(super) fn survey(&self, base: &Manifest, stats: &mut BTreeMap<Text, StatCache>) -> Result<Vec<SourceUpdate>> {
         let mut updates = BTreeMap::new();
         for settings in &self.job.pipeline.sources {
@@ -57,7 +57,7 @@ impl Context<'_> {
             if let Some(clash) = updates.insert(update.state.name.clone(), update) {
                 let cause = format!("two sources are named `{}`", clash.state.name);
                 return Err(Error::usage(cause)
-                    .hint("in a pipeline file, give each its own `name` under [[sources]]; for folders of one repository, use `include` under [files]"));
+                    .hint("in a pipeline file, name each under [[sources]], or pick folders with `include`"));
             }
         }
         let dropped: Vec<_> = base.sources.iter().filter(|old| !updates.contains_key(&old.name)).collect();

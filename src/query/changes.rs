@@ -200,7 +200,7 @@ impl Comparer {
             Err(Unreadable::Missing | Unreadable::Forbidden) => {
                 return Ok(Side { problem: Some("missing from git".into()), ..Side::default() });
             }
-            Err(Unreadable::TooLarge(_)) => return Ok(Side { problem: Some("too large".into()), ..Side::default() }),
+            Err(Unreadable::TooLarge) => return Ok(Side { problem: Some("too large".into()), ..Side::default() }),
         };
         Ok(extractor.extract(&FilePath::new(&self.repo, path), &bytes, |file: Extracted| {
             let methods = file.methods.iter().map(|method| {

@@ -25,7 +25,6 @@ use crate::facts::{Code, Key, Text};
 use arguments::Arg;
 
 /// The solver's steps for a file, for each of its call sites, and for each body when those run out.
-/// Real code needs some tens of steps for a call.
 const FILE_BUDGET: i64 = 2_000_000;
 const SITE_BUDGET: i64 = 2_000;
 const BODY_BUDGET: i64 = 20_000;

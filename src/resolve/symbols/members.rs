@@ -105,7 +105,7 @@ impl<'a> Symbols<'a> {
             [later, earlier].map(|method| self.erasure(self.as_member(self.returns(method), method, site)).class());
         match ours.zip(theirs).filter(|(ours, theirs)| ours != theirs) {
             Some((ours, theirs)) => self.is_subclass(ours, theirs),
-            // The language leaves a tie open. javac takes the one it meets last: classes, then deep interfaces, then shallow.
+            // The language leaves a tie open. javac takes the last of: classes, deep interfaces, shallow ones.
             None => !earlier.owner.is_interface() || self.height(later.owner) <= self.height(earlier.owner),
         }
     }
