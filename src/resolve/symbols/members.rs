@@ -1,5 +1,6 @@
 //! Fields and methods: which a class declares, which it inherits, and which override which.
 
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use super::memo::Memo;
@@ -57,15 +58,25 @@ impl<'a> Symbols<'a> {
     /// The methods that a class declares or inherits, without those that others override.
     pub fn methods(&self, class: &'a Class<'a>, name: &str) -> &'a [&'a Method<'a>] {
         self.cached(&self.member_methods, address(class), name, &[], |name| {
+            let is_inherited = |method: &&'a Method<'a>| {
+                let owner = method.owner;
+                let stays_in_interface = owner != class && owner.is_interface() && method.is(Flags::STATIC);
+                let is_protected_in_object = class.is_interface() && !owner.is_interface() && !method.is(Flags::PUBLIC);
+                self.is_inherited(method.decl.flags, owner, class) && !stays_in_interface && !is_protected_in_object
+            };
+            let declared = self.lineage(class).classes.iter().flat_map(|owner| self.declared_methods(owner, name));
+            let (all, site): (Vec<_>, _) = (declared.copied().filter(is_inherited).collect(), self.this_type(class));
+            let by_owner: Vec<_> = all.chunk_by(|a, b| a.owner == b.owner).collect();
             let mut members = Vec::new();
-            for &owner in self.lineage(class).classes {
-                let inherited = self.declared_methods(owner, name).iter().filter(|method| {
-                    let stays_in_interface = owner != class && owner.is_interface() && method.is(Flags::STATIC);
-                    let is_protected_in_object =
-                        class.is_interface() && !owner.is_interface() && !method.is(Flags::PUBLIC);
-                    self.is_inherited(method.decl.flags, owner, class) && !stays_in_interface && !is_protected_in_object
-                });
-                self.merge_methods(&mut members, inherited.copied(), self.this_type(class));
+            for group in &by_owner {
+                // An interface's method that is overridden anywhere below must not win a tie against a third.
+                let (owner, is_below) =
+                    (group[0].owner, |below: &'a Class<'a>, above| below != above && self.is_subclass(below, above));
+                let below = by_owner.iter().filter(|other| owner.is_interface() && is_below(other[0].owner, owner));
+                let is_overridden = |method| {
+                    below.clone().flat_map(|other| *other).any(|other| self.same_signature(other, method, site))
+                };
+                self.merge_methods(&mut members, group.iter().copied().filter(|method| !is_overridden(method)), site);
             }
             self.list(members)
         })
@@ -106,7 +117,10 @@ impl<'a> Symbols<'a> {
         match ours.zip(theirs).filter(|(ours, theirs)| ours != theirs) {
             Some((ours, theirs)) => self.is_subclass(ours, theirs),
             // The language leaves a tie open. javac takes the last of: classes, deep interfaces, shallow ones.
-            None => !earlier.owner.is_interface() || self.height(later.owner) <= self.height(earlier.owner),
+            None => {
+                let order = |owner: &'a Class<'a>| (Reverse(self.height(owner)), owner.file.is_source());
+                !earlier.owner.is_interface() || order(later.owner) >= order(earlier.owner)
+            }
         }
     }
 
