@@ -177,6 +177,7 @@ fn an_edit_on_disk_that_keeps_size_and_time_is_picked_up() {
 fn a_watcher_publishes_only_real_commits_through_checkouts_and_rebases() {
     let fixture = Fixture::with(SHOP);
     let mut watcher = fixture.watch(&["shop"]);
+    watcher.next_snapshot();
     fixture.git(&["checkout", "-qb", "topic"]);
     fixture.commit("//- Topic.java\nclass Topic {}");
     fixture.git(&["checkout", "-q", "main"]);
