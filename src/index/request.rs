@@ -80,8 +80,7 @@ impl Job {
             settings.pipeline =
                 Some(if Pipeline::is_built_in(pipeline) { pipeline.clone().into() } else { absolute(pipeline)? });
         }
-        let mut pipeline =
-            Pipeline::load(&settings.pipeline.as_ref().map_or_else(|| "default".into(), StoredPath::to_path))?;
+        let mut pipeline = settings.load_pipeline()?;
         if request.pipeline.is_some() && !pipeline.sources.is_empty() || !request.sources.is_empty() {
             (settings.sources, settings.rev, settings.worktree) = (Vec::new(), None, false);
         }

@@ -144,7 +144,7 @@ impl Snapshot {
         let types = self.scan(&["repo", "path", "name", "kind", "supertypes"], |row: TypeRow| Some(row))?;
         let calls =
             self.scan(&["method_id", "kind", "callee", "target_type", "target_id", "unresolved"], |call: CallRow| {
-                let is_creation = ["new", "this", "super"].contains(&call.kind.as_str()) || call.callee == "new";
+                let is_creation = call.is_to_constructor();
                 let callee = match (call.target_id, call.target_type) {
                     (Some(id), _) => Node::Method(id),
                     (None, Some(created)) if is_creation => Node::Creation(created),

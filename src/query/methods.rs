@@ -52,7 +52,7 @@ impl Method {
     /// The target of a call, as far as the call's row describes it.
     pub(super) fn called_by(call: &CallRow) -> Option<Self> {
         let (type_name, parameters) = call.target_type.clone().zip(call.target_parameters.as_ref())?;
-        let is_constructor = ["new", "this", "super"].contains(&call.kind.as_str()) || call.callee == "new";
+        let is_constructor = call.is_to_constructor();
         let name = if is_constructor { Text::new(simple_name(&type_name)) } else { call.callee.clone() };
         let kind = if is_constructor { "constructor" } else { "method" }.into();
         Some(Self::outside(type_name, name, parameters, kind))

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::pipeline::Pipeline;
-use crate::store::{self, Head, Manifest, Shard, Store, StoredPath, Table};
+use crate::store::{self, Head, Manifest, Shard, Store, Table};
 pub use callgraph::{CallGraph, Direction, Edge, Reach};
 pub use changes::{Change, ChangeKind, Diff, Version};
 pub use complete::{Ranker, Suggestion};
@@ -39,7 +39,7 @@ impl Snapshot {
     }
 
     pub fn pipeline(&self) -> Result<Pipeline> {
-        Pipeline::load(&self.manifest.settings.pipeline.as_ref().map_or_else(|| "default".into(), StoredPath::to_path))
+        self.manifest.settings.load_pipeline()
     }
 
     /// Some columns of one shard's table, kept for the next question.

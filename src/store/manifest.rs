@@ -8,8 +8,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Table;
+use crate::error::Result;
 use crate::facts::{FilePath, Text};
 use crate::git::{Listing, Submodule};
+use crate::pipeline::Pipeline;
 
 /// Raised by any change that an older release would misread.
 pub const FORMAT: u32 = 1;
@@ -48,6 +50,12 @@ pub struct Settings {
     pub pipeline: Option<StoredPath>,
     pub classpath: Option<Vec<StoredPath>>,
     pub jdk: Option<StoredPath>,
+}
+
+impl Settings {
+    pub fn load_pipeline(&self) -> Result<Pipeline> {
+        Pipeline::load(&self.pipeline.as_ref().map_or_else(|| "default".into(), StoredPath::to_path))
+    }
 }
 
 /// A path as text where it can be, and as bytes where it cannot.

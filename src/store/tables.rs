@@ -149,6 +149,13 @@ table! {
     }
 }
 
+impl CallRow {
+    /// Reads `kind` and `callee`.
+    pub fn is_to_constructor(&self) -> bool {
+        ["new", "this", "super"].contains(&self.kind.as_str()) || self.callee == "new"
+    }
+}
+
 table! {
     /// One row for each method and each method above it that it overrides or implements, directly or not.
     pub struct OverrideRow in "overrides" {

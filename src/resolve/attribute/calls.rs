@@ -131,7 +131,7 @@ impl<'a> Walk<'_, 'a> {
             };
             Candidate { result, ..Candidate::new(symbols, method, site, type_args) }
         });
-        Overloads { candidates: candidates.collect(), gap: self.gap_in(receiver) }
+        Overloads { candidates: candidates.collect(), gap: self.symbols.gap_in(receiver) }
     }
 
     /// A superclass that is missing may implement any method of an interface, or of `Object`.

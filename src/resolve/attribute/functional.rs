@@ -204,6 +204,7 @@ impl<'s, 'a> Walk<'s, 'a> {
         let found = parts.iter().find_map(|&part| Some((part, part.class()?, symbols.function(part.class()?)?)));
         let Some((part, class, method)) = found else {
             let gap = self
+                .symbols
                 .gap_in(target)
                 .filter(|_| target.doubt().is_some() || target.class().is_some_and(|class| class.is_interface()));
             return Err(gap.filter(|_| !target.is_object()).map_or(NoFunction::NotFunctional, NoFunction::Unknown));

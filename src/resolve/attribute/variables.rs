@@ -142,16 +142,9 @@ impl<'a> Walk<'_, 'a> {
         })
     }
 
-    /// Why a type may have members that are not known.
-    pub(super) fn gap_in(&self, ty: Ty<'a>) -> Option<Reason<'a>> {
-        self.symbols
-            .upper_bounds(ty)
-            .find_map(|bound| bound.doubt().or_else(|| self.symbols.lineage(bound.class()?).gap))
-    }
-
     pub(super) fn why_no_member(&self, ty: Ty<'a>, kind: &str, name: &str) -> Reason<'a> {
         let symbols = self.symbols;
-        self.gap_in(ty).or(symbols.object().doubt()).unwrap_or_else(|| match symbols.erased_name(ty) {
+        self.symbols.gap_in(ty).or(symbols.object().doubt()).unwrap_or_else(|| match symbols.erased_name(ty) {
             Some(owner) => symbols.text(format_args!("no {kind} {name} in {owner}")),
             None => SYNTAX_ERROR,
         })
@@ -159,7 +152,7 @@ impl<'a> Walk<'_, 'a> {
 
     /// Why a simple name may be declared where we cannot see: in a supertype or an import that is missing.
     pub(super) fn hidden_declaration(&self, name: &str, env: Env<'a>) -> Option<Reason<'a>> {
-        let gap = |class: &'a Class<'a>| self.gap_in(class.raw());
+        let gap = |class: &'a Class<'a>| self.symbols.gap_in(class.raw());
         (self.static_imports(ImportKind::Static, name, env).find_map(gap))
             .or_else(|| env.class.outwards().find_map(gap))
             .or_else(|| self.static_imports(ImportKind::StaticOnDemand, name, env).find_map(gap))

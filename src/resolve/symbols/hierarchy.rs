@@ -1,7 +1,7 @@
 //! Supertypes. Classes come first and type arguments second, because an argument may name a member
 //! class that can only be found once the superclasses are known.
 
-use super::{Class, Lineage, OBJECT, Scope, Symbols, TOO_COMPLEX, Ty};
+use super::{Class, Lineage, OBJECT, Reason, Scope, Symbols, TOO_COMPLEX, Ty};
 use crate::facts::outline::{TypeKind, TypeRef};
 
 /// More supertypes than this are cut off, and the class counts as incomplete.
@@ -81,6 +81,11 @@ impl<'a> Symbols<'a> {
             let lacks_superclass = broken.or(gap_in(&classes[..superclasses])).is_some();
             Lineage { gap: broken.or(gap_in(&classes)), lacks_superclass, classes: self.list(classes) }
         })
+    }
+
+    /// Why a type may have members or supertypes that are not known.
+    pub fn gap_in(&self, ty: Ty<'a>) -> Option<Reason<'a>> {
+        self.upper_bounds(ty).find_map(|bound| bound.doubt().or_else(|| self.lineage(bound.class()?).gap))
     }
 
     /// The length of the longest chain of supertypes.

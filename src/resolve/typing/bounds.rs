@@ -25,9 +25,8 @@ impl<'a> Symbols<'a> {
         if let Some(object) = types.iter().find(|ty| ty.is_object()) {
             return *object;
         }
-        let gap =
-            |ty: &Ty<'a>| self.upper_bounds(*ty).find_map(|it| it.doubt().or_else(|| self.lineage(it.class()?).gap));
-        if let Some(reason) = types.iter().find_map(gap) {
+
+        if let Some(reason) = types.iter().find_map(|&ty| self.gap_in(ty)) {
             let is_common = |upper: &&Ty<'a>| {
                 upper.args().is_empty() && upper.class().is_some_and(|class| self.all_extend(&types, class))
             };
