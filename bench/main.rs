@@ -3,14 +3,17 @@
 //! The repository is only read. Each benchmark works on a shared clone in a temporary folder.
 
 mod baseline;
+mod corpus;
 mod faults;
 mod harness;
+mod models;
 mod soak;
 mod speed;
 
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
+use corpus::Projects;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --")]
@@ -48,6 +51,18 @@ enum Command {
         #[arg(long, default_value_t = 1000)]
         kills: usize,
     },
+    /// Paragraph vectors beside gensim's: training, inference and the quality of nearest neighbours
+    Paragraphs(Projects),
+    /// code2vec's subtoken F1 for hidden names
+    Code2vec(Projects),
+    /// The dense autoencoder's training beside PyTorch's
+    Autoencoder(Projects),
+    /// An ONNX encoder beside Python's onnxruntime
+    Onnx {
+        repository: PathBuf,
+        #[arg(long, default_value_t = 1000)]
+        methods: usize,
+    },
 }
 
 fn main() {
@@ -56,6 +71,10 @@ fn main() {
         Some(Command::Javac { root }) => speed::beside_javac(&root),
         Some(Command::Soak { repository, commits }) => soak::replay(&repository, commits),
         Some(Command::Kills { repository, kills }) => faults::kill_repeatedly(&repository, kills),
+        Some(Command::Paragraphs(projects)) => models::beside_gensim(&projects),
+        Some(Command::Code2vec(projects)) => models::name_prediction(&projects),
+        Some(Command::Autoencoder(projects)) => models::beside_pytorch(&projects),
+        Some(Command::Onnx { repository, methods }) => models::beside_onnxruntime(&repository, methods),
         None => println!("Name a benchmark and a repository; `cargo bench -- --help` lists them."),
     }
 }

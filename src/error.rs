@@ -35,6 +35,12 @@ impl Error {
             .hint("run `dendra index --rebuild` to restore the index from its sources")
     }
 
+    /// Says what the cause concerns.
+    #[must_use]
+    pub fn about(self, subject: impl Display) -> Self {
+        Self { cause: format!("{subject}: {}", self.cause), ..self }
+    }
+
     #[must_use]
     pub fn hint(self, hint: impl Display) -> Self {
         Self { hint: Some(hint.to_string()), ..self }

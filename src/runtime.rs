@@ -1,6 +1,12 @@
-//! Threads with stacks deep enough for the deepest syntax that extraction accepts.
+//! What dendra takes from the machine: its cores, a cache folder, whole files, and threads with stacks deep enough for
+//! the deepest syntax that extraction accepts.
 
+use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
+
+use crate::error::{IoContext, Result};
 
 /// Address space only: pages are committed as they are touched.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -24,6 +30,25 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 pub fn with_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     pool.expect("the system can start threads").install(work)
+}
+
+/// The user's own, for what no one index owns.
+pub fn cache_dir() -> PathBuf {
+    let cache =
+        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    cache.unwrap_or_else(std::env::temp_dir).join("dendra")
+}
+
+/// Writes a file, and its folder if need be, so that a reader finds either the old content or the new.
+pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
+    let (folder, usual) = (path.parent().unwrap_or(path), std::fs::Permissions::from_mode(0o666));
+    let replace = || {
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
+        write(file.as_file_mut())?;
+        file.persist(path).map(drop).map_err(std::io::Error::from)
+    };
+    replace().doing("write", path)
 }
 
 pub fn cores() -> usize {

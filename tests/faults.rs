@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
-use dendra::index::{Request, Resources, Silent, verify};
+use dendra::index::{Request, Resources, verify};
+use dendra::progress::Silent;
 use dendra::store::Head;
 use dendra::store::disk::{Disk, LocalDisk};
 

@@ -6,7 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use dendra::index::{Indexer, Request, Resources, Silent, verify};
+use dendra::index::{Indexer, Request, Resources, verify};
+use dendra::progress::Silent;
 use dendra::store::Head;
 use proptest::prelude::*;
 use proptest::sample::select;

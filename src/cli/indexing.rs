@@ -13,14 +13,26 @@ use super::metrics::Metrics;
 use super::output::{self, Bar, bytes, count, note, say, shell_word, short_commit};
 use super::{Shared, status};
 use crate::error::{Error, Result};
-use crate::index::{self, Event, Indexer, Outcome, Request, Resources};
+use crate::index::{self, Event, Indexer, Outcome, Request};
 use crate::query::Snapshot;
 
 static STOP: AtomicBool = AtomicBool::new(false);
 
 fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
-    let IndexArgs { sources, rev, worktree, pipeline, models, keep_models, retrain, rebuild, classpath, jdk, workers } =
-        args;
+    let IndexArgs {
+        sources,
+        rev,
+        worktree,
+        pipeline,
+        models,
+        keep_models,
+        retrain,
+        rebuild,
+        classpath,
+        jdk,
+        tags,
+        workers,
+    } = args;
     let classpath =
         classpath.map(|joined| std::env::split_paths(&joined).filter(|entry| !entry.as_os_str().is_empty()).collect());
     let request = Request {
@@ -31,17 +43,13 @@ fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
         pipeline,
         classpath,
         jdk: jdk.map(PathBuf::from),
+        tags: tags.map(PathBuf::from),
         models,
         keep_models,
         retrain,
         rebuild,
     };
-    let defaults = Resources::default();
-    Indexer::open(
-        shared.dir,
-        &request,
-        Resources { workers: workers.map_or(defaults.workers, usize::from), ..defaults },
-    )
+    Indexer::open(shared.dir, &request, super::resources(workers))
 }
 
 pub fn index(shared: &Shared, args: IndexArgs) -> Result<()> {
@@ -189,7 +197,7 @@ pub fn watch(shared: &Shared, args: IndexArgs, address: Option<SocketAddr>, form
         })?;
     }
     log("info", "watching", Value::Null);
-    index::watch(&mut indexer, &index::Silent, &STOP, &mut on_event);
+    index::watch(&mut indexer, &crate::progress::Silent, &STOP, &mut on_event);
     log("info", "stopped", Value::Null);
     Ok(())
 }

@@ -2,12 +2,15 @@
 
 mod args;
 mod complete;
+mod eval;
 mod graph;
 mod indexing;
 mod metrics;
+mod models;
 mod neurons;
 mod output;
 mod status;
+mod tags;
 mod time;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +29,7 @@ use args::{Cli, Command};
 use output::{Bar, bytes, count, note, say};
 
 pub fn main() -> ExitCode {
+    crate::embed::onnx::runtime::disable_telemetry();
     let cli = Cli::parse();
     match runtime::with_deep_stack(|| run(cli)) {
         Ok(()) => ExitCode::SUCCESS,
@@ -81,26 +85,33 @@ fn run(cli: Cli) -> Result<()> {
     match cli.command {
         Command::Index(args) => indexing::index(shared, args),
         Command::Watch { index, metrics, log } => indexing::watch(shared, index, metrics, log),
-        Command::Status => status::status(shared),
+        Command::Status => pooled(|| status::status(shared)),
+        Command::Train(args) => models::train(shared, args),
+        Command::Similar(args) => pooled(|| models::similar(shared, &args)),
         Command::Verify => check(shared),
         Command::Views { schema } => views(shared, schema.as_deref()),
         Command::Export { dir } => export(shared, &dir),
         Command::Gc { all, drop_head } => collect_garbage(shared, all, drop_head.as_deref()),
         Command::Callers(args) => graph::show(shared, &args, Direction::Callers),
         Command::Callees(args) => graph::show(shared, &args, Direction::Callees),
-        Command::Diff(range) => runtime::with_pool(runtime::cores(), || time::diff(shared, &range)),
-        Command::History { method: Some(method), limit, .. } => {
-            runtime::with_pool(runtime::cores(), || time::history(shared, &method, limit))
-        }
-        Command::History { fill, .. } => {
-            runtime::with_pool(runtime::cores(), || time::fill(shared, fill.unwrap_or_default()))
-        }
-        Command::Impact { range, format } => {
-            runtime::with_pool(runtime::cores(), || time::impact(shared, &range, format))
-        }
-        Command::Neurons { action, network, limit } => neurons::run(shared, action, network.as_deref(), limit),
+        Command::Diff(range) => pooled(|| time::diff(shared, &range)),
+        Command::History { method: Some(method), limit, .. } => pooled(|| time::history(shared, &method, limit)),
+        Command::History { fill, .. } => pooled(|| time::fill(shared, fill.unwrap_or_default())),
+        Command::Impact { range, format } => pooled(|| time::impact(shared, &range, format)),
+        Command::Neurons(args) => pooled(|| neurons::run(shared, args)),
+        Command::Tag(args) => pooled(|| tags::run(shared, args)),
+        Command::Eval { experiment } => pooled(|| eval::run(shared, experiment)),
         Command::Complete(args) => complete::run(shared, &args),
     }
+}
+
+fn pooled(work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
+    runtime::with_pool(runtime::cores(), work)
+}
+
+fn resources(workers: Option<u16>) -> Resources {
+    let defaults = Resources::default();
+    Resources { workers: workers.map_or(defaults.workers, usize::from), ..defaults }
 }
 
 fn check(shared: &Shared) -> Result<()> {

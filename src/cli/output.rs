@@ -2,11 +2,12 @@
 
 use std::io::Write;
 use std::sync::Once;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 
-use crate::index::Progress;
+use crate::progress::Progress;
 
 /// Prints a line of a result.
 macro_rules! say {
@@ -57,6 +58,10 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     format!("{} {noun}{ending}", HumanCount(number))
 }
 
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
 pub fn bytes(number: u64) -> String {
     HumanBytes(number).to_string()
 }
@@ -71,35 +76,73 @@ pub fn shell_word(word: &str) -> String {
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
-/// Shown only on a terminal, and cleared when dropped.
+/// Without a terminal, a stage first reports after this long, and then each time its age has doubled.
+const FIRST_REPORT: Duration = Duration::from_secs(10);
+const LONGEST_SILENCE: Duration = Duration::from_secs(300);
+
+/// On a terminal, a bar that is cleared when dropped. Elsewhere, a line now and then for a slow stage.
 pub struct Bar {
     bar: ProgressBar,
     ticking: Once,
+    /// The stage's age at its next report, in milliseconds.
+    next_report: AtomicU64,
+    logs_losses: bool,
 }
 
 impl Bar {
     pub fn new() -> Self {
-        Self { bar: ProgressBar::no_length(), ticking: Once::new() }
+        Self { bar: ProgressBar::no_length(), ticking: Once::new(), next_report: AtomicU64::new(0), logs_losses: false }
+    }
+
+    /// Also prints a line for each epoch of training.
+    pub fn with_losses() -> Self {
+        let mut bar = Self::new();
+        bar.logs_losses = true;
+        bar
+    }
+
+    fn report(&self) {
+        let (age, due) = (self.bar.elapsed(), self.next_report.load(Ordering::Relaxed));
+        let next = (age + age.min(LONGEST_SILENCE)).as_millis() as u64;
+        let is_our_turn = || self.next_report.compare_exchange(due, next, Ordering::Relaxed, Ordering::Relaxed).is_ok();
+        if age.as_millis() as u64 >= due && is_our_turn() {
+            let (done, total) = (self.bar.position().max(1), self.bar.length().unwrap_or_default());
+            let left = HumanDuration(age.mul_f64(total.saturating_sub(done) as f64 / done as f64));
+            note!("{}: {} of {}, about {left} left", self.bar.message(), HumanCount(done), HumanCount(total));
+        }
     }
 }
 
 impl Progress for Bar {
-    fn begin(&self, stage: &'static str, total: usize) {
-        let template = if total == 0 {
-            "{spinner} {msg}"
-        } else {
-            "{spinner} {msg:22} {bar:32} {human_pos}/{human_len}, {eta} left"
+    fn begin(&self, stage: &str, total: usize) {
+        let template = match total {
+            0 => "{spinner} {msg}",
+            _ => "{spinner} {msg:22} {bar:32} {human_pos}/{human_len}, {eta} left{prefix}",
         };
         self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
         self.bar.reset();
         self.bar.set_length(total as u64);
-        self.bar.set_message(stage);
+        self.bar.set_message(harmless(stage));
+        self.bar.set_prefix("");
+        self.next_report.store(FIRST_REPORT.as_millis() as u64, Ordering::Relaxed);
         self.ticking
             .call_once(|| _ = (!self.bar.is_hidden()).then(|| self.bar.enable_steady_tick(Duration::from_millis(100))));
     }
 
     fn advance(&self, done: usize) {
         self.bar.inc(done as u64);
+        if self.bar.is_hidden() {
+            self.report();
+        }
+    }
+
+    fn loss(&self, loss: f32) {
+        self.bar.set_prefix(format!(", loss {loss:.4}"));
+        if self.logs_losses {
+            // The bar is locked while it is suspended.
+            let stage = self.bar.message();
+            self.bar.suspend(|| note!("{stage}: loss {loss:.4}"));
+        }
     }
 }
 

@@ -11,9 +11,12 @@ use crate::query::Status;
 const LISTED: usize = 10;
 
 pub fn status(shared: &Shared) -> Result<()> {
-    let status = shared.snapshot()?.status()?;
+    let snapshot = shared.snapshot()?;
+    let (status, drift) = (snapshot.status()?, snapshot.drift()?);
     if shared.json {
-        output::json(&status);
+        let mut report = serde_json::json!(status);
+        report["drift"] = serde_json::json!(drift);
+        output::json(&report);
         return Ok(());
     }
     field("Snapshot", format!("{}, published {}, {}", status.snapshot, status.indexed_at, bytes(status.bytes)));
@@ -39,6 +42,18 @@ pub fn status(shared: &Shared) -> Result<()> {
         ),
     );
     contents(&status, LISTED);
+    for (at, it) in drift.iter().enumerate() {
+        let percent = |share: f32| output::percent(share.into());
+        let held_out = it.held_out.map_or(String::new(), |share| format!(" and {} held out", percent(share)));
+        let (measure, now, then) = (it.measure.replace('_', " "), percent(it.now), percent(it.in_training));
+        field(
+            if at == 0 { "Drift" } else { "" },
+            format!("{}: {measure} {now}, against {then} in training{held_out}", it.model),
+        );
+    }
+    if drift.iter().any(|it| it.has_drifted) {
+        field("", "The code has moved away from the models. `dendra index --retrain` trains new ones.");
+    }
     Ok(())
 }
 
@@ -53,8 +68,9 @@ pub fn contents(status: &Status, listed: usize) {
         _ => field("Contents", tables.map(|(number, noun)| count(number, noun)).join(", ")),
     }
     let models = status.models.iter().map(|it| format!("{} ({})", it.name, it.fingerprint)).join(", ");
-    match status.models.first() {
-        Some(first) => field("Models", format!("{models}, trained on {}", count(first.trained_on_methods, "method"))),
+    match status.models.iter().map(|it| it.trained_on_methods).max() {
+        Some(0) => field("Models", models),
+        Some(methods) => field("Models", format!("{models}, trained on {}", count(methods, "method"))),
         None => field("Models", "none yet: those of the pipeline are trained once there is enough code"),
     }
     if status.calls > 0 {

@@ -8,13 +8,12 @@
 //! Each block is centred, and scaled so that its root-mean-square length is its weight.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::features::{Features, STRUCTURE_COUNTS};
 use super::matrix::{Matrix, add_scaled, dot, normalise};
 use super::tensors::{TensorReader, TensorWriter};
-use super::{round_for_storage, svd};
-use crate::pipeline::EmbeddingSettings;
+use super::{Term, Vocabulary, svd};
+use crate::pipeline::BlendSettings;
 
 const BLOCK_WEIGHTS: [f32; 4] = [1.0, 0.8, 0.4, 0.3];
 /// A term or shape must occur in this many methods to be learned, or in fewer if the sample is tiny.
@@ -25,7 +24,7 @@ const CONTEXT_TERMS: usize = 2048;
 const MAX_SHAPES: usize = 384;
 
 pub struct Blend {
-    terms: Vocabulary,
+    pub terms: Vocabulary,
     /// Unit vectors, each multiplied by its term's inverse document frequency.
     term_vectors: Matrix,
     name_dimensions: usize,
@@ -40,11 +39,16 @@ impl Blend {
         self.block_sizes().iter().sum()
     }
 
+    /// The dimensions of the structure block.
+    pub fn structure(&self) -> std::ops::Range<usize> {
+        self.dimensions() - STRUCTURE_COUNTS..self.dimensions()
+    }
+
     pub fn embed(&self, features: &Features) -> Vec<f32> {
         let mut vector = vec![0.0; self.dimensions()];
         self.raw_blocks(features, &mut vector);
         for ((value, mean), scale) in vector.iter_mut().zip(&self.mean).zip(&self.scale) {
-            *value = round_for_storage((*value - mean) * scale);
+            *value = (*value - mean) * scale;
         }
         vector
     }
@@ -73,15 +77,15 @@ impl Blend {
         structure.iter_mut().zip(features.structure).for_each(|(value, count)| *value = (count as f32).ln_1p());
     }
 
-    pub fn train(sample: &[Features], settings: &EmbeddingSettings, seed: u64) -> Self {
+    pub fn train(sample: &[&Features], settings: &BlendSettings, seed: u64) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let (terms, frequencies) = Vocabulary::commonest(sample.iter().map(|method| &method.terms[..]), MAX_TERMS);
+        let (terms, frequencies) = commonest(sample.iter().map(|method| &method.terms[..]), MAX_TERMS);
         let mut term_vectors = term_vectors(sample, &terms, settings.topic_dimensions.0, &mut rng);
         for (vector, methods) in term_vectors.rows_mut().zip(frequencies) {
             let idf = (sample.len() as f32 / methods as f32).ln_1p();
             vector.iter_mut().for_each(|value| *value *= idf);
         }
-        let (shapes, _) = Vocabulary::commonest(sample.iter().map(|method| &method.shapes[..]), MAX_SHAPES);
+        let (shapes, _) = commonest(sample.iter().map(|method| &method.shapes[..]), MAX_SHAPES);
         let shape_vectors = shape_vectors(sample, &shapes, settings.syntax_dimensions.0, &mut rng);
         let name_dimensions = settings.name_dimensions.0;
         let mut blend =
@@ -90,12 +94,11 @@ impl Blend {
         blend
     }
 
-    fn standardise(&mut self, sample: &[Features]) {
+    fn standardise(&mut self, sample: &[&Features]) {
         let mut raw = Matrix::zeros(sample.len(), self.dimensions());
         raw.par_rows_mut().zip(sample).for_each(|(row, features)| self.raw_blocks(features, row));
         let share = 1.0 / sample.len() as f32;
-        self.mean = vec![0.0; raw.cols];
-        raw.rows().for_each(|row| add_scaled(&mut self.mean, share, row));
+        self.mean = raw.mean();
         raw.rows_mut().for_each(|row| add_scaled(row, -1.0, &self.mean));
         for (size, weight) in self.block_sizes().into_iter().zip(BLOCK_WEIGHTS) {
             let block = self.scale.len()..self.scale.len() + size;
@@ -104,25 +107,21 @@ impl Blend {
         }
     }
 
-    pub fn to_bytes(&self) -> Vec<u8> {
-        TensorWriter::default()
-            .integers("terms", &self.terms.items)
+    pub fn save<'a>(&'a self, out: TensorWriter<'a>) -> TensorWriter<'a> {
+        out.integers("terms", &self.terms.terms)
             .matrix("term_vectors", &self.term_vectors)
-            .integers("name_dimensions", &[self.name_dimensions as u64])
-            .integers("shapes", &self.shapes.items)
+            .integers("shapes", &self.shapes.terms)
             .matrix("shape_vectors", &self.shape_vectors)
             .floats("mean", &self.mean)
             .floats("scale", &self.scale)
-            .finish()
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
-        let tensors = TensorReader::new(bytes)?;
+    pub fn load(tensors: &TensorReader, settings: &BlendSettings) -> Result<Self, String> {
         let (terms, shapes) =
             (Vocabulary::new(tensors.integers("terms")?), Vocabulary::new(tensors.integers("shapes")?));
-        let term_vectors = tensors.matrix("term_vectors", Some(terms.items.len()))?;
-        let shape_vectors = tensors.matrix("shape_vectors", Some(shapes.items.len()))?;
-        let name_dimensions = tensors.integer("name_dimensions")?;
+        let term_vectors = tensors.matrix("term_vectors", Some(terms.size()))?;
+        let shape_vectors = tensors.matrix("shape_vectors", Some(shapes.size()))?;
+        let name_dimensions = settings.name_dimensions.0;
         let size = term_vectors.cols + name_dimensions + shape_vectors.cols + STRUCTURE_COUNTS;
         let (mean, scale) = (tensors.floats("mean", size)?, tensors.floats("scale", size)?);
         Ok(Self { terms, term_vectors, name_dimensions, shapes, shape_vectors, mean, scale })
@@ -133,7 +132,7 @@ fn damped(count: u32) -> f32 {
     if count == 1 { 1.0 } else { 1.0 + (count as f32).ln() }
 }
 
-fn term_vectors(sample: &[Features], terms: &Vocabulary, dimensions: usize, rng: &mut fastrand::Rng) -> Matrix {
+fn term_vectors(sample: &[&Features], terms: &Vocabulary, dimensions: usize, rng: &mut fastrand::Rng) -> Matrix {
     let ppmi = ppmi(cooccurrences(sample, terms));
     let (directions, values) = svd::leading_directions(&ppmi, dimensions, rng);
     let mut vectors = ppmi.view().times(directions.view().transposed());
@@ -146,9 +145,9 @@ fn term_vectors(sample: &[Features], terms: &Vocabulary, dimensions: usize, rng:
 }
 
 /// How often each term shares a method with each context term. Long methods count for less.
-fn cooccurrences(sample: &[Features], terms: &Vocabulary) -> Matrix {
-    let mut counts = Matrix::zeros(terms.items.len(), terms.items.len().clamp(1, CONTEXT_TERMS));
-    let (mut methods_with, mut contexts) = (vec![Vec::new(); terms.items.len()], Vec::new());
+fn cooccurrences(sample: &[&Features], terms: &Vocabulary) -> Matrix {
+    let mut counts = Matrix::zeros(terms.size(), terms.size().clamp(1, CONTEXT_TERMS));
+    let (mut methods_with, mut contexts) = (vec![Vec::new(); terms.size()], Vec::new());
     for (index, method) in sample.iter().enumerate() {
         let rows: Vec<usize> = terms.known(&method.terms).map(|(row, _)| row).collect();
         rows.iter().for_each(|&row| methods_with[row].push(index as u32));
@@ -178,40 +177,19 @@ fn ppmi(mut counts: Matrix) -> Matrix {
     counts
 }
 
-fn shape_vectors(sample: &[Features], shapes: &Vocabulary, dimensions: usize, rng: &mut fastrand::Rng) -> Matrix {
-    let mut counts = Matrix::zeros(sample.len(), shapes.items.len().max(1));
+fn shape_vectors(sample: &[&Features], shapes: &Vocabulary, dimensions: usize, rng: &mut fastrand::Rng) -> Matrix {
+    let mut counts = Matrix::zeros(sample.len(), shapes.size().max(1));
     counts.par_rows_mut().zip(sample).for_each(|(row, method)| {
         shapes.known(&method.shapes).for_each(|(column, count)| row[column] = damped(count));
         normalise(row);
     });
     let (directions, _) = svd::leading_directions(&counts, dimensions, rng);
-    let data = (0..shapes.items.len()).flat_map(|shape| directions.rows().map(move |direction| direction[shape]));
+    let data = (0..shapes.size()).flat_map(|shape| directions.rows().map(move |direction| direction[shape]));
     Matrix { cols: dimensions, data: data.collect() }
 }
 
-/// Hashes, commonest first, each standing for a row of a matrix.
-struct Vocabulary {
-    items: Vec<u64>,
-    rows: FxHashMap<u64, u32>,
-}
-
-impl Vocabulary {
-    fn new(items: Vec<u64>) -> Self {
-        Self { rows: items.iter().copied().zip(0..).collect(), items }
-    }
-
-    /// Also returns the number of methods that have each item.
-    fn commonest<'a>(methods: impl ExactSizeIterator<Item = &'a [(u64, u32)]>, limit: usize) -> (Self, Vec<usize>) {
-        let needed = MIN_METHODS.min(methods.len() / 250 + 1);
-        let mut frequencies = FxHashMap::<u64, usize>::default();
-        methods.flatten().for_each(|&(item, _)| *frequencies.entry(item).or_default() += 1);
-        let mut ranked: Vec<_> = frequencies.into_iter().filter(|&(_, methods)| methods >= needed).collect();
-        ranked.sort_unstable_by_key(|&(item, methods)| (std::cmp::Reverse(methods), item));
-        let (items, frequencies) = ranked.into_iter().take(limit).unzip();
-        (Self::new(items), frequencies)
-    }
-
-    fn known<'a>(&'a self, counted: &'a [(u64, u32)]) -> impl Iterator<Item = (usize, u32)> + 'a {
-        counted.iter().filter_map(|&(item, count)| Some((*self.rows.get(&item)? as usize, count)))
-    }
+/// The terms that enough methods have, and how many have each.
+fn commonest<'a>(methods: impl ExactSizeIterator<Item = &'a [(Term, u32)]>, limit: usize) -> (Vocabulary, Vec<u64>) {
+    let needed = MIN_METHODS.min(methods.len() / 250 + 1);
+    Vocabulary::commonest(methods.flatten().map(|&(term, _)| term), needed, limit)
 }

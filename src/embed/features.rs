@@ -1,14 +1,18 @@
 //! What an embedding reads from a method: its terms, the shapes of its tree, and counts of its structure.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use rust_stemmers::{Algorithm, Stemmer};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::words;
 use crate::facts::Text;
+use crate::java::Method;
 use crate::java::syntax::{Kind, Node};
 
-/// The hash of a stemmed word, a called name or a type name.
+/// The hash of a stemmed word, a type name, or something that a method does.
 pub type Term = u64;
 
 /// A readable spelling of each term.
@@ -27,22 +31,45 @@ pub struct Features {
     /// Sorted, each with its count.
     pub terms: Vec<(Term, u32)>,
     pub name_terms: Vec<Term>,
+    /// The term for a call of its own name.
+    own_call: Term,
     /// Pairs of a node's kind and a child's, sorted, each with its count.
     pub shapes: Vec<(u64, u32)>,
     pub structure: [u32; STRUCTURE_COUNTS],
+}
+
+impl Features {
+    /// As they would be if the method's name said nothing, wherever it is declared or called.
+    #[must_use]
+    pub fn without_name(&self) -> Self {
+        let calls = self.terms.iter().find(|(term, _)| *term == self.own_call).map_or(0, |(_, count)| *count);
+        let remaining = |&(term, count): &(Term, u32)| {
+            let in_name = self.name_terms.iter().filter(|word| **word == term).count() as u32;
+            let count = count.saturating_sub(in_name * (NAME_WEIGHT as u32 + calls));
+            (count > 0 && term != self.own_call).then_some((term, count))
+        };
+        let terms = self.terms.iter().filter_map(remaining).collect();
+        Self { terms, name_terms: Vec::new(), shapes: self.shapes.clone(), ..*self }
+    }
 }
 
 /// Reads features, remembering how each identifier splits and stems.
 pub struct FeatureReader {
     stemmer: Stemmer,
     words: FxHashMap<Text, Box<[Term]>>,
+    last: (Option<i64>, Arc<Features>),
     /// Filled only for training, which names neurons.
     pub lexicon: Option<Lexicon>,
 }
 
 impl Default for FeatureReader {
     fn default() -> Self {
-        Self { stemmer: Stemmer::create(Algorithm::English), words: FxHashMap::default(), lexicon: None }
+        Self {
+            stemmer: Stemmer::create(Algorithm::English),
+            words: FxHashMap::default(),
+            last: Default::default(),
+            lexicon: None,
+        }
     }
 }
 
@@ -51,39 +78,53 @@ impl FeatureReader {
         Self { lexicon: Some(Lexicon::default()), ..Self::default() }
     }
 
-    pub fn read(&mut self, method: Node) -> Features {
+    /// Several embeddings may ask for the same method in turn, so the last answer is kept.
+    pub fn read(&mut self, method: &Method) -> Arc<Features> {
+        if self.last.0 != Some(method.body_hash) {
+            self.last = (Some(method.body_hash), Arc::new(self.read_syntax(method.syntax)));
+        }
+        self.last.1.clone()
+    }
+
+    fn read_syntax(&mut self, method: Node) -> Features {
         let (mut features, mut terms, mut shapes) = (Features::default(), Vec::new(), Vec::new());
-        let name = method.child(Kind::Declarator).unwrap_or(method).child(Kind::Identifier);
-        self.words_of(name.map_or("", Node::text), &mut features.name_terms);
+        let name = method.child(Kind::Declarator).unwrap_or(method).child(Kind::Identifier).map_or("", Node::text);
+        self.words_of(name, &mut features.name_terms);
+        features.own_call = self.term(None, &[name, "()"]);
         (1..NAME_WEIGHT).for_each(|_| terms.extend(&features.name_terms));
 
+        // The constructs around the node at hand, each with the offset of its end.
+        let mut around: Vec<(&str, usize)> = Vec::new();
         for node in method.descendants() {
             features.structure[0] += 1;
+            if node.kind() == Kind::Token {
+                continue;
+            }
             if let Some(slot) = structure_slot(node.kind()) {
                 features.structure[slot] += 1;
             }
             match node.kind() {
-                Kind::Token => continue,
                 Kind::Identifier => self.words_of(node.text(), &mut terms),
                 Kind::String => {
                     self.words_of(&node.text()[..node.text().floor_char_boundary(LITERAL_BYTES)], &mut terms)
                 }
                 Kind::TypeIdentifier => {
                     self.words_of(node.text(), &mut terms);
-                    terms.push(self.term(1, node.text(), &[node.text()]));
-                }
-                Kind::Call => {
-                    let callee = node.children_of(Kind::Identifier).last().map_or("", Node::text);
-                    terms.push(self.term(2, callee, &[callee, "()"]));
+                    terms.push(self.term(None, &[node.text()]));
                 }
                 _ => {}
             }
-            // Operators and modifiers are tokens that say something; other tokens follow from the node's kind.
-            let keeps_tokens =
-                matches!(node.kind(), Kind::Binary | Kind::Unary | Kind::Assignment | Kind::Update | Kind::Modifier);
-            let children = node
-                .all_children()
-                .filter(|child| child.kind() != Kind::Comment && (keeps_tokens || child.kind() != Kind::Token));
+            while around.pop_if(|(_, end)| *end <= node.range().start).is_some() {}
+            if let Some([before, after]) = behaviour(node) {
+                terms.push(self.term(None, &[before, after]));
+                terms.extend(around.last().map(|(place, _)| self.term(None, &[before, after, " in ", place])));
+            }
+            around.extend(place(node).map(|place| (place, node.range().end)));
+            let is_telling = |child: &Node| match child.kind() {
+                Kind::Token => node.kind().has_telling_tokens(),
+                kind => kind != Kind::Comment,
+            };
+            let children = node.all_children().filter(is_telling);
             shapes.extend(children.map(|child| u64::from(node.symbol_hash()) << 32 | u64::from(child.symbol_hash())));
         }
         Features { terms: counted(terms), shapes: counted(shapes), ..features }
@@ -96,9 +137,9 @@ impl FeatureReader {
         let stem = |word: &str| {
             let word = Text::from_str_to_lowercase(word);
             let stem = Text::new(self.stemmer.stem(&word));
-            self.term(0, &stem, &[&word])
+            self.term(Some(&stem), &[&word])
         };
-        let terms: Box<[Term]> = subtokens(text).filter(|word| word.len() > 1).map(stem).collect();
+        let terms: Box<[Term]> = words::subtokens(text).filter(|word| word.len() > 1).map(stem).collect();
         out.extend(&terms);
         if self.words.len() >= MAX_CACHED_NAMES {
             self.words.clear();
@@ -106,9 +147,11 @@ impl FeatureReader {
         self.words.insert(text.into(), terms);
     }
 
-    fn term(&mut self, namespace: u64, text: &str, spelling: &[&str]) -> Term {
-        let term = xxh3_64_with_seed(text.as_bytes(), namespace);
-        if let Some(lexicon) = &mut self.lexicon {
+    /// A word's term is that of its stem. Any other is that of its spelling.
+    fn term(&mut self, stem: Option<&str>, spelling: &[&str]) -> Term {
+        let spelled = || spelling.iter().fold(1, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed));
+        let term = stem.map_or_else(spelled, words::hash);
+        if let Some(lexicon) = self.lexicon.as_mut().filter(|it| stem.is_some() || !it.contains_key(&term)) {
             spell(lexicon, term, spelling.iter().copied().collect());
         }
         term
@@ -127,6 +170,52 @@ fn spell(lexicon: &mut Lexicon, term: Term, spelling: Text) {
     if (spelling.len(), &spelling) < (known.len(), known) {
         *known = spelling;
     }
+}
+
+/// What a node does, in two parts, such as `unlock` and `()`, or `return ` and `null`.
+fn behaviour(node: Node<'_>) -> Option<[&str; 2]> {
+    fn type_name(node: Node<'_>) -> &str {
+        let ty = node.children().find(|child| child.kind().is_type() || child.kind() == Kind::CatchType);
+        ty.and_then(|ty| ty.descendants().find(|part| part.is_leaf())).and_then(words::token).unwrap_or_default()
+    }
+    let last = || node.children().last();
+    Some(match node.kind() {
+        Kind::Call => [node.children_of(Kind::Identifier).last()?.text(), "()"],
+        Kind::New => ["new ", type_name(node)],
+        Kind::NewArray => ["new array of ", type_name(node)],
+        Kind::Annotation => ["@", node.child(Kind::Identifier)?.text()],
+        Kind::CatchParameter => ["catch ", type_name(node)],
+        Kind::Catch if last()?.children().next().is_none() => ["empty catch", ""],
+        Kind::Return => {
+            match last().filter(|it| matches!(it.kind(), Kind::Null | Kind::This | Kind::True | Kind::False)) {
+                Some(value) => ["return ", value.text()],
+                None => return None,
+            }
+        }
+        Kind::Binary | Kind::Assignment => {
+            let operator = node.children_of(Kind::Token).next()?.symbol_name().trim_end_matches('=');
+            ["^", "<<", ">>", ">>>", "&", "|", "%", "*", "/"].contains(&operator).then_some(["operator ", operator])?
+        }
+        Kind::Try if node.child(Kind::Resources).is_some() => ["try with resources", ""],
+        Kind::Throw | Kind::Try | Kind::Break | Kind::Continue | Kind::Assert | Kind::Switch => {
+            [node.children_of(Kind::Token).next()?.symbol_name(), " statement"]
+        }
+        Kind::InstanceOf => ["instanceof test", ""],
+        Kind::Catch => return None,
+        _ => [place(node)?, ""],
+    })
+}
+
+/// The constructs that change what it means to do something inside them.
+fn place(node: Node) -> Option<&'static str> {
+    Some(match node.kind() {
+        Kind::While | Kind::Do | Kind::For | Kind::ForEach => "a loop",
+        Kind::Catch => "catch",
+        Kind::Finally => "a finally block",
+        Kind::Synchronized => "a synchronized block",
+        Kind::Lambda => "a lambda",
+        _ => return None,
+    })
 }
 
 fn structure_slot(kind: Kind) -> Option<usize> {
@@ -148,30 +237,4 @@ fn structure_slot(kind: Kind) -> Option<usize> {
 fn counted(mut items: Vec<u64>) -> Vec<(u64, u32)> {
     items.sort_unstable();
     items.into_iter().dedup_with_count().map(|(count, item)| (item, count as u32)).collect()
-}
-
-/// The words of `parseHTTPHeader2`: `parse`, `HTTP` and `Header`.
-fn subtokens(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphabetic()).flat_map(|mut rest| {
-        std::iter::from_fn(move || {
-            let is_boundary = |&((_, before), (at, letter)): &((usize, char), (usize, char))| {
-                let starts_word = || rest[at + letter.len_utf8()..].starts_with(char::is_lowercase);
-                letter.is_uppercase() && (!before.is_uppercase() || starts_word())
-            };
-            let end = rest.char_indices().tuple_windows().find(is_boundary).map_or(rest.len(), |(_, (at, _))| at);
-            let (word, after) = rest.split_at(end);
-            rest = after;
-            (!word.is_empty()).then_some(word)
-        })
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn identifiers_split_at_humps_digits_and_underscores() {
-        let split = |text| super::subtokens(text).collect::<Vec<_>>().join(" ");
-        assert_eq!(split("parseHTTPHeader2"), "parse HTTP Header");
-        assert_eq!(split("MAX_größeÄnderung$x"), "MAX größe Änderung x");
-    }
 }

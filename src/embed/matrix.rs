@@ -55,6 +55,21 @@ impl Matrix {
         self.data.par_chunks_exact_mut(self.cols)
     }
 
+    #[must_use]
+    pub fn transposed(&self) -> Self {
+        Self {
+            cols: self.row_count(),
+            data: (0..self.cols).flat_map(|col| self.rows().map(move |row| row[col])).collect(),
+        }
+    }
+
+    /// The mean of the rows.
+    pub fn mean(&self) -> Vec<f32> {
+        let (mut mean, share) = (vec![0.0; self.cols], 1.0 / self.row_count() as f32);
+        self.rows().for_each(|row| add_scaled(&mut mean, share, row));
+        mean
+    }
+
     pub fn view(&self) -> View<'_> {
         View::of(&self.data, self.cols)
     }
@@ -63,6 +78,10 @@ impl Matrix {
 impl<'a> View<'a> {
     pub fn of(data: &'a [f32], cols: usize) -> Self {
         Self { data, shape: [data.len() / cols, cols], strides: [cols, 1] }
+    }
+
+    pub fn shape(self) -> [usize; 2] {
+        self.shape
     }
 
     #[must_use]
@@ -74,6 +93,10 @@ impl<'a> View<'a> {
     pub fn times(self, right: View) -> Matrix {
         const BAND: usize = 256;
         let mut product = Matrix::zeros(self.shape[0], right.shape[1]);
+        if self.shape[0] <= BAND {
+            self.times_into(right, &mut product.data);
+            return product;
+        }
         product.data.par_chunks_mut(BAND * right.shape[1]).enumerate().for_each(|(band, out)| {
             let data = self.data.get(band * BAND * self.strides[0]..).unwrap_or_default();
             View { data, shape: [out.len() / right.shape[1], self.shape[1]], ..self }.times_into(right, out);

@@ -9,32 +9,40 @@ use safetensors::{Dtype, SafeTensors};
 use super::matrix::Matrix;
 
 /// A name, an element type, a shape and the data.
-type Tensor<'a> = (&'static str, Dtype, Vec<usize>, Cow<'a, [u8]>);
+type Tensor<'a> = (String, Dtype, Vec<usize>, Cow<'a, [u8]>);
 
 #[derive(Default)]
 pub struct TensorWriter<'a>(Vec<Tensor<'a>>);
 
 impl<'a> TensorWriter<'a> {
-    pub fn matrix(self, name: &'static str, matrix: &'a Matrix) -> Self {
+    pub fn matrix(self, name: impl Into<String>, matrix: &'a Matrix) -> Self {
         self.push(name, Dtype::F32, vec![matrix.row_count(), matrix.cols], bytemuck::cast_slice(&matrix.data).into())
     }
 
-    pub fn floats(self, name: &'static str, values: &'a [f32]) -> Self {
+    pub fn floats(self, name: impl Into<String>, values: &'a [f32]) -> Self {
         self.push(name, Dtype::F32, vec![values.len()], bytemuck::cast_slice(values).into())
     }
 
-    pub fn integers(self, name: &'static str, values: &[u64]) -> Self {
+    pub fn integers(self, name: impl Into<String>, values: &[u64]) -> Self {
         self.push(name, Dtype::U64, vec![values.len()], bytemuck::cast_slice(values).to_vec().into())
     }
 
     /// Stores lines of text as their UTF-8 bytes.
-    pub fn lines(self, name: &'static str, lines: &[String]) -> Self {
-        let bytes = lines.join("\n").into_bytes();
-        self.push(name, Dtype::U8, vec![bytes.len()], bytes.into())
+    pub fn lines(self, name: impl Into<String>, lines: &[String]) -> Self {
+        self.bytes(name, lines.join("\n").into_bytes())
     }
 
-    fn push(mut self, name: &'static str, dtype: Dtype, shape: Vec<usize>, bytes: Cow<'a, [u8]>) -> Self {
-        self.0.push((name, dtype, shape, bytes));
+    pub fn json(self, name: impl Into<String>, value: &impl serde::Serialize) -> Self {
+        self.bytes(name, serde_json::to_vec(value).expect("it is plain data"))
+    }
+
+    pub fn bytes(self, name: impl Into<String>, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
+        let bytes = bytes.into();
+        self.push(name, Dtype::U8, vec![bytes.len()], bytes)
+    }
+
+    fn push(mut self, name: impl Into<String>, dtype: Dtype, shape: Vec<usize>, bytes: Cow<'a, [u8]>) -> Self {
+        self.0.push((name.into(), dtype, shape, bytes));
         self
     }
 
@@ -58,29 +66,34 @@ impl<'a> TensorReader<'a> {
             (shape, data) if shape.len() == 2 && shape[1] > 0 && rows.is_none_or(|rows| rows == shape[0]) => {
                 Ok(Matrix { cols: shape[1], data })
             }
-            (shape, _) => Err(format!("the tensor `{name}` has the wrong shape, {shape:?}")),
+            (shape, _) => Err(wrong_shape(name, &shape)),
         }
+    }
+
+    pub fn shaped(&self, name: &str, rows: usize, cols: usize) -> Result<Matrix, String> {
+        let (shape, data) = self.finite(name)?;
+        if shape == [rows, cols] && cols > 0 { Ok(Matrix { cols, data }) } else { Err(wrong_shape(name, &shape)) }
+    }
+
+    pub fn bytes(&self, name: &str) -> Result<Vec<u8>, String> {
+        Ok(self.values(name, Dtype::U8)?.1)
+    }
+
+    pub fn json<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<T, String> {
+        serde_json::from_slice(&self.bytes(name)?).map_err(|cause| format!("cannot read its {name}: {cause}"))
     }
 
     pub fn floats(&self, name: &str, len: usize) -> Result<Vec<f32>, String> {
         let (shape, data) = self.finite(name)?;
-        if data.len() == len { Ok(data) } else { Err(format!("the tensor `{name}` has the wrong shape, {shape:?}")) }
+        if data.len() == len { Ok(data) } else { Err(wrong_shape(name, &shape)) }
     }
 
     pub fn integers(&self, name: &str) -> Result<Vec<u64>, String> {
         Ok(self.values(name, Dtype::U64)?.1)
     }
 
-    pub fn integer(&self, name: &str) -> Result<usize, String> {
-        match self.integers(name)?[..] {
-            [value @ 1..=65_536] => Ok(value as usize),
-            _ => Err(format!("the tensor `{name}` is not one small positive number")),
-        }
-    }
-
     pub fn lines(&self, name: &str, len: usize) -> Result<Vec<String>, String> {
-        let lines: Vec<_> =
-            String::from_utf8_lossy(&self.values(name, Dtype::U8)?.1).split('\n').map(String::from).collect();
+        let lines: Vec<_> = String::from_utf8_lossy(&self.bytes(name)?).split('\n').map(String::from).collect();
         if lines.len() == len { Ok(lines) } else { Err(format!("the tensor `{name}` has the wrong number of lines")) }
     }
 
@@ -95,4 +108,8 @@ impl<'a> TensorReader<'a> {
         let tensor = tensor.ok_or_else(|| format!("it has no {dtype:?} tensor named `{name}`"))?;
         Ok((tensor.shape().to_vec(), bytemuck::pod_collect_to_vec(tensor.data())))
     }
+}
+
+fn wrong_shape(name: &str, shape: &[usize]) -> String {
+    format!("the tensor `{name}` has the wrong shape, {shape:?}")
 }

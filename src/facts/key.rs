@@ -46,8 +46,8 @@ impl Key {
     }
 
     /// Not a hash, since histograms must never collide. `network` is its position in the pipeline.
-    pub fn neuron(network: usize, layer: i32, neuron: usize) -> Self {
-        Self((network as i32) << 20 | layer << 16 | neuron as i32)
+    pub fn neuron(network: usize, neuron: usize) -> Self {
+        Self((network as i32) << 20 | neuron as i32)
     }
 
     fn of(domain: u64, parts: &[&str]) -> Self {

@@ -13,15 +13,13 @@ use super::stages::Worker;
 use super::vectors::Vectors;
 use crate::complete::ngram::{Ngram, ngrams};
 use crate::dataflow::Changes;
-use crate::error::{Result, contain_panic};
+use crate::error::{Error, Result, contain_panic};
 use crate::facts::outline::Nesting;
 use crate::facts::{FilePath, Key, Text, to_bytes};
 use crate::git::{Reader, Unreadable};
 use crate::java::{Extracted, Method};
 use crate::resolve::{Unit, exports};
-use crate::store::tables::{
-    ActivationRow, EXCLUDED, EmbeddingRow, FileLookupsRow, FileRow, MethodRow, OutlineRow, PlaceRow,
-};
+use crate::store::tables::{EXCLUDED, FileLookupsRow, FileRow, MethodRow, OutlineRow, PlaceRow};
 use crate::store::{Blob, Shard, Table};
 
 /// A shard is closed early once its methods hold this much source.
@@ -38,6 +36,14 @@ impl Readers {
             std::collections::btree_map::Entry::Vacant(slot) => slot.insert(update.reader()?),
         })
     }
+}
+
+/// The content of a file that is already indexed.
+pub fn read_again(reader: &mut Reader, file: &FilePath, blob: &str) -> Result<Vec<u8>> {
+    reader.read(&file.path, blob, usize::MAX).map_err(|unreadable| match unreadable {
+        Unreadable::Failed(error) => error,
+        _ => Error::damaged(file.path.as_ref(), "git no longer has its content"),
+    })
 }
 
 /// The rows that depend on one file alone.
@@ -86,7 +92,7 @@ struct Rewrite<'j> {
 impl<'r> Worker<'_, 'r> {
     pub(super) fn extract_shard(&mut self, job: &'r ExtractJob<'r>) -> Result<Changes> {
         let (store, update) = (self.run.inputs.context.writer, &self.run.inputs.updates[job.source]);
-        let (mut stored, mut vectors) = (Stored::default(), Vectors::new(self.run.inputs.models));
+        let (mut stored, mut vectors) = (Stored::default(), Vectors::new(self.run.inputs.computation));
         if let Some((_, shard)) = job.parent {
             let (files, methods, outlines) =
                 (shard.table::<FileRow>(), shard.table::<MethodRow>(), shard.table::<OutlineRow>());
@@ -96,7 +102,7 @@ impl<'r> Worker<'_, 'r> {
                 methods: store.read(methods)?,
                 outlines: store.read(outlines)?,
             };
-            vectors.load(store, shard, &stored.methods)?;
+            vectors.load(store, shard, &stored.methods, &[])?;
             let changed: FxHashSet<_> = job.changes.iter().map(|(path, _)| *path).collect();
             let lookups = store.read::<FileLookupsRow>(shard.table::<FileLookupsRow>())?;
             lookups
@@ -183,9 +189,10 @@ impl<'r> Worker<'_, 'r> {
                     store,
                     donor,
                     &store.read_columns(donor.table::<MethodRow>(), &["method_id", "body_hash"])?,
+                    &[],
                 )?;
             }
-            self.work.embedded_methods += usize::from(rewrite.vectors.embed(method, &mut self.features));
+            self.work.embedded_methods += usize::from(rewrite.vectors.embed(method, &mut self.features)?);
         }
         let (unit, FilePath { repo, path }) = (Unit::new(file.clone(), extracted.outline), file.clone());
         let has_types = !unit.outline.types.is_empty();
@@ -250,7 +257,7 @@ impl<'r> Worker<'_, 'r> {
         let (writer, stored) = (self.run.inputs.context.writer, &rewrite.stored);
         let mut shard = Shard { first_path: first.file.path.clone(), ..stored.shard.clone() };
         let (mut files, mut methods, mut outlines, mut fresh) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new());
-        rewrite.vectors.activate();
+        rewrite.vectors.activate()?;
         for mut rows in rewrite.open.drain(..) {
             if let Some(code) = rows.code {
                 self.count_bins(&rows.methods, 1, &rewrite.vectors);
@@ -265,8 +272,7 @@ impl<'r> Worker<'_, 'r> {
         self.rewrite_table(&mut shard, &stored.outlines, &outlines)?;
         let identity = |method: &MethodRow| (method.method_id, method.body_hash);
         if !methods.iter().map(identity).eq(stored.methods.iter().map(identity)) {
-            shard.set_table::<EmbeddingRow>(writer.write(&rewrite.vectors.embedding_rows(&methods))?);
-            shard.set_table::<ActivationRow>(writer.write(&rewrite.vectors.activation_rows(&methods))?);
+            rewrite.vectors.write(writer, &mut shard, &methods, |_| true)?;
         }
         rewrite.vectors.forget_new();
         self.run.new_shards.lock().push(NewShard { source: rewrite.job.source, shard, fresh });

@@ -7,10 +7,11 @@ use std::time::Duration;
 use itertools::Itertools;
 use parking_lot::Mutex;
 
-use super::{Indexer, Progress};
+use super::Indexer;
 use crate::error::Error;
 use crate::git::remote::{Patience, Remote};
 use crate::pipeline::Remotes;
+use crate::progress::Progress;
 
 const CONCURRENT_FETCHES: usize = 8;
 

@@ -2,15 +2,20 @@
 
 mod extract;
 mod fetch;
+mod journal;
 mod models;
 mod neurons;
+mod pack;
 mod plan;
 mod project;
+mod refresh;
 mod request;
 mod resolve;
+mod sample;
 mod snapshot;
 mod sources;
 mod stages;
+mod tags;
 mod training;
 mod vectors;
 mod verify;
@@ -26,11 +31,13 @@ use serde::Serialize;
 use crate::error::{Error, ErrorKind, Result};
 use crate::facts::Text;
 use crate::git::StatCache;
+use crate::progress::Progress;
 use crate::project::{Libraries, Project};
 use crate::store::disk::{Disk, LocalDisk};
-use crate::store::{self, Head, Manifest, Object, Writer};
+use crate::store::{self, Card, Head, Loaded, Manifest, Models, Object, Writer};
 use fetch::Fetches;
-use models::Loaded;
+use journal::Journal;
+pub use pack::{Training, train_pack};
 use request::Job;
 pub use request::Request;
 pub use verify::{Verdict, verify};
@@ -57,16 +64,6 @@ impl Default for Resources {
         }
     }
 }
-
-pub trait Progress: Sync {
-    /// A stage begins. `total` is zero if its size is not known.
-    fn begin(&self, _stage: &'static str, _total: usize) {}
-    fn advance(&self, _done: usize) {}
-}
-
-pub struct Silent;
-
-impl Progress for Silent {}
 
 /// What one update did to one head.
 #[derive(Debug, Default, Serialize)]
@@ -108,7 +105,7 @@ struct HeadState {
 
 #[derive(Default)]
 struct Caches {
-    models: Option<Arc<Loaded>>,
+    models: Option<(Models, Arc<Loaded>)>,
     project: Option<(Object, Arc<Project>)>,
     libraries: Libraries,
     stats: BTreeMap<Text, StatCache>,
@@ -178,11 +175,13 @@ impl Indexer {
             Some(manifest) => Some(manifest.clone()),
             None => self.writer.manifest(&Head::default()).ok().flatten().map(Arc::new),
         };
+        let journal = Journal::new(self.writer.dir());
         let context = snapshot::Context {
             writer: &self.writer,
             resources: &self.resources,
             job: &state.job,
             fetches: &self.fetches,
+            journal: &journal,
             progress,
         };
         let is_new = state.manifest.is_none();
@@ -196,6 +195,7 @@ impl Indexer {
                 outcome
                     .time("publish", || self.writer.publish(head, &mut next, state.manifest.as_deref(), retention))?;
                 (state.manifest, outcome.published) = (Some(Arc::new(next)), true);
+                journal.clear();
             }
             None => state.manifest.iter().try_for_each(|manifest| self.writer.refresh_views(head, manifest))?,
         }
@@ -203,7 +203,7 @@ impl Indexer {
             && manifest.models.all().next().is_some()
             && store::Store::new(dir, 0).models()?.as_ref() != Some(&manifest.models)
         {
-            self.writer.save_pack(manifest, dir)?;
+            self.writer.save_pack(&Card::of_index(manifest), dir)?;
         }
         state.job.once = request::Once::default();
         outcome.bytes_written = self.writer.take_bytes_written();

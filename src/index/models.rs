@@ -5,105 +5,75 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::Caches;
 use super::snapshot::Context;
 use super::sources::SourceUpdate;
-use crate::embed::Blend;
+use super::training::Split;
 use crate::error::{Error, Result};
-use crate::facts::Text;
-use crate::neurons::Network;
-use crate::store::{Models, Store, StoredModel};
+use crate::pipeline::Pipeline;
+use crate::store::{Loaded, Models, Store, StoredModel};
 
-/// In order of name.
-#[derive(Default)]
-pub struct Loaded {
-    stored: Models,
-    pub embeddings: Vec<(Text, Blend)>,
-    /// Each with the position of the embedding that it reads.
-    pub networks: Vec<(Text, usize, Network)>,
-}
-
-impl Loaded {
-    pub fn read(store: &Store, stored: &Models) -> Result<Self> {
-        // A damaged model cannot be rebuilt from git, so this is not the kind of damage that repairs itself.
-        fn load<T>(
-            store: &Store,
-            name: &str,
-            model: &StoredModel,
-            decode: fn(&[u8]) -> Result<T, String>,
-        ) -> Result<T> {
-            let decoded = store.bytes(&model.object).map_err(|error| error.cause).and_then(|bytes| decode(&bytes));
-            decoded.map_err(|cause| {
-                Error::new(format!("cannot load the model `{name}`: {cause}")).hint(
-                    "restore it with `--models` and a copy of the index, or renumber the neurons with `--retrain`",
-                )
-            })
-        }
-        let mut loaded = Self { stored: stored.clone(), ..Self::default() };
-        for (name, model) in &stored.embeddings {
-            loaded.embeddings.push((name.into(), load(store, name, model, Blend::from_bytes)?));
-        }
-        for (name, model) in &stored.networks {
-            let network = load(store, name, model, Network::from_bytes)?;
-            let fits = |(input, blend): &(Text, Blend)| {
-                model.settings["embedding"] == input.as_str() && blend.dimensions() == network.inputs()
-            };
-            let input = loaded.embeddings.iter().position(fits);
-            let input = input.ok_or_else(|| {
-                Error::new(format!("the network `{name}` does not fit its embedding")).hint("run with --retrain")
-            })?;
-            loaded.networks.push((name.into(), input, network));
-        }
-        Ok(loaded)
-    }
-}
+/// The keys that say what a model is, rather than how large it is or how long it trained.
+const IDENTITY: [&str; 7] = ["kind", "embedding", "architecture", "objective", "sequence", "model", "output"];
 
 impl Context<'_> {
     /// The models that the pipeline names, or as many of them as there is yet enough code to train.
     pub(super) fn settle_models(&self, current: &Models, updates: &[SourceUpdate], may_train: bool) -> Result<Models> {
         let (pipeline, once) = (&self.job.pipeline, &self.job.once);
-        if let Some(other) = &once.models {
-            return self.adopt(other);
-        }
         let mut models = Models::default();
-        if !once.retrain {
+        if let Some(other) = &once.models {
+            models = self.adopt(other)?;
+        } else if !once.retrain {
             let saved = self.job.keep_models.as_ref().map(|dir| self.import(dir, current)).transpose()?.flatten();
-            let current = saved.as_ref().unwrap_or(current);
+            let current = saved.map_or_else(|| current.clone(), |saved| saved.or(current));
             models.embeddings = kept("embedding", &pipeline.embeddings, &current.embeddings)?;
             models.networks = kept("network", &pipeline.networks, &current.networks)?;
         }
         let lacks_some = models.all().count() < pipeline.embeddings.len() + pipeline.networks.len();
-        if lacks_some && (may_train || once.retrain || current.all().next().is_some()) {
-            crate::runtime::with_pool(self.resources.workers, || self.train_missing(&mut models, updates))?;
+        if lacks_some && (may_train || once.retrain || once.models.is_some()) {
+            let max_methods = pipeline.training.max_methods.0;
+            let split = Split { training: updates.iter().collect(), held_out: Vec::new(), max_methods };
+            crate::runtime::with_pool(self.resources.workers, || self.train_missing(&mut models, &split))?;
         }
         Ok(models)
     }
 
+    /// Takes each model of the pipeline, whatever its sizes. Only a pretrained one may be absent.
     fn adopt(&self, dir: &Path) -> Result<Models> {
         let neither = || Error::new(format!("{} is neither a model pack nor a dendra index", dir.display()));
         let theirs = self.import(dir, &Models::default())?.ok_or_else(neither)?;
         let take = |name: &String, settings: serde_json::Value, from: &BTreeMap<String, StoredModel>| {
-            let model = from.get(name).filter(|model| model.settings.get("embedding") == settings.get("embedding"));
-            let model = model.ok_or_else(|| {
-                Error::new(format!("{} has no model `{name}` like the pipeline's", dir.display()))
-                    .hint("use the pipeline that it was built with, or leave out --models to train here")
-            })?;
-            Ok((name.clone(), StoredModel { settings, ..model.clone() }))
+            let is_alike =
+                |model: &&StoredModel| IDENTITY.iter().all(|key| model.settings.get(key) == settings.get(key));
+            match from.get(name) {
+                None if settings["kind"] == "onnx" => None,
+                found => Some(match found.filter(is_alike) {
+                    Some(model) => Ok((name.clone(), StoredModel { settings, ..model.clone() })),
+                    None => {
+                        let has = theirs.embeddings.iter().chain(&theirs.networks);
+                        let has = has.map(|(name, model)| format!("{name} ({})", model.kind())).join(", ");
+                        Err(Error::new(format!(
+                            "{} has no model `{name}` like the pipeline's; it has: {has}",
+                            dir.display()
+                        ))
+                        .hint("use the pipeline that it was built with, or leave out --models to train here"))
+                    }
+                }),
+            }
         };
-        let pipeline = &self.job.pipeline;
+        let Pipeline { embeddings, networks, .. } = &self.job.pipeline;
         Ok(Models {
-            embeddings: pipeline
-                .embeddings
+            embeddings: embeddings
                 .iter()
-                .map(|(name, it)| take(name, as_json(it), &theirs.embeddings))
-                .collect::<Result<_>>()?,
-            networks: pipeline
-                .networks
+                .filter_map(|(name, it)| take(name, as_json(it), &theirs.embeddings))
+                .try_collect()?,
+            networks: networks
                 .iter()
-                .map(|(name, it)| take(name, as_json(it), &theirs.networks))
-                .collect::<Result<_>>()?,
+                .filter_map(|(name, it)| take(name, as_json(it), &theirs.networks))
+                .try_collect()?,
         })
     }
 
@@ -112,7 +82,7 @@ impl Context<'_> {
         let other = Store::new(dir, 0);
         let theirs = other.models()?;
         if let Some(theirs) = theirs.as_ref().filter(|theirs| *theirs != current || self.job.once.rebuild) {
-            Loaded::read(&other, theirs)?;
+            other.load_models(theirs)?;
             theirs
                 .all()
                 .try_for_each(|model| self.writer.put(&other.bytes(&model.object)?, "safetensors", 0).map(drop))?;
@@ -122,8 +92,8 @@ impl Context<'_> {
 
     pub(super) fn load_models(&self, stored: &Models, caches: &mut Caches) -> Result<Arc<Loaded>> {
         match &caches.models {
-            Some(loaded) if loaded.stored == *stored => Ok(loaded.clone()),
-            _ => Ok(caches.models.insert(Arc::new(Loaded::read(self.writer, stored)?)).clone()),
+            Some((cached, loaded)) if cached == stored => Ok(loaded.clone()),
+            _ => Ok(caches.models.insert((stored.clone(), self.writer.load_models(stored)?.into())).1.clone()),
         }
     }
 }
@@ -136,9 +106,7 @@ pub fn dormant(mut known: Models, in_use: &Models) -> Models {
             .get(name)
             .is_some_and(|new| known.embeddings.get(name).is_none_or(|old| old.object != new.object))
     };
-    known.networks.retain(|name, model| {
-        !in_use.networks.contains_key(name) && !model.settings["embedding"].as_str().is_none_or(is_replaced)
-    });
+    known.networks.retain(|name, model| !in_use.networks.contains_key(name) && !is_replaced(model.input()));
     known.embeddings.retain(|name, _| !in_use.embeddings.contains_key(name));
     known
 }

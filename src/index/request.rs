@@ -22,6 +22,8 @@ pub struct Request {
     pub classpath: Option<Vec<PathBuf>>,
     /// An empty path goes back to the pipeline's.
     pub jdk: Option<PathBuf>,
+    /// The folder of the tag files. An empty path goes back to the pipeline's.
+    pub tags: Option<PathBuf>,
     /// A pack or another index, whose models are taken instead of training.
     pub models: Option<PathBuf>,
     /// A pack that is used if it exists, and is written when models are trained.
@@ -46,6 +48,8 @@ pub struct Once {
     pub models: Option<PathBuf>,
     pub retrain: bool,
     pub rebuild: bool,
+    /// The last snapshot's tags stand, whatever their files now say.
+    pub keep_tags: bool,
     /// A new process checks that the snapshot's files are still there.
     pub look_for_files: bool,
 }
@@ -94,6 +98,9 @@ impl Job {
         if let Some(jdk) = &request.jdk {
             settings.jdk = (!jdk.as_os_str().is_empty()).then(|| absolute(jdk)).transpose()?;
         }
+        if let Some(tags) = &request.tags {
+            settings.tags = (!tags.as_os_str().is_empty()).then(|| absolute(tags)).transpose()?;
+        }
 
         let mut locations = request.sources.iter().map(|source| locate(source)).collect::<Result<Vec<_>>>()?;
         if locations.is_empty() {
@@ -127,6 +134,7 @@ impl Job {
                 models: request.models.clone(),
                 retrain: request.retrain,
                 rebuild: request.rebuild,
+                keep_tags: false,
                 look_for_files: true,
             },
         })

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::extract::read_again;
 use super::plan::ResolveJob;
 use super::stages::Worker;
 use crate::error::{Error, Result};
 use crate::facts::outline::Flags;
 use crate::facts::{Code, FilePath, Key, Text};
-use crate::git::Unreadable;
 use crate::resolve::{Resolved, Unit, World, resolve_files};
 use crate::store::tables::{CallRow, FileLookupsRow, FileRow, LookupRow, OverrideRow, TypeRow};
 use crate::store::{Declarations, Manifest, Shard, Table};
@@ -76,11 +76,7 @@ impl Worker<'_, '_> {
             .iter()
             .find(|update| update.state.name == file.repo)
             .expect("every shard has a source");
-        let bytes =
-            self.readers.of(update)?.read(&file.path, blob, usize::MAX).map_err(|unreadable| match unreadable {
-                Unreadable::Failed(error) => error,
-                _ => Error::damaged(file.path.as_ref(), "git no longer has its content"),
-            })?;
+        let bytes = read_again(self.readers.of(update)?, file, blob)?;
         self.work.parsed_files += 1;
         Ok(self
             .extractor

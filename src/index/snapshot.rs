@@ -1,14 +1,18 @@
 //! Works out the next snapshot: surveys the sources, settles the models and the project, and runs the dataflow.
 
 use super::fetch::Fetches;
+use super::journal::Journal;
 use super::models::dormant;
 use super::request::Job;
 use super::sources::SourceUpdate;
-use super::{Caches, Outcome, Progress, Resources, stages};
+use super::vectors::Computation;
+use super::{Caches, Outcome, Resources, stages};
 use crate::error::Result;
 use crate::facts::fingerprint;
-use crate::store::tables::{HistoryRow, SnapshotRow};
-use crate::store::{Manifest, Models, SourceState, Table, Timestamp, Writer, now_millis};
+use crate::pipeline::Pipeline;
+use crate::progress::Progress;
+use crate::store::tables::{HistoryRow, SnapshotRow, TagRow};
+use crate::store::{Manifest, SourceState, Table, Timestamp, Writer, now_millis};
 
 /// Raised by any change to dendra that gives a file other rows than before.
 const ROW_LOGIC: u32 = 1;
@@ -18,6 +22,7 @@ pub struct Context<'c> {
     pub resources: &'c Resources,
     pub job: &'c Job,
     pub fetches: &'c Fetches,
+    pub journal: &'c Journal,
     pub progress: &'c dyn Progress,
 }
 
@@ -36,6 +41,7 @@ impl Context<'_> {
         let has_changes = updates.iter().any(|update| !update.changes.is_empty());
         let mut next = outcome.time("train", || self.with_models(base, &updates, has_changes))?;
         outcome.notes = self.notes(&next, &updates);
+        self.read_tags(&mut next, &mut outcome.notes)?;
 
         let from_scratch = self.job.once.rebuild || next.recipe != base.recipe;
         if from_scratch {
@@ -47,24 +53,41 @@ impl Context<'_> {
                 outcome.time("project", || self.discover_project(&mut updates, &old_project, &mut next, caches))?
             }
         };
+        // What the dataflow keeps up to date. The tables of new models are computed after it, for all methods at once.
+        let wanted = next.computations()?;
+        if from_scratch {
+            next.computed.clone_from(&wanted);
+        }
+        next.computed.retain(|table, recipe| wanted.get(table) == Some(recipe));
+        let is_recount_due = !from_scratch && next.computed != base.computed;
+        for shard in updates.iter_mut().flat_map(|update| &mut update.state.shards).filter(|_| is_recount_due) {
+            shard.tables.retain(|table, _| !base.computed.contains_key(table) || next.computed.contains_key(table));
+        }
 
         if from_scratch || has_changes || next.project != base.project {
-            let models = self.load_models(&next.models, caches)?;
-            let old_project = (!from_scratch).then_some(&*old_project);
+            let models = self.load_models(&next.models, caches)?.only(|table| next.computed.contains_key(table));
+            let tags =
+                if next.computed.contains_key(TagRow::INFO.name) { next.tags.clone() } else { Default::default() };
             let inputs = stages::Inputs {
                 context: self,
                 updates: &updates,
-                models: &models,
+                computation: Computation { models: &models, tags: &tags, journal: self.journal },
                 project: &project,
-                old_project,
+                old_project: (!from_scratch).then_some(&*old_project),
                 libraries: &caches.libraries,
             };
             next = stages::run(&inputs, next, outcome)?;
         } else {
-            next.sources = updates.into_iter().filter(|update| !update.is_dropped).map(|update| update.state).collect();
-            if !is_new && says_the_same(&next, base) {
+            let kept = updates.iter().filter(|update| !update.is_dropped);
+            next.sources = kept.map(|update| update.state.clone()).collect();
+            if !is_new && wanted == base.computed && says_the_same(&next, base) {
                 return Ok(None);
             }
+        }
+        self.catch_up(&mut next, &updates, is_recount_due, caches, outcome)?;
+        if self.job.once.retrain {
+            self.refit_tags(&mut next, &mut outcome.notes)?;
+            self.catch_up(&mut next, &updates, false, caches, outcome)?;
         }
         self.trim_history(&mut next, base, is_new)?;
         next.indexed_at = now_millis();
@@ -74,12 +97,35 @@ impl Context<'_> {
 
     /// `base`, with this run's settings and the models that they call for.
     fn with_models(&self, base: &Manifest, updates: &[SourceUpdate], has_changes: bool) -> Result<Manifest> {
+        let Pipeline { files, limits, training, embeddings, networks, .. } = &self.job.pipeline;
+        let recipe = fingerprint(&(ROW_LOGIC, files, limits));
+        let wishes = fingerprint(&(recipe, training, embeddings.keys().chain(networks.keys()).collect::<Vec<_>>()));
         let known = base.models.or(&base.dormant_models);
-        let may_train = has_changes || self.recipe(&base.models) != base.recipe;
-        let models = self.settle_models(&known, updates, may_train)?;
-        let (settings, recipe, dormant_models) =
-            (self.job.settings.clone(), self.recipe(&models), dormant(known, &models));
-        Ok(Manifest { settings, recipe, models, dormant_models, ..base.clone() })
+        let models = self.settle_models(&known, updates, has_changes || wishes != base.wishes)?;
+        let (settings, dormant_models) = (self.job.settings.clone(), dormant(known, &models));
+        Ok(Manifest { settings, recipe, wishes, models, dormant_models, ..base.clone() })
+    }
+
+    /// Computes the tables that `next` lacks for its models and tags.
+    fn catch_up(
+        &self,
+        next: &mut Manifest,
+        updates: &[SourceUpdate],
+        is_recount_due: bool,
+        caches: &mut Caches,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let wanted = next.computations()?;
+        if wanted != next.computed || is_recount_due {
+            let tables = wanted.keys().chain(next.computed.keys());
+            let stale: Vec<_> =
+                tables.filter(|table| wanted.get(*table) != next.computed.get(*table)).cloned().collect();
+            let (models, tags) = (self.load_models(&next.models, caches)?, next.tags.clone());
+            let computation = Computation { models: &models, tags: &tags, journal: self.journal };
+            outcome.embedded_methods += outcome.time("models", || self.refresh(next, updates, computation, &stale))?;
+            next.computed = wanted;
+        }
+        Ok(())
     }
 
     fn notes(&self, next: &Manifest, updates: &[SourceUpdate]) -> Vec<String> {
@@ -102,18 +148,6 @@ impl Context<'_> {
             }
         }
         Ok(())
-    }
-
-    fn recipe(&self, models: &Models) -> u64 {
-        let pipeline = &self.job.pipeline;
-        let objects: Vec<_> = [&models.embeddings, &models.networks]
-            .iter()
-            .flat_map(|it| it.iter())
-            .map(|(name, model)| (name, &model.object.name, model.settings.get("embedding")))
-            .collect();
-        // Until there are models, what decides whether to train them counts too.
-        let wanted = objects.is_empty().then_some((pipeline.training, pipeline.embeddings.keys().collect::<Vec<_>>()));
-        fingerprint(&(ROW_LOGIC, &pipeline.files, pipeline.limits, objects, wanted))
     }
 
     /// Turns the update into one that adds every file to an empty index.
@@ -141,7 +175,7 @@ fn says_the_same(one: &Manifest, other: &Manifest) -> bool {
         let SourceState { name, location, rev, version, failure, submodules, missing, build_files, shards: _ } = source;
         (name, location, rev, version, failure, submodules, missing, build_files)
     }
-    (&one.settings, &one.models) == (&other.settings, &other.models)
+    (&one.settings, &one.models, one.wishes) == (&other.settings, &other.models, other.wishes)
         && one.sources.iter().map(summary).eq(other.sources.iter().map(summary))
 }
 

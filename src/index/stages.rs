@@ -14,10 +14,10 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::extract::Readers;
-use super::models::Loaded;
 use super::plan::{self, ExtractJob, NewShard, ResolveJob};
 use super::snapshot::Context;
 use super::sources::SourceUpdate;
+use super::vectors::Computation;
 use super::{Outcome, neurons};
 use crate::complete::ngram::last_name;
 use crate::dataflow::{self, Changes, Counts, Stages};
@@ -37,7 +37,7 @@ const SHARDS_PER_HISTOGRAM: usize = 128;
 pub struct Inputs<'r> {
     pub context: &'r Context<'r>,
     pub updates: &'r [SourceUpdate],
-    pub models: &'r Loaded,
+    pub computation: Computation<'r>,
     pub project: &'r Project,
     /// `None` when the index starts empty.
     pub old_project: Option<&'r Project>,
@@ -194,7 +194,7 @@ impl<'r> Run<'r> {
         writer.append(next.runs_mut::<LookupRow>(), std::mem::take(&mut *totals.lookups.lock()))?;
         writer.append(next.runs_mut::<NgramRow>(), std::mem::take(&mut *totals.ngrams.lock()))?;
         writer.append(next.runs_mut::<BinRow>(), std::mem::take(&mut *totals.bins.lock()))?;
-        neurons::rewrite(writer, next, self.inputs.models, &totals.tallies.lock())
+        neurons::rewrite(writer, next, self.inputs.computation.models, &totals.tallies.lock())
     }
 }
 
@@ -287,9 +287,7 @@ impl Stages for Worker<'_, '_> {
             })
             .collect();
         ngrams.hand_over(&totals.ngrams, writer)?;
-        for (key, changes) in counts.histograms.iter().sorted_by_key(|(key, _)| *key) {
-            bins.rows.extend(changes.counts().iter().map(|&(bin, count)| BinRow { key: *key, bin, count }));
-        }
+        bins.rows = neurons::bin_rows(counts.histograms.iter().map(|(key, changes)| (*key, changes)));
         let silent = counts.histograms.iter().map(|(neuron, _)| (*neuron, Tally::default()));
         totals.tallies.lock().extend(silent.chain(counts.tallies));
         bins.hand_over(&totals.bins, writer)

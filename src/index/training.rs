@@ -1,128 +1,156 @@
-//! Trains the models that a snapshot lacks, on a bounded sample that depends only on the sources and the seed.
+//! Trains the models that a snapshot or a pack lacks, and measures how well each fits.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
-use super::models::{Loaded, as_json};
+use super::models::as_json;
+use super::sample::Corpus;
 use super::snapshot::Context;
 use super::sources::SourceUpdate;
 use crate::embed::matrix::Matrix;
-use crate::embed::{Blend, FeatureReader, Features, Lexicon};
-use crate::error::{Result, contain_panic};
-use crate::facts::{FilePath, Text, fingerprint};
-use crate::java::Extractor;
-use crate::neurons::{Network, Sample};
-use crate::store::{Models, StoredModel};
+use crate::embed::{Embedder, Input, Model};
+use crate::error::{Error, Result};
+use crate::facts::Text;
+use crate::neurons::{Network, Parts, Sample};
+use crate::pipeline::EmbeddingSettings;
+use crate::store::{Embedding, Models, StoredModel};
 
-/// Files are read in rounds of this many until there are enough methods.
-const ROUND: usize = 256;
-/// Keeps a huge generated file from filling the sample.
-const MAX_METHODS_PER_FILE: usize = 500;
+const MAX_HELD_OUT_METHODS: usize = 20_000;
 
-type Candidate<'u> = (&'u SourceUpdate, Text, Text);
+/// The sources to learn from, and those that only measure the result.
+pub struct Split<'u> {
+    pub training: Vec<&'u SourceUpdate>,
+    pub held_out: Vec<&'u SourceUpdate>,
+    pub max_methods: usize,
+}
+
+/// One embedding's view of a corpus.
+#[derive(Clone, Copy)]
+struct Material<'c> {
+    corpus: &'c Corpus,
+    inputs: &'c [Input],
+}
 
 impl Context<'_> {
-    pub(super) fn train_missing(&self, models: &mut Models, updates: &[SourceUpdate]) -> Result<()> {
+    /// Adds nothing that needs training while there are too few methods. Returns how many each source gave.
+    pub(super) fn train_missing(&self, models: &mut Models, split: &Split) -> Result<BTreeMap<Text, usize>> {
         let pipeline = &self.job.pipeline;
-        let (features, lexicon) = self.sample(updates)?;
-        if features.len() < pipeline.training.min_methods.0.min(pipeline.training.max_methods.0) {
-            return Ok(());
-        }
-        let seed = u64::from(pipeline.training.seed);
-        let store = |bytes: Vec<u8>, settings| {
-            let object = self.writer.put(&bytes, "safetensors", 0)?;
-            Ok(StoredModel { object, settings, trained_on_methods: features.len() as u64 })
+        let untrained_networks = |models: &Models, input: &str| -> Vec<&String> {
+            let networks = pipeline.networks.iter().filter(|(_, settings)| settings.embedding() == input);
+            networks.map(|(name, _)| name).filter(|name| !models.networks.contains_key(*name)).collect()
         };
+        // The embeddings that are to be trained or are read by a network that is, each with the model if there is one.
+        let mut needed = Vec::new();
         for (name, settings) in &pipeline.embeddings {
-            if !models.embeddings.contains_key(name) {
-                self.progress.begin("training the embedding", 0);
-                models.embeddings.insert(
-                    name.clone(),
-                    store(Blend::train(&features, settings, seed).to_bytes(), as_json(settings))?,
-                );
+            if !models.embeddings.contains_key(name) && matches!(settings, EmbeddingSettings::Onnx(_)) {
+                self.train_embedding(models, name, [&[], &[]])?;
+            }
+            match models.embeddings.get(name) {
+                None => needed.push((name, None)),
+                Some(_) if untrained_networks(models, name).is_empty() => {}
+                Some(stored) => needed.push((name, Some(self.writer.embedding(name, stored)?))),
             }
         }
-        let embeddings =
-            Loaded::read(self.writer, &Models { embeddings: models.embeddings.clone(), ..Models::default() })?
-                .embeddings;
-        for (input, blend) in &embeddings {
-            let untrained = pipeline
-                .networks
-                .iter()
-                .filter(|(name, it)| it.embedding.get_ref() == input && !models.networks.contains_key(*name));
-            for (name, settings) in untrained.collect::<Vec<_>>() {
-                self.progress.begin("training the neurons", features.len() * settings.epochs.0);
-                let mut vectors = Matrix::zeros(features.len(), blend.dimensions());
-                vectors
-                    .par_rows_mut()
-                    .zip(&features)
-                    .for_each(|(row, method)| row.copy_from_slice(&blend.embed(method)));
-                let sample = Sample { vectors: &vectors, features: &features, lexicon: &lexicon };
-                let network = Network::train(&sample, settings, seed, &|methods| self.progress.advance(methods));
-                models.networks.insert(name.clone(), store(network.to_bytes(), as_json(settings))?);
+        if needed.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let settings = needed
+            .iter()
+            .map(|(name, known)| known.as_ref().map_or(&pipeline.embeddings[*name], |it| &it.model.settings));
+        let settings: Vec<_> = settings.collect();
+        let training = self.sample(&split.training, &settings, split.max_methods, &[])?;
+        if training.bodies.len() < pipeline.training.min_methods.0.min(split.max_methods) {
+            return Ok(BTreeMap::new());
+        }
+        let held_out = self.sample(&split.held_out, &settings, MAX_HELD_OUT_METHODS, &training.bodies)?;
+
+        for (at, (name, known)) in needed.into_iter().enumerate() {
+            let materials = [&training, &held_out].map(|corpus| Material { corpus, inputs: &corpus.inputs[at] });
+            let embedding =
+                known.map_or_else(|| self.train_embedding(models, name, materials.map(|it| it.inputs)), Ok)?;
+            let networks = untrained_networks(models, name);
+            if !networks.is_empty() {
+                self.train_networks(models, &networks, &embedding, materials)?;
             }
+        }
+        Ok(training.sources.into_iter().chain(held_out.sources).counts().into_iter().collect())
+    }
+
+    fn train_embedding(&self, models: &mut Models, name: &str, inputs: [&[Input]; 2]) -> Result<Embedding> {
+        let (settings, seed) = (&self.job.pipeline.embeddings[name], self.job.pipeline.training.seed.into());
+        let trained = Embedder::train(name, settings, inputs[0], seed, self.progress);
+        let (model, losses) = trained.map_err(|error| error.about(format!("the embedding `{name}`")))?;
+        let misfits = inputs.map(|inputs| model.unknown_share(inputs.iter()));
+        let stored = self.store_model(name, &model.to_bytes(), as_json(settings), inputs[0].len(), losses, misfits)?;
+        let embedding = Embedding { name: name.into(), fingerprint: stored.fingerprint().into(), model: model.into() };
+        models.embeddings.insert(name.into(), stored);
+        Ok(embedding)
+    }
+
+    fn train_networks(
+        &self,
+        models: &mut Models,
+        names: &[&String],
+        embedding: &Embedding,
+        materials: [Material; 2],
+    ) -> Result<()> {
+        let (pipeline, Material { corpus, inputs }) = (&self.job.pipeline, materials[0]);
+        self.progress.begin(&format!("applying {}", embedding.name), materials.iter().map(|it| it.inputs.len()).sum());
+        let vectors_of = |Material { corpus, inputs }| {
+            embed_all(embedding, inputs.len(), |at| {
+                self.progress.advance(1);
+                self.journal.embed(embedding, corpus.bodies[at], &inputs[at])
+            })
+        };
+        let (vectors, unseen) = (vectors_of(materials[0])?, vectors_of(materials[1])?);
+        let without_name =
+            |at: usize| embedding.model.embed(&Input::Features(Arc::new(corpus.features[at].without_name())));
+        let structure = if let Model::Blend(blend) = &embedding.model.model { Some(blend.structure()) } else { None };
+        let nameless = structure.as_ref().map(|_| embed_all(embedding, inputs.len(), without_name)).transpose()?;
+        let parts = nameless.as_ref().zip(structure).map(|(nameless, structure)| Parts { nameless, structure });
+        let Corpus { features, files, lexicon, .. } = corpus;
+        let sample = Sample { vectors: &vectors, parts, features, files, lexicon };
+        for &name in names {
+            let settings = &pipeline.networks[name];
+            let trained = Network::train(name, &sample, settings, pipeline.training.seed.into(), self.progress);
+            let (network, losses) = trained.map_err(|error| error.about(format!("the network `{name}`")))?;
+            let misfits = [&vectors, &unseen].map(|vectors| network.reconstruction_error(vectors));
+            let stored =
+                self.store_model(name, &network.to_bytes(), as_json(settings), inputs.len(), losses, misfits)?;
+            models.networks.insert(name.clone(), stored);
         }
         Ok(())
     }
 
-    /// Distinct methods from files in a pseudo-random order.
-    fn sample(&self, updates: &[SourceUpdate]) -> Result<(Vec<Features>, Lexicon)> {
-        let pipeline = &self.job.pipeline;
-        let (filter, limit, mut files) =
-            (pipeline.files.filter()?, pipeline.training.max_methods.0, Vec::<Candidate>::new());
-        for update in updates {
-            files.extend(
-                update
-                    .listing()?
-                    .into_iter()
-                    .filter(|(path, _)| filter.allows(path))
-                    .map(|(path, blob)| (update, path, blob)),
+    fn store_model(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        settings: serde_json::Value,
+        methods: usize,
+        losses: Vec<f32>,
+        [misfit, held_out_misfit]: [Option<f32>; 2],
+    ) -> Result<StoredModel> {
+        if !losses.iter().chain(&misfit).chain(&held_out_misfit).all(|value| value.is_finite()) {
+            return Err(
+                Error::new(format!("the training of `{name}` diverged")).hint("try another `seed`, and report it")
             );
         }
-        files.sort_by_cached_key(|(_, path, _)| fingerprint(&(pipeline.training.seed, path)));
-
-        self.progress.begin("sampling methods", limit);
-        let (mut sample, mut seen, mut lexicon) = (Vec::new(), FxHashSet::default(), Lexicon::default());
-        for round in files.chunks(ROUND) {
-            let parts: Vec<_> =
-                round.par_chunks(ROUND / 16).map(|files| self.read_methods(files)).collect::<Result<_>>()?;
-            for (methods, words) in parts {
-                let before = sample.len();
-                sample.extend(
-                    methods
-                        .into_iter()
-                        .filter(|(hash, _)| seen.insert(*hash))
-                        .map(|(_, features)| features)
-                        .take(limit - before),
-                );
-                lexicon = FeatureReader::merge(lexicon, words);
-                self.progress.advance(sample.len() - before);
-            }
-            if sample.len() == limit {
-                break;
-            }
-        }
-        Ok((sample, lexicon))
+        let object = self.writer.put(bytes, "safetensors", 0)?;
+        Ok(StoredModel { object, settings, trained_on_methods: methods as u64, losses, misfit, held_out_misfit })
     }
+}
 
-    fn read_methods(&self, files: &[Candidate]) -> Result<(Vec<(i64, Features)>, Lexicon)> {
-        let pipeline = &self.job.pipeline;
-        let (mut features, mut methods, mut readers) =
-            (FeatureReader::with_lexicon(), Vec::new(), super::extract::Readers::default());
-        let mut extractor = Extractor::new(pipeline.files.encoding.0, pipeline.limits);
-        for (update, path, blob) in files {
-            // A file that cannot be read or parsed gets its problem row later.
-            let Ok(bytes) = readers.of(update)?.read(path, blob, pipeline.limits.file_bytes.0) else { continue };
-            let read = |file: crate::java::Extracted| {
-                methods.extend(
-                    file.methods
-                        .iter()
-                        .take(MAX_METHODS_PER_FILE)
-                        .map(|method| (method.body_hash, features.read(method.syntax))),
-                );
-            };
-            let _ = contain_panic(|| extractor.extract(&FilePath::new(&update.state.name, path), &bytes, read));
-        }
-        Ok((methods, features.lexicon.unwrap_or_default()))
-    }
+fn embed_all(
+    embedding: &Embedding,
+    methods: usize,
+    embed: impl Fn(usize) -> Result<Vec<f32>> + Sync,
+) -> Result<Matrix> {
+    let mut vectors = Matrix::zeros(methods, embedding.model.dimensions());
+    let done =
+        vectors.par_rows_mut().enumerate().try_for_each(|(at, row)| embed(at).map(|it| row.copy_from_slice(&it)));
+    done.map(|()| vectors).map_err(|error| error.about(format!("the embedding `{}` failed", embedding.name)))
 }

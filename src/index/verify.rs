@@ -7,10 +7,11 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::request::{Job, remote};
-use super::{HeadState, Indexer, Progress, Request, Resources};
+use super::{HeadState, Indexer, Request, Resources};
 use crate::error::{Error, IoContext, Result};
 use crate::facts::{Text, fingerprint};
 use crate::pipeline::SourceSettings;
+use crate::progress::Progress;
 use crate::store::tables::*;
 use crate::store::{Head, Keyed, Manifest, Store, Table, Writer};
 
@@ -55,7 +56,7 @@ pub fn verify(dir: &Path, head: &Head, resources: Resources, progress: &dyn Prog
     for model in manifest.models.all() {
         writer.put(&store.bytes(&model.object)?, "safetensors", 0)?;
     }
-    let seed = Manifest { models: manifest.models.clone(), ..Manifest::default() };
+    let seed = Manifest { models: manifest.models.clone(), tags: manifest.tags.clone(), ..Manifest::default() };
     let state = HeadState { job: pinned_job(&store, &manifest)?, manifest: Some(seed.into()) };
     let mut indexer = Indexer {
         writer,
@@ -79,6 +80,7 @@ pub fn verify(dir: &Path, head: &Head, resources: Resources, progress: &dyn Prog
 /// The snapshot's own job, with each source held at the commit that was indexed.
 fn pinned_job(store: &Store, manifest: &Manifest) -> Result<Job> {
     let mut job = Job::new(&Request::default(), manifest.settings.clone())?;
+    job.once.keep_tags = true;
     let indexed = manifest.sources.iter().filter(|source| !source.shards.is_empty() || !source.build_files.is_empty());
     job.pipeline.sources = indexed
         .map(|source| {
@@ -108,7 +110,9 @@ fn check_same_inputs((store, ours): (&Store, &Manifest), (other, theirs): (&Stor
     };
     let changed = match theirs.sources.iter().find(has_moved) {
         Some(source) => format!("the files of {} have", source.name),
-        None if ours.recipe != theirs.recipe => "the pipeline or dendra has".into(),
+        None if (ours.recipe, &ours.computed) != (theirs.recipe, &theirs.computed) => {
+            "the pipeline, ONNX Runtime or dendra has".into()
+        }
         None if libraries(store, ours)? != libraries(other, theirs)? => "the JDK or a jar has".into(),
         None => return Ok(()),
     };
@@ -140,6 +144,7 @@ fn checksums(store: &Store, manifest: &Manifest) -> Result<BTreeMap<&'static str
         plain::<EmbeddingRow>,
         plain::<ActivationRow>,
         plain::<NeuronRow>,
+        plain::<TagRow>,
         plain::<OutlineRow>,
         keyed::<NgramRow>,
         keyed::<PlaceRow>,

@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::request::remote;
-use super::{Indexer, Outcome, Progress};
+use super::{Indexer, Outcome};
 use crate::error::Error;
 use crate::facts::Text;
 use crate::git::{Reader, Source, SourceKind};
+use crate::progress::Progress;
 use crate::store::{Head, Manifest};
 
 const MIN_PAUSE: Duration = Duration::from_millis(4);

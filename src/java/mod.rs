@@ -122,6 +122,12 @@ impl Extractor {
         consume(extracted)
     }
 
+    /// Reads one declaration, such as a method's `source`, apart from its file. `None` if it declares no method.
+    pub fn extract_member<T>(&mut self, source: &str, consume: impl FnOnce(&Method) -> T) -> Option<T> {
+        let text = format!("class Member {{ {source}\n}}");
+        self.extract_text(&FilePath::default(), &text, |file| file.methods.first().map(consume))
+    }
+
     fn parse(&mut self, source: &SourceText) -> Result<(Syntax, Option<String>), Refusal> {
         let text = source.parseable();
         let budget = Budget::new(text.len(), self.limits.parse_work);

@@ -146,6 +146,11 @@ impl Kind {
         matches!(self, Self::Class | Self::Interface | Self::Enum | Self::Record | Self::AnnotationType)
     }
 
+    /// Operators and modifiers are tokens that say something. Other tokens follow from their node's kind.
+    pub fn has_telling_tokens(self) -> bool {
+        matches!(self, Self::Binary | Self::Unary | Self::Assignment | Self::Update | Self::Modifier)
+    }
+
     pub fn is_type(self) -> bool {
         use Kind::*;
         matches!(self, TypeIdentifier | ScopedType | GenericType | ArrayType | AnnotatedType | PrimitiveType | VoidType)
@@ -156,13 +161,13 @@ pub fn language() -> Language {
     tree_sitter_java_orchard::LANGUAGE.into()
 }
 
-/// For each of the grammar's symbols, its kind and a hash of its name, which outlives the symbol's number.
-static SYMBOLS: LazyLock<Vec<(Kind, u32)>> = LazyLock::new(|| {
+/// For each of the grammar's symbols, its kind, its name, and a hash of that, which outlives the symbol's number.
+static SYMBOLS: LazyLock<Vec<(Kind, u32, String)>> = LazyLock::new(|| {
     let language = language();
     let describe = |id: u16| {
         let name = language.node_kind_for_id(id).unwrap_or_default();
         let kind = if language.node_kind_is_named(id) { named_kind(name) } else { Kind::Token };
-        (kind, xxh3_64(name.as_bytes()) as u32)
+        (kind, xxh3_64(name.as_bytes()) as u32, name.into())
     };
     (0..language.node_kind_count() as u16).map(describe).collect()
 });
@@ -261,7 +266,7 @@ impl Syntax {
         loop {
             let node = cursor.node();
             let symbol = node.kind_id();
-            let kind = symbols.get(usize::from(symbol)).map_or(Kind::Error, |&(kind, _)| kind);
+            let kind = symbols.get(usize::from(symbol)).map_or(Kind::Error, |&(kind, ..)| kind);
             let range = node.byte_range();
             if is_broken && syntax.first_error.is_none() && (kind == Kind::Error || node.is_missing()) {
                 syntax.first_error = Some(range.start);
@@ -313,7 +318,11 @@ impl<'t> Node<'t> {
 
     /// Identifies the grammar's name for this node, such as `if_statement` or `+=`.
     pub fn symbol_hash(self) -> u32 {
-        SYMBOLS.get(usize::from(self.entries[0].symbol)).map_or(0, |&(_, hash)| hash)
+        SYMBOLS.get(usize::from(self.entries[0].symbol)).map_or(0, |&(_, hash, _)| hash)
+    }
+
+    pub fn symbol_name(self) -> &'static str {
+        SYMBOLS.get(usize::from(self.entries[0].symbol)).map_or("", |(.., name)| name)
     }
 
     pub fn range(self) -> Range<usize> {

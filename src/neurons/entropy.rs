@@ -38,6 +38,16 @@ impl Histogram {
         self.0 = merged.filter(|&(_, count)| count != 0).collect();
     }
 
+    /// The entropy of a softmax over the counts of the occupied bins, as the paper's algorithm is printed. One
+    /// method more in the fullest bin changes it greatly, and it is zero once that bin leads by a few dozen.
+    pub fn softmax_entropy(&self, methods: i64) -> f64 {
+        let above_first = self.0.iter().filter(|&&(bin, _)| bin > 0).map(|&(_, count)| count);
+        let counts = above_first.chain([methods - self.tally().above_first]).filter(|&count| count > 0).collect_vec();
+        let leads = counts.iter().map(|count| (count - counts.iter().max().unwrap_or(count)) as f64).collect_vec();
+        let total: f64 = leads.iter().map(|lead| lead.exp()).sum();
+        leads.iter().map(|lead| lead.exp() / total * (total.ln() - lead)).sum()
+    }
+
     pub fn tally(&self) -> Tally {
         let above_first = || self.0.iter().filter(|&&(bin, _)| bin > 0).map(|&(_, count)| count);
         Tally {
@@ -116,6 +126,7 @@ mod tests {
         assert!((histogram.tally().entropy(8) - expected).abs() < 1e-12);
         assert!((histogram.tally().normalised_entropy(8) - expected / 3f64.ln()).abs() < 1e-12);
         assert_eq!((histogram.tally().band(8), histogram.tally().class(8)), ("high", "dense"));
+        assert!((histogram.softmax_entropy(6) - 3f64.ln()).abs() < 1e-12 && histogram.softmax_entropy(60) < 1e-12);
         assert_eq!((Tally::default().band(8), Tally::default().class(8)), ("low", "dead"));
     }
 }

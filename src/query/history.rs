@@ -10,7 +10,7 @@ use super::{Method, Snapshot};
 use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text, fingerprint};
 use crate::git::log::{Commit, FilePairs};
-use crate::index::Progress;
+use crate::progress::Progress;
 use crate::store::Timestamp;
 use crate::store::tables::HistoryRow;
 

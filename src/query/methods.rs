@@ -89,7 +89,7 @@ fn simple_name(binary_name: &str) -> &str {
 }
 
 /// `Type.name`, `Type#name` or `Type::name`, each with or without parameters; or `new Type`.
-struct Pattern<'p> {
+pub(super) struct Pattern<'p> {
     /// Dotted, and as much of the package as was given. Empty matches any type.
     type_name: String,
     name: &'p str,
@@ -97,7 +97,7 @@ struct Pattern<'p> {
 }
 
 impl<'p> Pattern<'p> {
-    fn parse(text: &'p str) -> Self {
+    pub fn parse(text: &'p str) -> Self {
         let (head, parameters) =
             text.split_once('(').map_or((text, None), |(head, rest)| (head.trim(), Some(parameter_names(rest))));
         let (type_name, name) = match head.strip_prefix("new ") {
@@ -105,6 +105,17 @@ impl<'p> Pattern<'p> {
             None => head.rsplit_once('#').or(head.rsplit_once("::")).or(head.rsplit_once('.')).unwrap_or(("", head)),
         };
         Self { type_name: type_name.replace('$', "."), name, parameters }
+    }
+
+    /// Here a name of `*` stands for any member, and the type may be the receiver's.
+    pub fn matches_call(&self, call: &CallRow) -> bool {
+        let is_member = self.name == "*"
+            || match Method::called_by(call).filter(|_| call.callee == self.name || call.is_to_constructor()) {
+                Some(target) => self.matches_member(&target),
+                None => call.callee == self.name && self.parameters.is_none(),
+            };
+        let mut types = [&call.target_type, &call.receiver_type].into_iter().flatten();
+        is_member && (self.type_name.is_empty() || types.any(|name| self.matches_type(name)))
     }
 
     fn matches_type(&self, binary_name: &str) -> bool {

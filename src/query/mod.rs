@@ -3,28 +3,42 @@
 mod callgraph;
 mod changes;
 mod complete;
+mod correlation;
+mod drift;
 mod history;
 mod impact;
+mod labels;
 mod methods;
 mod neurons;
+pub(crate) mod probe;
+mod report;
+mod similar;
 mod status;
+mod tags;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::error::Result;
-use crate::pipeline::Pipeline;
+use crate::error::{Error, Result};
+use crate::java::Extractor;
+use crate::pipeline::{Limits, Pipeline};
 use crate::store::{self, Head, Manifest, Shard, Store, Table};
 pub use callgraph::{CallGraph, Direction, Edge, Reach};
 pub use changes::{Change, ChangeKind, Diff, Version};
 pub use complete::{Ranker, Suggestion};
+pub use drift::Drift;
 pub use history::Revision;
 pub use impact::{Impact, TestClass};
 pub use methods::Method;
-pub use neurons::{Neuron, TopMethod};
+pub use neurons::{Neuron, Ranking, TopMethod};
+pub use probe::{Probe, ProbedNeuron, Protocol};
+pub use report::Report;
+pub use similar::Similar;
 pub use status::Status;
+pub use tags::{Rollup, Tagged, TaggedMethod};
 
 /// One snapshot of an index. It does not change when a newer one is published.
 pub struct Snapshot {
@@ -40,6 +54,10 @@ impl Snapshot {
 
     pub fn pipeline(&self) -> Result<Pipeline> {
         self.manifest.settings.load_pipeline()
+    }
+
+    fn shards(&self) -> Vec<&Shard> {
+        self.manifest.shards().map(|(_, shard)| shard).collect()
     }
 
     /// Some columns of one shard's table, kept for the next question.
@@ -58,6 +76,29 @@ impl Snapshot {
             |object| Ok(self.store.read_columns::<T>(Some(object), columns)?.into_iter().filter_map(&keep).collect());
         let parts: Vec<Vec<R>> = objects.into_par_iter().map(read).collect::<Result<_>>()?;
         Ok(parts.into_iter().flatten().collect())
+    }
+}
+
+/// For source that is already text.
+pub(crate) fn extractor() -> Extractor {
+    Extractor::new(encoding_rs::UTF_8, Limits::default())
+}
+
+/// The model that is `wanted`. If none is, the `usual` one, or else the only one.
+fn choose<'n>(
+    kind: &str,
+    names: impl Iterator<Item = &'n String>,
+    wanted: Option<&str>,
+    usual: &str,
+) -> Result<&'n str> {
+    let names: Vec<&str> = names.map(String::as_str).collect();
+    let choices = || format!("give --{kind} one of: {}", names.iter().join(", "));
+    match (names.iter().find(|name| **name == wanted.unwrap_or(usual)), wanted, &names[..]) {
+        (Some(name), ..) | (_, None, [name]) => Ok(name),
+        (.., []) => Err(Error::new(format!("this index has no {kind} yet"))
+            .hint("it is trained once the pipeline has one and the sources have `min_methods` distinct methods")),
+        (_, Some(unknown), _) => Err(Error::usage(format!("there is no {kind} `{unknown}`")).hint(choices())),
+        _ => Err(Error::usage(format!("this index has several {kind}s")).hint(choices())),
     }
 }
 

@@ -1,16 +1,19 @@
-//! The entropy ranking, and the methods for which a neuron fires most.
+//! The rankings of neurons, and the methods for which a neuron fires most.
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::{Method, Snapshot};
 use crate::error::{Error, Result};
-use crate::facts::Text;
-use crate::neurons::entropy::MIDDLE_FROM;
-use crate::store::tables::{ActivationRow, MethodRow, NeuronRow};
+use crate::facts::{Key, MethodId, Text};
+use crate::neurons::Activation;
+use crate::neurons::entropy::{Histogram, MIDDLE_FROM};
+use crate::store::tables::{ActivationRow, BinRow, MethodRow, NeuronRow};
+use crate::store::{Shard, part_of};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Neuron {
     pub network: Text,
     pub layer: i32,
@@ -21,6 +24,24 @@ pub struct Neuron {
     pub entropy_band: Text,
     pub class: Text,
     pub fire_rate: f64,
+    /// What it was ranked by, if not its entropy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+}
+
+impl Neuron {
+    /// As users type it: `LAYER:NUMBER`.
+    pub fn id(&self) -> String {
+        format!("{}:{}", self.layer, self.neuron)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ranking {
+    Entropy,
+    /// The entropy of a softmax over the bins' counts, as the paper's algorithm is printed.
+    SoftmaxEntropy,
+    Correlation,
 }
 
 #[derive(Debug, Serialize)]
@@ -31,79 +52,198 @@ pub struct TopMethod {
     pub source: Text,
 }
 
+/// One method firing one neuron.
+#[derive(Clone, Copy)]
+pub(crate) struct Firing {
+    pub value: f32,
+    pub method: MethodId,
+    body_hash: i64,
+    shard: usize,
+}
+
 impl Snapshot {
-    /// The middle band comes first, since the paper finds its detectors there, then the low one, then
-    /// the high one. Within a band, those nearest the middle band's lower edge come first: they are the
-    /// most specific that still fire often enough to be read.
-    pub fn ranked_neurons(&self, network: Option<&str>) -> Result<Vec<Neuron>> {
-        let networks = &self.manifest.models.networks;
-        if networks.is_empty() {
-            let hint =
-                "they are trained once the pipeline has a network and the sources have `min_methods` distinct methods";
-            return Err(Error::new("this index has no neurons yet").hint(hint));
-        }
-        if let Some(unknown) = network.filter(|name| !networks.contains_key(*name)) {
-            return Err(Error::usage(format!("there is no network `{unknown}`"))
-                .hint(format!("choose from: {}", networks.keys().join(", "))));
-        }
-        let mut rows = self.store.read::<NeuronRow>(self.manifest.runs::<NeuronRow>().first())?;
-        rows.retain(|row| network.is_none_or(|name| row.network == name));
-        let band = |row: &NeuronRow| ["middle", "low"].iter().position(|band| row.entropy_band == *band).unwrap_or(2);
-        rows.sort_by(|a, b| {
-            band(a).cmp(&band(b)).then((a.entropy - MIDDLE_FROM).abs().total_cmp(&(b.entropy - MIDDLE_FROM).abs()))
-        });
-        let neuron = |NeuronRow {
-                          network,
-                          layer,
-                          neuron,
-                          name,
-                          entropy,
-                          normalised_entropy,
-                          entropy_band,
-                          class,
-                          fire_rate,
-                          ..
-                      }| {
-            Neuron { network, layer, neuron, name, entropy, normalised_entropy, entropy_band, class, fire_rate }
-        };
-        Ok(rows.into_iter().map(neuron).collect())
+    /// The network of that name. By default `sparse`, or else the only one.
+    pub fn network_name<'s>(&'s self, name: Option<&str>) -> Result<&'s str> {
+        super::choose("network", self.manifest.models.networks.keys(), name, "sparse")
     }
 
-    /// A neuron by its number, or the best ranked one of a name.
-    pub fn neuron(&self, network: Option<&str>, number_or_name: &str) -> Result<Neuron> {
-        let is_wanted =
-            |it: &Neuron| number_or_name.parse() == Ok(it.neuron) || it.name.as_deref() == Some(number_or_name);
-        let found: Vec<Neuron> = self.ranked_neurons(network)?.into_iter().filter(is_wanted).collect();
-        if !found.iter().map(|neuron| &neuron.network).all_equal() {
-            return Err(Error::usage(format!("several networks have a neuron `{number_or_name}`"))
-                .hint("choose one with --network"));
-        }
-        let unknown = || {
-            Error::new(format!("there is no neuron `{number_or_name}`"))
+    /// In order of layer and number.
+    pub fn neurons(&self, network: &str) -> Result<Vec<Neuron>> {
+        let rows = self.store.read::<NeuronRow>(self.manifest.runs::<NeuronRow>().first())?;
+        let neuron = |row: NeuronRow| {
+            let NeuronRow {
+                network,
+                layer,
+                neuron,
+                name,
+                entropy,
+                normalised_entropy,
+                entropy_band,
+                class,
+                fire_rate,
+                ..
+            } = row;
+            Neuron {
+                network,
+                layer,
+                neuron,
+                name,
+                entropy,
+                normalised_entropy,
+                entropy_band,
+                class,
+                fire_rate,
+                score: None,
+            }
+        };
+        Ok(rows.into_iter().filter(|row| row.network == network).map(neuron).collect())
+    }
+
+    /// By entropy, the middle band comes first, since the paper finds its detectors there, then the low one,
+    /// then the high one. Within a band, those nearest the middle band's lower edge come first: they are the
+    /// most specific that still fire often enough to be read. By correlation, the highest come first.
+    pub fn ranked_neurons(&self, network: Option<&str>, ranking: Ranking) -> Result<Vec<Neuron>> {
+        let network = self.network_name(network)?;
+        let mut neurons = self.neurons(network)?;
+        let scores = match ranking {
+            Ranking::Entropy => Vec::new(),
+            Ranking::SoftmaxEntropy => self.softmax_entropies(network, neurons.len())?,
+            Ranking::Correlation => self.correlations(network)?,
+        };
+        neurons.iter_mut().zip(scores).for_each(|(neuron, score)| neuron.score = score);
+        let order = |it: &Neuron| match (ranking, it.score.unwrap_or(it.entropy)) {
+            (Ranking::Correlation, _) => (0, -it.score.unwrap_or(-1.0)),
+            (_, entropy @ MIDDLE_FROM..=1.0) => (0, entropy),
+            (_, entropy @ ..MIDDLE_FROM) => (1, -entropy),
+            (_, entropy) => (2, entropy),
+        };
+        neurons.sort_by(|a, b| order(a).0.cmp(&order(b).0).then(order(a).1.total_cmp(&order(b).1)));
+        Ok(neurons)
+    }
+
+    fn softmax_entropies(&self, network: &str, neurons: usize) -> Result<Vec<Option<f64>>> {
+        let position = self.manifest.models.networks.keys().position(|name| name == network).unwrap_or_default();
+        let methods = self.manifest.row_count::<MethodRow>() as i64;
+        let entropy = |neuron| {
+            let bins = self.store.lookup::<BinRow>(self.manifest.runs::<BinRow>(), Key::neuron(position, neuron))?;
+            Ok(Some(Histogram::new(bins.iter().map(|row| (row.bin, row.count)).collect()).softmax_entropy(methods)))
+        };
+        (0..neurons).map(entropy).collect()
+    }
+
+    /// A neuron by `LAYER:NUMBER`, by its number in the first layer, or the best ranked one of a name.
+    pub fn neuron(&self, network: Option<&str>, id_or_name: &str) -> Result<Neuron> {
+        let id = if id_or_name.contains(':') { id_or_name.into() } else { format!("0:{id_or_name}") };
+        let is_wanted = |it: &Neuron| it.id() == id || it.name.as_deref() == Some(id_or_name);
+        self.ranked_neurons(network, Ranking::Entropy)?.into_iter().find(is_wanted).ok_or_else(|| {
+            Error::new(format!("there is no neuron `{id_or_name}`"))
                 .hint("`dendra neurons` lists their numbers and names")
-        };
-        found.into_iter().next().ok_or_else(unknown)
+        })
     }
 
-    pub fn top_methods(&self, neuron: &Neuron, limit: usize) -> Result<Vec<TopMethod>> {
-        let shards: Vec<_> = self.manifest.shards().map(|(_, shard)| shard).collect();
-        let is_ours = |row: &ActivationRow| {
-            (row.neuron, row.layer, &row.network) == (neuron.neuron, neuron.layer, &neuron.network)
+    /// Each method of a shard for which something fires. `neurons` are all of one network's, in order.
+    pub(super) fn activations(&self, shard: &Shard, neurons: &[Neuron]) -> Result<Vec<(MethodId, Vec<Activation>)>> {
+        let table = neurons.first().and_then(|it| shard.tables.get(&part_of::<ActivationRow>(&it.network)));
+        let starts = neurons.iter().positions(|it| it.neuron == 0).collect_vec();
+        let fired = |row: &ActivationRow| Activation {
+            neuron: starts[row.layer as usize] + row.neuron as usize,
+            value: row.value,
         };
-        let firing = shards.par_iter().map(|&shard| {
-            let rows = self.store.read::<ActivationRow>(shard.table::<ActivationRow>())?;
-            Ok(rows.into_iter().filter(is_ours).map(|row| (row.value, row.method_id, shard)).collect::<Vec<_>>())
-        });
-        let firing = firing.collect::<Result<Vec<_>>>()?.into_iter().flatten();
-        let top: Vec<_> = firing.k_smallest_by(limit, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))).collect();
-        let describe = |(value, id, shard): (f32, i64, &crate::store::Shard)| {
-            let rows = self.store.read::<MethodRow>(shard.table::<MethodRow>())?;
-            Ok(rows.into_iter().find(|row| row.method_id == id).map(|row| TopMethod {
-                value,
+        let rows = self.store.read_columns::<ActivationRow>(table, ActivationRow::VALUES)?;
+        Ok(rows
+            .chunk_by(|a, b| a.method_id == b.method_id)
+            .map(|rows| (rows[0].method_id, rows.iter().map(fired).collect()))
+            .collect())
+    }
+
+    /// For each of a network's neurons that `limit` allows any, that many distinct methods, strongest first.
+    pub(crate) fn strongest(
+        &self,
+        neurons: &[Neuron],
+        limit: impl Fn(&Neuron) -> usize + Sync,
+    ) -> Result<Vec<Vec<Firing>>> {
+        let limits = neurons.iter().map(limit).collect_vec();
+        let trim = |firings: &mut Vec<Firing>, limit: usize| {
+            firings.sort_unstable_by(|a, b| {
+                b.value.total_cmp(&a.value).then((a.body_hash, a.method).cmp(&(b.body_hash, b.method)))
+            });
+            firings.dedup_by_key(|it| it.body_hash);
+            firings.truncate(limit);
+        };
+        let add_shard = |mut top: Vec<Vec<Firing>>, (at, shard): (usize, &Shard)| {
+            let rows = self.store.read_columns::<MethodRow>(shard.table::<MethodRow>(), &["method_id", "body_hash"])?;
+            let bodies: FxHashMap<_, _> = rows.iter().map(|row| (row.method_id, row.body_hash)).collect();
+            for (method, fired) in self.activations(shard, neurons)? {
+                let body_hash = bodies[&method];
+                for Activation { neuron, value } in fired.into_iter().filter(|it| limits[it.neuron] > 0) {
+                    top[neuron].push(Firing { value, method, body_hash, shard: at });
+                    if top[neuron].len() / 4 > limits[neuron] {
+                        trim(&mut top[neuron], limits[neuron]);
+                    }
+                }
+            }
+            Ok(top)
+        };
+        let (shards, none) = (self.shards(), || vec![Vec::new(); neurons.len()]);
+        let least = shards.len().div_ceil(4 * rayon::current_num_threads()).max(1);
+        let parts = shards
+            .into_par_iter()
+            .enumerate()
+            .with_min_len(least)
+            .try_fold(none, add_shard)
+            .collect::<Result<Vec<_>>>()?;
+        let merge = |(neuron, &limit)| {
+            let mut firings =
+                parts.iter().flat_map(|part: &Vec<Vec<Firing>>| part[neuron as usize].iter().copied()).collect();
+            trim(&mut firings, limit);
+            firings
+        };
+        Ok(limits.par_iter().enumerate().map(merge).collect())
+    }
+
+    /// What `keep` makes of the whole row of each method that fired.
+    pub(crate) fn fired_methods<T: Send>(
+        &self,
+        firings: &[Vec<Firing>],
+        keep: impl Fn(MethodRow) -> T + Sync,
+    ) -> Result<FxHashMap<MethodId, T>> {
+        self.methods_in(firings.iter().flatten().map(|it| (it.shard, it.method)), keep)
+    }
+
+    /// The same, for methods given by their shard's position and their id.
+    pub(crate) fn methods_in<T: Send>(
+        &self,
+        methods: impl Iterator<Item = (usize, MethodId)>,
+        keep: impl Fn(MethodRow) -> T + Sync,
+    ) -> Result<FxHashMap<MethodId, T>> {
+        let shards = self.shards();
+        let read = |(shard, ids): (usize, Vec<MethodId>)| {
+            let rows = self.store.read::<MethodRow>(shards[shard].table::<MethodRow>())?.into_iter();
+            Ok(rows.filter(|row| ids.contains(&row.method_id)).map(|row| (row.method_id, keep(row))).collect_vec())
+        };
+        let parts: Vec<_> = methods.unique().into_group_map().into_par_iter().map(read).collect::<Result<_>>()?;
+        Ok(parts.into_iter().flatten().collect())
+    }
+
+    /// Of methods with the same body, only one is listed.
+    pub fn top_methods(&self, neuron: &Neuron, limit: usize) -> Result<Vec<TopMethod>> {
+        let own = |it: &Neuron| if (it.layer, it.neuron) == (neuron.layer, neuron.neuron) { limit } else { 0 };
+        let firings = self.strongest(&self.neurons(&neuron.network)?, own)?;
+        let mut rows = self.fired_methods(&firings, |row| row)?;
+        let describe = |it: &Firing| {
+            rows.remove(&it.method).map(|row| TopMethod {
+                value: it.value,
                 method: Method::from(&row),
                 source: row.source,
-            }))
+            })
         };
-        top.into_par_iter().filter_map(|it| describe(it).transpose()).collect()
+        Ok(firings.iter().flatten().filter_map(describe).collect())
+    }
+
+    /// An autoencoder as an ONNX model.
+    pub fn export_network(&self, network: Option<&str>) -> Result<Vec<u8>> {
+        let name = self.network_name(network)?;
+        let model = self.store.network(name, &self.manifest.models.networks[name])?.to_onnx();
+        model.ok_or_else(|| Error::usage(format!("the network `{name}` is not one of dendra's autoencoders")))
     }
 }

@@ -54,6 +54,7 @@ pub struct SourceStatus {
 #[derive(Debug, Serialize)]
 pub struct ModelStatus {
     pub name: String,
+    pub kind: String,
     pub fingerprint: String,
     pub trained_on_methods: u64,
 }
@@ -86,7 +87,8 @@ impl Snapshot {
         let packages = missing.map(|name| if name.contains('.') { qualifier(name) } else { name }).counts();
         let model = |(name, model): (&String, &StoredModel)| ModelStatus {
             name: name.clone(),
-            fingerprint: model.object.name.chars().take(16).collect(),
+            fingerprint: model.fingerprint().into(),
+            kind: model.kind().into(),
             trained_on_methods: model.trained_on_methods,
         };
         let sources = manifest.sources.iter().map(|source| SourceStatus {

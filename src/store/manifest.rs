@@ -11,6 +11,7 @@ use super::Table;
 use crate::error::Result;
 use crate::facts::{FilePath, Text};
 use crate::git::{Listing, Submodule};
+use crate::neurons::tags::Fit;
 use crate::pipeline::Pipeline;
 
 /// Raised by any change that an older release would misread.
@@ -32,6 +33,12 @@ pub struct Manifest {
     pub models: Models,
     /// Those that the pipeline no longer names, kept so that naming them again renumbers nothing.
     pub dormant_models: Models,
+    /// The tags that have rows, by name.
+    pub tags: BTreeMap<String, Fit>,
+    /// For each table of a shard that a model or the tags fill, a hash of all that it was computed with.
+    pub computed: BTreeMap<Text, u64>,
+    /// A hash of what decides whether missing models can be trained, so that this is tried only when it might work.
+    pub wishes: u64,
     pub project: Option<Object>,
     /// The files of the tables that are not sharded. Keyed tables have several.
     pub tables: BTreeMap<Text, Vec<Object>>,
@@ -50,6 +57,7 @@ pub struct Settings {
     pub pipeline: Option<StoredPath>,
     pub classpath: Option<Vec<StoredPath>>,
     pub jdk: Option<StoredPath>,
+    pub tags: Option<StoredPath>,
 }
 
 impl Settings {
@@ -148,6 +156,12 @@ pub struct StoredModel {
     /// What the pipeline said when this index took the model up.
     pub settings: serde_json::Value,
     pub trained_on_methods: u64,
+    /// One for each epoch.
+    pub losses: Vec<f32>,
+    /// On the training sample: an embedding's share of unknown terms, or an autoencoder's of unexplained variance.
+    pub misfit: Option<f32>,
+    /// The same on projects that training held out.
+    pub held_out_misfit: Option<f32>,
 }
 
 /// Decides when the pool is next swept.
@@ -182,8 +196,10 @@ impl Manifest {
 
     /// Every file with rows of a table.
     pub fn files_of<'m>(&'m self, table: &'m str) -> impl Iterator<Item = &'m Object> {
-        self.shards()
-            .filter_map(move |(_, shard)| shard.tables.get(table))
+        let is_part =
+            move |name: &Text| name.strip_prefix(table).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        (self.shards().flat_map(|(_, shard)| &shard.tables))
+            .filter_map(move |(name, object)| is_part(name).then_some(object))
             .chain(self.tables.get(table).into_iter().flatten())
     }
 
@@ -213,9 +229,11 @@ impl Manifest {
         else {
             return self;
         };
-        let Settings { sources, pipeline, classpath, .. } = &mut self.settings;
+        let Settings { sources, pipeline, classpath, tags, .. } = &mut self.settings;
         let locations = self.sources.iter_mut().map(|source| &mut source.location);
-        for stored in sources.iter_mut().chain(pipeline).chain(classpath.iter_mut().flatten()).chain(locations) {
+        for stored in
+            sources.iter_mut().chain(pipeline).chain(tags).chain(classpath.iter_mut().flatten()).chain(locations)
+        {
             if let Ok(inside) = stored.to_path().strip_prefix(old_root) {
                 *stored = root.iter().chain(inside).collect::<PathBuf>().into();
             }
@@ -252,9 +270,13 @@ impl Shard {
     }
 
     pub fn set_table<T: Table>(&mut self, object: Option<Object>) {
+        self.set(T::INFO.name.into(), object);
+    }
+
+    pub fn set(&mut self, table: Text, object: Option<Object>) {
         match object {
-            Some(object) => self.tables.insert(T::INFO.name.into(), object),
-            None => self.tables.remove(T::INFO.name),
+            Some(object) => self.tables.insert(table, object),
+            None => self.tables.remove(&table),
         };
     }
 }

@@ -5,14 +5,18 @@
 
 mod columns;
 mod declarations;
+mod derived;
 pub mod disk;
 mod export;
 mod gc;
 mod keyed;
 mod manifest;
+mod models;
 mod pack;
 mod parquet;
+mod sheet;
 pub mod tables;
+mod tags;
 mod views;
 mod writer;
 
@@ -31,6 +35,10 @@ pub use declarations::Declarations;
 pub use gc::Swept;
 pub use keyed::{Delta, Keyed};
 pub use manifest::*;
+pub use models::{Embedding, Loaded, LoadedNetwork, part_of};
+pub use pack::{Card, CorpusEntry};
+pub use sheet::Sheet;
+pub use tags::TagFolder;
 pub use writer::Writer;
 
 pub const DEFAULT_CACHE_BYTES: u64 = 96 << 20;

@@ -1,23 +1,62 @@
 //! A model pack: a folder with a card and the safetensors files that it names. It outlives any index.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Manifest, Models, POOL, Store, Writer};
+use super::{FORMAT, Manifest, Models, POOL, SourceState, Store, Writer};
 use crate::error::{Error, IoContext, Result};
 use crate::facts::Text;
 
 const CARD: &str = "card.json";
 
 #[derive(Serialize, Deserialize)]
-struct Card {
+pub struct Card {
     format: u32,
-    /// What the index held when the pack was saved: each source's commit.
-    sources: BTreeMap<Text, Option<Text>>,
+    /// The version that wrote it.
+    dendra: String,
+    pub corpus: Vec<CorpusEntry>,
+    /// Not known for models that were saved from an index.
+    pub seed: Option<u32>,
     #[serde(flatten)]
-    models: Models,
+    pub models: Models,
+}
+
+/// A source that was trained on or held out, or that the index held when its models were saved.
+#[derive(Serialize, Deserialize)]
+pub struct CorpusEntry {
+    pub name: Text,
+    pub commit: Option<Text>,
+    /// The distinct methods that it gave, where that is known.
+    pub methods: Option<usize>,
+    pub held_out: bool,
+}
+
+impl Card {
+    pub fn new(corpus: Vec<CorpusEntry>, seed: Option<u32>, models: Models) -> Self {
+        Self { format: FORMAT, dendra: env!("CARGO_PKG_VERSION").into(), corpus, seed, models }
+    }
+
+    pub fn of_index(manifest: &Manifest) -> Self {
+        let entry = |source: &SourceState| CorpusEntry {
+            name: source.name.clone(),
+            commit: source.version.commit.clone(),
+            methods: None,
+            held_out: false,
+        };
+        Self::new(manifest.sources.iter().map(entry).collect(), None, manifest.models.clone())
+    }
+
+    /// A pack may go in a new or empty folder, or in place of another.
+    pub fn check_folder(dir: &Path) -> Result<()> {
+        let is_foreign =
+            |entry: std::fs::DirEntry| ![CARD, POOL, "lost+found"].iter().any(|name| entry.file_name() == *name);
+        if dir.is_file() || !dir.join(CARD).exists() && dir.read_dir().into_iter().flatten().flatten().any(is_foreign) {
+            return Err(Error::new(format!("{} has other files in it", dir.display()))
+                .hint("keep the models in a new or empty folder"));
+        }
+        Ok(())
+    }
 }
 
 impl Store {
@@ -30,9 +69,12 @@ impl Store {
             return Ok(manifest.map_err(|error| Error::new(error.cause))?.map(|manifest| manifest.models));
         }
         let refused = |cause: String| Error::new(format!("cannot read {}: {cause}", path.display()));
-        match serde_json::from_slice::<Card>(&std::fs::read(&path).doing("read", &path)?) {
+        match serde_json::from_str::<Card>(&encoding_rs::UTF_8.decode(&std::fs::read(&path).doing("read", &path)?).0) {
             Ok(card) if card.format > FORMAT => {
                 Err(refused(format!("it has format {}", card.format)).hint("upgrade dendra"))
+            }
+            Ok(card) if card.models.all().any(|model| model.object.name.contains('/')) => {
+                Err(refused("it names a file outside the pack".into()))
             }
             Ok(card) => Ok(Some(card.models)),
             Err(cause) => Err(refused(cause.to_string()).hint("restore it from a copy")),
@@ -42,13 +84,8 @@ impl Store {
 
 impl Writer {
     /// The card is written last, so a crash leaves the earlier pack whole.
-    pub fn save_pack(&self, manifest: &Manifest, dir: &Path) -> Result<()> {
-        let is_foreign =
-            |entry: std::fs::DirEntry| ![CARD, POOL, "lost+found"].iter().any(|name| entry.file_name() == *name);
-        if !dir.join(CARD).exists() && dir.read_dir().into_iter().flatten().flatten().any(is_foreign) {
-            return Err(Error::new(format!("{} has other files in it", dir.display()))
-                .hint("keep the models in a new or empty folder"));
-        }
+    pub fn save_pack(&self, card: &Card, dir: &Path) -> Result<()> {
+        Card::check_folder(dir)?;
         let (pool, disk) = (dir.join(POOL), &self.disk);
         std::fs::create_dir_all(&pool).doing("create", &pool)?;
         let save = |path: &Path, bytes: &[u8]| {
@@ -59,13 +96,13 @@ impl Writer {
                 .and_then(|()| disk.rename(&partial, path));
             written.and_then(|()| disk.sync(path.parent().unwrap_or(dir))).doing("write", path)
         };
-        manifest
-            .models
-            .all()
-            .try_for_each(|model| save(&pool.join(&model.object.name), &self.bytes(&model.object)?))?;
-        let sources =
-            manifest.sources.iter().map(|source| (source.name.clone(), source.version.commit.clone())).collect();
-        let card = Card { format: FORMAT, sources, models: manifest.models.clone() };
-        save(&dir.join(CARD), &serde_json::to_vec_pretty(&card).map_err(Error::new)?)
+        let replaced = Store::new(dir, 0).models().ok().flatten().unwrap_or_default();
+        card.models.all().try_for_each(|model| save(&pool.join(&model.object.name), &self.bytes(&model.object)?))?;
+        save(&dir.join(CARD), &serde_json::to_vec_pretty(card).map_err(Error::new)?)?;
+        for old in replaced.all().filter(|old| card.models.all().all(|new| new.object != old.object)) {
+            // One that stays only takes up space.
+            let _ = std::fs::remove_file(pool.join(&old.object.name));
+        }
+        Ok(())
     }
 }

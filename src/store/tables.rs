@@ -5,7 +5,7 @@ use super::keyed::keyed;
 use crate::facts::{Key, MethodId, Text};
 
 /// The tables that users query, each as a view of the same name.
-pub const PUBLIC: [&TableInfo; 11] = [
+pub const PUBLIC: [&TableInfo; 12] = [
     SnapshotRow::INFO,
     FileRow::INFO,
     TypeRow::INFO,
@@ -16,6 +16,7 @@ pub const PUBLIC: [&TableInfo; 11] = [
     EmbeddingRow::INFO,
     ActivationRow::INFO,
     NeuronRow::INFO,
+    TagRow::INFO,
     HistoryRow::INFO,
 ];
 
@@ -218,6 +219,27 @@ table! {
     }
 }
 
+impl ActivationRow {
+    /// Every column but the network, which a file of activations has only one of.
+    pub const VALUES: &[&str] = &["method_id", "layer", "neuron", "value"];
+}
+
+table! {
+    /// One row for each method and each tag that it has.
+    pub struct TagRow in "tags" {
+        /// The tag's name.
+        tag: Text,
+        /// The method.
+        method_id: MethodId as Plain,
+        /// From 0.5 to 1. The higher it is, the likelier that the tag is right.
+        score: f32 as Planes,
+    }
+}
+
+impl TagRow {
+    pub const COLUMNS: &[&str] = &["tag", "method_id", "score"];
+}
+
 table! {
     /// One row for each neuron, with its statistics over all methods.
     pub struct NeuronRow in "neurons" {
@@ -237,7 +259,7 @@ table! {
         entropy_band: Text,
         /// The share of methods for which it fires.
         fire_rate: f64 as Plain,
-        /// The word, call or type that its top methods share. NULL if none held in training.
+        /// The word, call, type or construct that its top methods share. NULL if none held in training.
         name: Option<Text> as Plain,
         fired: i64 as Plain,
         above_first: i64 as Plain,

@@ -62,10 +62,7 @@ impl Store {
         if let Some(text) = spell(&pool) {
             return Ok(text);
         }
-        let cache = std::env::var_os("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let links = cache.unwrap_or_else(std::env::temp_dir).join("dendra");
+        let links = crate::runtime::cache_dir();
         let link = links.join(super::content_name(pool.as_os_str().as_encoded_bytes()));
         if !link.is_symlink() {
             std::fs::create_dir_all(&links)

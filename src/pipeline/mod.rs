@@ -2,6 +2,8 @@
 //!
 //! Values are checked as they are deserialised, so that every mistake is reported with its line.
 
+mod models;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -9,11 +11,15 @@ use encoding_rs::Encoding;
 use globset::{GlobBuilder, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toml::Spanned;
 
 use crate::error::{Error, IoContext, Result};
+pub use models::*;
 
-const BUILT_IN: [(&str, &str); 1] = [("default", include_str!("../pipelines/default.toml"))];
+const BUILT_IN: [(&str, &str); 3] = [
+    ("default", include_str!("../../pipelines/default.toml")),
+    ("papers", include_str!("../../pipelines/papers.toml")),
+    ("transformer", include_str!("../../pipelines/transformer.toml")),
+];
 
 /// A dendra pipeline. Whatever is left out has the value shown in pipelines/default.toml.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,9 +32,13 @@ pub struct Pipeline {
     pub resolution: Resolution,
     pub training: Training,
     /// The embeddings to compute, by the name they have in the `embeddings` table.
+    #[serde(deserialize_with = "by_name")]
     pub embeddings: BTreeMap<String, EmbeddingSettings>,
     /// The networks to run, by the name they have in the `activations` and `neurons` tables.
+    #[serde(deserialize_with = "by_name")]
     pub networks: BTreeMap<String, NetworkSettings>,
+    /// The folder of the tag files. By default, `tags` in the index.
+    pub tags: Option<PathBuf>,
     pub retention: Retention,
     pub remotes: Remotes,
 }
@@ -41,8 +51,9 @@ impl Default for Pipeline {
             limits: Limits::default(),
             resolution: Resolution::default(),
             training: Training::default(),
-            embeddings: [("blend".into(), EmbeddingSettings::default())].into(),
-            networks: [("sparse".into(), NetworkSettings::default())].into(),
+            embeddings: [("blend".into(), EmbeddingSettings::Blend(BlendSettings::default()))].into(),
+            networks: [("sparse".into(), NetworkSettings::Sparse(SparseSettings::default()))].into(),
+            tags: None,
             retention: Retention::default(),
             remotes: Remotes::default(),
         }
@@ -69,32 +80,48 @@ impl Pipeline {
         let local_sources =
             pipeline.sources.iter_mut().map(|source| &mut source.location).filter(|location| !is_url(location));
         let Resolution { classpath, jdk, .. } = &mut pipeline.resolution;
-        local_sources.chain(classpath).chain(jdk).for_each(|path| *path = folder.join(&path));
+        local_sources.chain(classpath).chain(jdk).chain(&mut pipeline.tags).for_each(|path| *path = folder.join(&path));
+        for settings in pipeline.embeddings.values_mut() {
+            if let EmbeddingSettings::Onnx(encoder) = settings {
+                encoder.folder = folder.into();
+            }
+        }
+        for settings in pipeline.networks.values_mut() {
+            if let NetworkSettings::Onnx(foreign) = settings {
+                foreign.folder = folder.into();
+            }
+        }
         Ok(pipeline)
     }
 
     fn parse(text: &str, file: &Path) -> Result<Self> {
-        let mistake = |offset: usize, message: &str| {
-            let line = text.as_bytes()[..offset.min(text.len())].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            Error::new(format!("{}, line {line}: {message}", file.display()))
-        };
+        let mistake = |offset: usize, message: &str| mistake_at(file, text, offset, message);
+        let positions: Positions = toml::from_str(text).unwrap_or_default();
         let mut pipeline: Self = toml::from_str(text).map_err(|error| {
-            let error = mistake(error.span().map_or(0, |span| span.start), error.message());
-            error.hint("every key is described in docs/pipeline.md")
+            let anywhere = (error.span().map_or(0, |span| span.start), error.message().into());
+            let (offset, message) = positions.mistake().unwrap_or(anywhere);
+            mistake(offset, &message).hint("every key is described in docs/pipeline.md")
         })?;
         // The default network, which has no place in the file, goes when its embedding does.
         let embeddings = &pipeline.embeddings;
-        let has_input = |network: &NetworkSettings| embeddings.contains_key(network.embedding.get_ref());
-        if toml::from_str::<toml::Table>(text).is_ok_and(|table| !table.contains_key("networks")) {
+        let has_input = |network: &NetworkSettings| embeddings.contains_key(network.embedding());
+        if positions.networks.is_none() {
             pipeline.networks.retain(|_, network| has_input(network));
         }
         if let Some((name, network)) = pipeline.networks.iter().find(|(_, network)| !has_input(network)) {
-            let wanted = network.embedding.get_ref();
+            let wanted = network.embedding();
             let message = format!("the network `{name}` reads the embedding `{wanted}`, which the pipeline lacks");
-            return Err(mistake(network.embedding.span().start, &message).hint(format!("add [embeddings.{wanted}]")));
+            let offset = positions.of_input(name).unwrap_or_default();
+            return Err(mistake(offset, &message).hint(format!("add [embeddings.{wanted}]")));
         }
         Ok(pipeline)
     }
+}
+
+/// A mistake in a file that the user wrote.
+pub fn mistake_at(file: &Path, text: &str, offset: usize, message: &str) -> Error {
+    let line = text.as_bytes()[..offset.min(text.len())].iter().filter(|&&byte| byte == b'\n').count() + 1;
+    Error::new(format!("{}, line {line}: {message}", file.display()))
 }
 
 /// Whether git would read this as a remote: `scheme://...`, or `host:path` with no slash before the colon.
@@ -245,62 +272,6 @@ impl Default for Training {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct EmbeddingSettings {
-    pub kind: EmbeddingKind,
-    /// Dimensions for the words, calls and types that a method uses.
-    pub topic_dimensions: Within<1, 1024>,
-    /// Dimensions for the words of its name.
-    pub name_dimensions: Within<1, 1024>,
-    /// Dimensions for the shape of its syntax tree.
-    pub syntax_dimensions: Within<1, 256>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum EmbeddingKind {
-    Blend,
-}
-
-impl Default for EmbeddingSettings {
-    fn default() -> Self {
-        Self {
-            kind: EmbeddingKind::Blend,
-            topic_dimensions: Within(160),
-            name_dimensions: Within(64),
-            syntax_dimensions: Within(21),
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct NetworkSettings {
-    pub kind: NetworkKind,
-    /// The embedding that the network reads.
-    #[schemars(with = "String")]
-    pub embedding: Spanned<String>,
-    pub neurons: Within<1, 65_536>,
-    /// How many neurons may fire for one method.
-    pub active: Within<1, 64>,
-    /// Passes over the training sample.
-    pub epochs: Within<0, 1000>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum NetworkKind {
-    Sparse,
-}
-
-impl Default for NetworkSettings {
-    fn default() -> Self {
-        let embedding = Spanned::new(0..0, "blend".into());
-        Self { kind: NetworkKind::Sparse, embedding, neurons: Within(2048), active: Within(16), epochs: Within(3) }
-    }
-}
-
 /// What happens to the files of a replaced snapshot, which readers may still have open.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -389,6 +360,7 @@ mod tests {
             ("[files]\nexclude = ['a[']", "line 2: error parsing glob"),
             ("[embeddings.a]\nkind = 'bland'", "line 2: unknown variant `bland`"),
             ("[networks.a]\n\n\nembedding = 'b'", "line 4: the network `a` reads the embedding `b`"),
+            ("[embeddings.a]\nkind = 'code2vec'\n\nwindow = 3", "line 4: unknown field `window`"),
             ("[[sources]]\nlocation = 3", "line 2: invalid type"),
         ] {
             assert!(mistake(text).contains(expected), "{}", mistake(text));

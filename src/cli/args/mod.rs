@@ -1,11 +1,14 @@
 //! The command line's grammar, which is also its help.
 
+mod mining;
+
 use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use mining::*;
 
 /// An incremental indexer for Java: methods, resolved calls, embeddings and neurons, as Parquet tables.
 #[derive(Parser)]
@@ -90,16 +93,18 @@ pub enum Command {
         #[arg(long, value_enum, conflicts_with = "json")]
         format: Option<BuildTool>,
     },
-    /// Rank the neurons, or show one
-    Neurons {
+    /// Train a model pack on many projects, to share between indexes
+    Train(TrainArgs),
+    /// List the methods most like a method
+    Similar(SimilarArgs),
+    /// Rank, show, probe or export the neurons, or write a report on them
+    Neurons(NeuronArgs),
+    /// Define a tag by examples or by a property, show where it applies, or list the tags
+    Tag(TagArgs),
+    /// Repeat the papers' experiments on this index
+    Eval {
         #[command(subcommand)]
-        action: Option<NeuronAction>,
-        /// Only this network's
-        #[arg(long, global = true, value_name = "NAME")]
-        network: Option<String>,
-        /// The most neurons or methods to list
-        #[arg(long, global = true, default_value_t = 20, value_name = "N")]
-        limit: usize,
+        experiment: Experiment,
     },
     /// Rank the calls that may be written at a cursor
     Complete(CompleteArgs),
@@ -116,7 +121,7 @@ pub struct IndexArgs {
     /// Index the files on disk, committed or not
     #[arg(long)]
     pub worktree: bool,
-    /// A TOML file, or the name of a built-in pipeline
+    /// A TOML file, or a built-in pipeline: default, papers or transformer
     #[arg(long, value_name = "NAME_OR_FILE")]
     pub pipeline: Option<PathBuf>,
     /// Take the models of a pack or another index instead of training
@@ -137,9 +142,46 @@ pub struct IndexArgs {
     /// The JDK whose classes calls resolve against [default: JAVA_HOME, or the `java` on the PATH]
     #[arg(long, value_name = "DIR")]
     pub jdk: Option<OsString>,
+    /// The folder of the tag files [default: `tags` in the index]
+    #[arg(long, value_name = "DIR")]
+    pub tags: Option<OsString>,
     /// Threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
     pub workers: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct TrainArgs {
+    /// Git repositories or plain folders, one for each project [default: the pipeline's]
+    #[arg(value_name = "SOURCE", required_unless_present = "pipeline")]
+    pub sources: Vec<PathBuf>,
+    /// The pack's folder
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// A TOML file, or a built-in pipeline: default, papers or transformer
+    #[arg(long, value_name = "NAME_OR_FILE")]
+    pub pipeline: Option<PathBuf>,
+    /// The most methods to train on
+    #[arg(long, default_value_t = 300_000, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub methods: u32,
+    /// The sources that only measure the models, or '' for none [default: a tenth of them, if there are 3 or more]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub hold_out: Option<Vec<String>>,
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
+    pub workers: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct SimilarArgs {
+    /// Type.method, 'Type#method(int, String)' or File.java:LINE
+    pub method: String,
+    /// The embedding to compare by [default: blend, or the only one]
+    #[arg(long, value_name = "NAME")]
+    pub embedding: Option<String>,
+    /// The most methods to list
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    pub limit: usize,
 }
 
 #[derive(Args)]
@@ -171,17 +213,6 @@ pub struct RangeArgs {
     /// The source, if the index has several
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub enum NeuronAction {
-    /// List the neurons by entropy, the likeliest detectors first (the default)
-    Rank,
-    /// Show the methods for which a neuron fires most
-    Show {
-        /// Its number or its name
-        neuron: String,
-    },
 }
 
 #[derive(Args)]

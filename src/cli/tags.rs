@@ -1,0 +1,140 @@
+//! `tag`.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::Shared;
+use super::args::TagArgs;
+use super::output::{self, Bar, count, note, percent, say};
+use crate::error::{Error, IoContext, Result};
+use crate::index::{Indexer, Request, Resources};
+use crate::neurons::property::Property;
+use crate::neurons::tags::Tag;
+use crate::query::{Rollup, Snapshot};
+
+pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
+    let snapshot = shared.snapshot()?;
+    let (folder, Some(name)) = (snapshot.tag_folder()?, args.name.as_deref()) else { return list(shared, &snapshot) };
+    let path = folder.path(name)?;
+    if args.remove {
+        if !path.exists() {
+            folder.read(name)?;
+        }
+        std::fs::remove_file(&path).doing("remove", &path)?;
+        note!("Removed {}.", path.display());
+        return publish(shared).map(drop);
+    }
+    let examples =
+        (!args.examples.is_empty()).then_some(Property::Examples { like: args.examples, unlike: args.unlike });
+    let tag = match (examples.or(args.property.given()), args.refit) {
+        (Some(definition), _) => snapshot.fit_tag(definition, args.balanced, args.network.as_deref())?,
+        (None, true) => {
+            let old = folder.read(name)?;
+            snapshot.fit_tag(
+                old.definition.clone(),
+                old.balanced || args.balanced,
+                args.network.as_deref().or(snapshot.network_of(&old)),
+            )?
+        }
+        (None, false) => return show(shared, &snapshot, name, args.limit),
+    };
+    folder.write(name, &tag)?;
+    publish(shared)?;
+    show(shared, &shared.snapshot()?, name, args.limit)
+}
+
+/// Brings the index up to date, so that its `tags` view follows the files.
+fn publish(shared: &Shared) -> Result<()> {
+    let request = Request { head: Some(shared.head()), ..Request::default() };
+    match Indexer::open(shared.dir, &request, Resources::default()) {
+        Ok(mut indexer) => indexer
+            .update(&shared.head(), &Bar::new())
+            .map(drop)
+            .map_err(|error: Error| error.about("the tag's file is saved, but the index was not updated")),
+        // A watcher has the index, and reads the files within seconds.
+        Err(error) => {
+            note!("note: the `tags` view changes with the next snapshot, since {}", error.cause);
+            Ok(())
+        }
+    }
+}
+
+fn list(shared: &Shared, snapshot: &Snapshot) -> Result<()> {
+    let (folder, counts) = (snapshot.tag_folder()?, snapshot.tag_counts()?);
+    let tags = folder.read_all()?;
+    if shared.json {
+        let describe = |(name, tag)| json!({ "name": name, "tag": tag, "methods": counts.get(name) });
+        output::json(&json!({ "tags": tags.iter().map(describe).collect_vec() }));
+    } else if tags.is_empty() {
+        note!("There are no tags in {}. Define one with `dendra tag NAME METHOD METHOD METHOD`.", folder.0.display());
+    }
+    let width = tags.keys().map(|name| name.chars().count()).max().unwrap_or_default();
+    for (name, tag) in tags.iter().filter(|_| !shared.json) {
+        let methods = counts.get(name).map_or("no rows".into(), |&methods| count(methods, "method"));
+        say!("{name:width$}  {methods:>15}  {}", tag.definition);
+    }
+    Ok(())
+}
+
+fn show(shared: &Shared, snapshot: &Snapshot, name: &str, limit: usize) -> Result<()> {
+    let folder = snapshot.tag_folder()?;
+    let (tag, mut tagged, path) = (folder.read(name)?, snapshot.tagged(name)?, folder.path(name)?);
+    let (total, is_current) =
+        (tagged.methods.len(), tag.fit.is_some() && snapshot.manifest.tags.get(name) == tag.fit.as_ref());
+    tagged.methods.truncate(limit);
+    if shared.json {
+        let file = path.display().to_string();
+        output::json(
+            &json!({ "name": name, "file": file, "tag": tag, "is_current": is_current, "count": total, "tagged": tagged }),
+        );
+        return Ok(());
+    }
+    say!("{name}: {}, in {}", tag.definition, path.display());
+    describe_fit(&tag);
+    if !is_current {
+        let is_usable = tag.fit.is_some_and(|fit| snapshot.manifest.models.suit(&fit));
+        say!(
+            "The index has no rows for this fit. Run `dendra {}`.",
+            if is_usable { "index".into() } else { format!("tag {name} --refit") }
+        );
+        return Ok(());
+    }
+    let rollup = |it: &Rollup| {
+        let package = it.package.as_ref().map_or(String::new(), |package| format!("  {package}"));
+        say!(
+            "{:>7} of {:<7} {:>6}  {}{package}",
+            it.tagged,
+            it.methods,
+            percent(it.tagged as f64 / it.methods as f64),
+            it.repo
+        );
+    };
+    say!("\n{} have it:", count(total, "method"));
+    tagged.repos.iter().chain(tagged.packages.iter().take(limit)).for_each(rollup);
+    say!("");
+    tagged
+        .methods
+        .iter()
+        .for_each(|it| say!("{:7.3}  {}  {}", it.score, it.method, it.method.location().unwrap_or_default()));
+    Ok(())
+}
+
+fn describe_fit(tag: &Tag) {
+    let (Some(fit), Some(quality)) = (&tag.fit, &tag.held_out) else { return };
+    let name = |name: &Option<String>| name.as_ref().map_or(String::new(), |name| format!(" \"{name}\""));
+    say!(
+        "Neurons of {}: {}",
+        fit.network,
+        fit.neurons.iter().map(|it| format!("{}:{}{}", it.layer, it.neuron, name(&it.name))).join(", ")
+    );
+    let (precision, recall) = (percent(quality.precision.into()), percent(quality.recall.into()));
+    match tag.definition {
+        Property::Examples { .. } => {
+            say!("Held out: recall {recall}, and precision at least {precision}, if only the examples are right.")
+        }
+        _ => say!(
+            "Held out: precision {precision} and recall {recall}, of {}.",
+            count(quality.positives, "distinct method")
+        ),
+    }
+}

@@ -1,0 +1,204 @@
+//! A pretrained text encoder. Each window runs alone and unpadded, so that no neighbour changes its result.
+
+use std::path::Path;
+
+use ort::session::{Session, SessionInputValue};
+use ort::value::{Tensor, TensorElementType};
+use serde::{Deserialize, Serialize};
+use tokenizers::{EncodeOptions, Override, Tokenizer};
+
+use super::hub::Files;
+use super::proto;
+use super::runtime::{Sessions, finite_output};
+use crate::embed::matrix::{add_scaled, normalise};
+use crate::embed::tensors::{TensorReader, TensorWriter};
+use crate::error::{Error, Result};
+use crate::pipeline::{EncoderSettings, Pooling};
+use crate::progress::Progress;
+
+/// Attention costs the square of a window, and sentence encoders are seldom trained on longer ones.
+const DEFAULT_WINDOW: usize = 256;
+/// No tokenizer packs more bytes than this into the average token of code, so the rest need not be tokenised.
+const MAX_BYTES_PER_TOKEN: usize = 32;
+
+pub struct Encoder {
+    sessions: Sessions,
+    tokenizer_json: String,
+    tokenizer: Tokenizer,
+    /// The special tokens before and after a window's own.
+    frame: [Vec<u32>; 2],
+    usage: Usage,
+}
+
+/// How the model is run, once the pipeline and the model's own files have both had their say.
+#[derive(Serialize, Deserialize)]
+struct Usage {
+    output: String,
+    pooling: Pooling,
+    normalise: bool,
+    window: usize,
+    max_windows: usize,
+    dimensions: usize,
+}
+
+impl Encoder {
+    /// Fetches the model if need be, and tries it.
+    pub fn import(settings: &EncoderSettings, progress: &dyn Progress) -> Result<Self> {
+        // Without a runtime there is no point in downloading.
+        super::runtime::identity()?;
+        let files = Files::locate(settings, progress)?;
+        let (tokenizer_path, tokenizer) = files.require(&["tokenizer.json"])?;
+        let names = settings.file.as_deref().map_or(vec!["onnx/model.onnx", "model.onnx"], |file| vec![file]);
+        let (model_path, mut model) = files.require(&names)?;
+        let config = |name: &str| match files.read(name)? {
+            Some(bytes) => serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+                .map_err(|cause| refused(&files.folder.join(name), Error::new(cause))),
+            None => Ok(serde_json::Value::Null),
+        };
+        let (pooling, sentences, limits) =
+            (config("1_Pooling/config.json")?, config("sentence_bert_config.json")?, config("tokenizer_config.json")?);
+        let modes = [("cls_token", Pooling::Cls), ("max_tokens", Pooling::Max), ("lasttoken", Pooling::Last)];
+        let own_pooling = modes.into_iter().find(|(mode, _)| pooling[format!("pooling_mode_{mode}")] == true);
+        let own_window = sentences["max_seq_length"].as_f64().or(limits["model_max_length"].as_f64());
+
+        proto::expose(&mut model, settings.output.as_slice())
+            .map_err(|cause| refused(&model_path, Error::new(cause)))?;
+        let sessions = Sessions::new(model);
+        let outputs: Vec<String> = sessions
+            .with(|session| Ok(session.outputs().iter().map(|output| output.name().into()).collect()))
+            .map_err(|error| refused(&model_path, error))?;
+        let pooled = outputs.iter().find(|name| *name == "sentence_embedding" && settings.pooling.is_none());
+        let usage = Usage {
+            output: settings.output.as_ref().or(pooled).or(outputs.first()).cloned().unwrap_or_default(),
+            pooling: settings.pooling.or(own_pooling.map(|(_, pooling)| pooling)).unwrap_or(Pooling::Mean),
+            normalise: settings.normalise,
+            window: settings
+                .window
+                .map_or(own_window.map_or(DEFAULT_WINDOW, |it| DEFAULT_WINDOW.min(it as usize)), |it| it.0),
+            max_windows: settings.max_windows.0,
+            dimensions: 0,
+        };
+        let mut encoder = Self::new(sessions, encoding_rs::UTF_8.decode(&tokenizer).0.into(), usage)
+            .map_err(|cause| refused(&tokenizer_path, Error::new(cause)))?;
+        // A full window, so that one too long for the model is refused now.
+        let tokens = encoder.tokens(&"return size ".repeat(encoder.usage.window), false).map_err(Error::new)?;
+        let trial = encoder.run(&tokens[..encoder.room().min(tokens.len())]);
+        encoder.usage.dimensions = trial.map_err(|error| refused(&model_path, error))?.len();
+        Ok(encoder)
+    }
+
+    fn new(sessions: Sessions, tokenizer_json: String, usage: Usage) -> Result<Self, String> {
+        let tokenizer = tokenizers::from_str(&tokenizer_json).map_err(|cause| cause.to_string())?;
+        let mut encoder = Self { sessions, tokenizer_json, tokenizer, frame: Default::default(), usage };
+        let (bare, framed) = (encoder.tokens("a", false)?, encoder.tokens("a", true)?);
+        let start = (0..=framed.len()).find(|&at| framed[at..].starts_with(&bare)).unwrap_or_default();
+        encoder.frame = [framed[..start].into(), framed.get(start + bare.len()..).unwrap_or_default().into()];
+        Ok(encoder)
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.usage.dimensions
+    }
+
+    /// The mean of the windows' vectors, weighted by their lengths.
+    pub fn embed(&self, text: &str) -> Result<Vec<f32>> {
+        let limit = self.room() * self.usage.max_windows;
+        let mut tokens =
+            self.tokens(&text[..text.floor_char_boundary(limit * MAX_BYTES_PER_TOKEN)], false).map_err(Error::new)?;
+        tokens.truncate(limit);
+        let mut vector = vec![0.0; self.usage.dimensions];
+        for window in tokens.chunks(self.room()) {
+            add_scaled(&mut vector, window.len() as f32 / tokens.len() as f32, &self.run(window)?);
+        }
+        if self.usage.normalise {
+            normalise(&mut vector);
+        }
+        Ok(vector)
+    }
+
+    /// The tokens of text that fit in a window.
+    fn room(&self) -> usize {
+        self.usage.window.saturating_sub(self.frame[0].len() + self.frame[1].len()).max(1)
+    }
+
+    fn tokens(&self, text: &str, add_special_tokens: bool) -> Result<Vec<u32>, String> {
+        let mut options = EncodeOptions::default();
+        (options.add_special_tokens, options.padding, options.truncation) =
+            (add_special_tokens, Override::Off, Override::Off);
+        let encodings = self.tokenizer.encode(text, &options).wait().map_err(|cause| cause.to_string())?;
+        Ok(encodings.iter().flat_map(|encoding| encoding.ids()).copied().collect())
+    }
+
+    fn run(&self, window: &[u32]) -> Result<Vec<f32>> {
+        let tokens = [&self.frame[0], window, &self.frame[1]].concat();
+        let vector = self.sessions.with(|session| {
+            let outputs = session.run(inputs(session, &tokens)?)?;
+            match finite_output(&outputs, &self.usage.output)? {
+                ([1, (1..)], values) => Ok(values.to_vec()),
+                (&[1, (1..), size @ (1..)], values) => Ok(pool(values, size as usize, self.usage.pooling)),
+                (shape, _) => {
+                    Err(ort::Error::new(format!("its output has the shape {shape:?}, and not that of vectors")))
+                }
+            }
+        })?;
+        match self.usage.dimensions {
+            known if known == 0 || known == vector.len() => Ok(vector),
+            _ => Err(Error::new("the size of its output depends on the text")),
+        }
+    }
+
+    pub fn save<'a>(&'a self, out: TensorWriter<'a>) -> TensorWriter<'a> {
+        out.bytes("onnx", &self.sessions.model[..])
+            .bytes("tokenizer", self.tokenizer_json.as_bytes())
+            .json("usage", &self.usage)
+    }
+
+    pub fn load(tensors: &TensorReader) -> Result<Self, String> {
+        let tokenizer = String::from_utf8_lossy(&tensors.bytes("tokenizer")?).into();
+        Self::new(Sessions::new(tensors.bytes("onnx")?), tokenizer, tensors.json("usage")?)
+    }
+}
+
+fn refused(file: &Path, error: Error) -> Error {
+    let hint = error.hint.clone().unwrap_or("replace the file, or delete it if it was downloaded".into());
+    error.about(format!("cannot use {}", file.display())).hint(hint)
+}
+
+fn inputs(session: &Session, tokens: &[u32]) -> ort::Result<Vec<(String, SessionInputValue<'static>)>> {
+    let (shape, mut inputs) = ([1, tokens.len()], Vec::new());
+    for input in session.inputs() {
+        let values: Vec<i64> = match input.name() {
+            "input_ids" => tokens.iter().map(|&token| token.into()).collect(),
+            "attention_mask" => vec![1; tokens.len()],
+            "token_type_ids" => vec![0; tokens.len()],
+            "position_ids" => (0..tokens.len() as i64).collect(),
+            other => {
+                return Err(ort::Error::new(format!("it wants the input `{other}`, which a text encoder has not")));
+            }
+        };
+        let value = match input.dtype().tensor_type() {
+            Some(TensorElementType::Int32) => {
+                Tensor::from_array((shape, values.iter().map(|&it| it as i32).collect::<Vec<_>>()))?.into()
+            }
+            _ => Tensor::from_array((shape, values))?.into(),
+        };
+        inputs.push((input.name().into(), value));
+    }
+    Ok(inputs)
+}
+
+fn pool(values: &[f32], size: usize, pooling: Pooling) -> Vec<f32> {
+    let (tokens, mut vector) = (values.chunks_exact(size), values[..size].to_vec());
+    match pooling {
+        Pooling::Cls => {}
+        Pooling::Last => vector.copy_from_slice(&values[values.len() - size..]),
+        Pooling::Max => {
+            tokens.for_each(|token| vector.iter_mut().zip(token).for_each(|(most, value)| *most = most.max(*value)))
+        }
+        Pooling::Mean => {
+            vector.fill(0.0);
+            tokens.for_each(|token| add_scaled(&mut vector, size as f32 / values.len() as f32, token));
+        }
+    }
+    vector
+}

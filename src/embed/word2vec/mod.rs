@@ -1,0 +1,190 @@
+//! word2vec (Mikolov et al.) and paragraph vectors (Le and Mikolov), as one model.
+//!
+//! A hidden vector predicts words through logistic units, which are the rows of `output`. It is the
+//! paragraph's vector (PV-DBOW), the mean of that and the words nearby (PV-DM), or the mean of those
+//! words alone (CBOW, which ast2vec uses).
+
+mod infer;
+mod targets;
+mod train;
+
+use super::kernels::{Example, LANES, add_rows, descend};
+use super::matrix::{Matrix, add_scaled};
+use super::tensors::{TensorReader, TensorWriter};
+use super::{Term, Vocabulary};
+use crate::pipeline::{Architecture, Ast2VecSettings, Objective, ParagraphSettings};
+use infer::Noise;
+use targets::Targets;
+use train::Record;
+
+/// The learning rate falls evenly from the first to the second.
+const RATES: [f32; 2] = [0.025, 0.0001];
+/// Words that make up more of the corpus than about this are thinned out.
+const SUBSAMPLING: f64 = 1e-3;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub settings: ParagraphSettings,
+    /// Without paragraph vectors, a method's vector is the mean of its words'.
+    pub has_paragraphs: bool,
+}
+
+impl From<&ParagraphSettings> for Plan {
+    fn from(settings: &ParagraphSettings) -> Self {
+        Self { settings: settings.clone(), has_paragraphs: true }
+    }
+}
+
+impl From<&Ast2VecSettings> for Plan {
+    fn from(&Ast2VecSettings { dimensions, window, negative, min_count, epochs }: &Ast2VecSettings) -> Self {
+        let (architecture, defaults) = (Architecture::Dm, ParagraphSettings::default());
+        let settings = ParagraphSettings { architecture, dimensions, window, negative, min_count, epochs, ..defaults };
+        Self { settings, has_paragraphs: false }
+    }
+}
+
+impl Plan {
+    /// Rows are padded with zeros to suit the kernels.
+    fn width(&self) -> usize {
+        self.settings.dimensions.0.next_multiple_of(LANES)
+    }
+
+    fn has_words(&self) -> bool {
+        self.settings.architecture == Architecture::Dm
+    }
+
+    fn random_vector(&self, out: &mut [f32], rng: &mut fastrand::Rng) {
+        let dimensions = self.settings.dimensions.0;
+        out[..dimensions].fill_with(|| (2.0 * rng.f32() - 1.0) / dimensions as f32);
+    }
+}
+
+pub struct Word2Vec {
+    plan: Plan,
+    pub vocabulary: Vocabulary,
+    counts: Vec<u64>,
+    /// The chance that each word survives subsampling.
+    survival: Vec<f32>,
+    targets: Targets,
+    /// Empty for PV-DBOW.
+    words: Matrix,
+    output: Matrix,
+    noise: Noise,
+}
+
+impl Word2Vec {
+    /// With all weights zero.
+    fn new(plan: Plan, vocabulary: Vocabulary, counts: Vec<u64>) -> Self {
+        let threshold = SUBSAMPLING * counts.iter().sum::<u64>() as f64;
+        let survival = |&count: &u64| ((count as f64 / threshold).sqrt() + 1.0) * threshold / count as f64;
+        let width = plan.width();
+        Self {
+            survival: counts.iter().map(|count| survival(count).min(1.0) as f32).collect(),
+            targets: Targets::new(&counts, &plan.settings),
+            words: Matrix::zeros(if plan.has_words() { counts.len() } else { 0 }, width),
+            output: Matrix::zeros(counts.len(), width),
+            noise: Noise::none(width),
+            plan,
+            vocabulary,
+            counts,
+        }
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.plan.settings.dimensions.0
+    }
+
+    pub fn embed(&self, sentence: &[Term]) -> Vec<f32> {
+        let (sentence, mut vector) = (self.vocabulary.rows(sentence), vec![0.0; self.plan.width()]);
+        match (self.plan.has_paragraphs, self.plan.has_words()) {
+            (false, _) => self.mean_of_words(&sentence, &mut vector),
+            (true, false) => self.solve(&sentence, &mut vector),
+            (true, true) => self.infer_by_descent(&sentence, &mut vector),
+        }
+        vector.truncate(self.dimensions());
+        vector
+    }
+
+    fn mean_of_words(&self, sentence: &[u32], mean: &mut [f32]) {
+        let rows: Vec<&[f32]> = sentence.iter().map(|&word| self.words.row(word as usize)).collect();
+        add_rows(mean, &rows, &vec![1.0 / rows.len() as f32; rows.len()]);
+    }
+
+    /// One pass over a sentence, which moves only `paragraph`. What the shared weights should learn goes to `record`.
+    fn pass(&self, sentence: &[u32], paragraph: &mut [f32], rate: f32, rng: &mut fastrand::Rng, record: &mut Record) {
+        let mut kept = sentence.to_vec();
+        kept.retain(|&word| rng.f32() < self.survival[word as usize]);
+        record.predictions += kept.len();
+        let mut examples = Vec::with_capacity(64);
+        let mut predict = |hidden: &mut [f32], words: &[u32], rng: &mut fastrand::Rng, record: &mut Record| {
+            examples.clear();
+            for &word in words {
+                self.targets.visit(word, rng, |row, label| {
+                    examples.push(Example { vector: self.output.row(row as usize), label });
+                    record.touch_output(row, label);
+                });
+            }
+            descend(hidden, &examples, rate, &mut record.likelihood);
+        };
+        let mut hidden = paragraph.to_vec();
+        if !self.plan.has_words() {
+            predict(paragraph, &kept, rng, record);
+            // The output rows see the paragraph's vector halfway, as they would on average if they took turns.
+            hidden.iter_mut().zip(&*paragraph).for_each(|(before, after)| *before = 0.5 * (*before + after));
+            return record.end_example(&hidden, &[], [&[], &[]]);
+        }
+        let rows: Vec<&[f32]> = kept.iter().map(|&word| self.words.row(word as usize)).collect();
+        let (mut shares, mut change) = (Vec::new(), hidden.clone());
+        for at in 0..kept.len() {
+            let reach = rng.usize(1..=self.plan.settings.window.0);
+            let (before, after) = (at.saturating_sub(reach)..at, at + 1..kept.len().min(at + 1 + reach));
+            let share = 1.0 / (before.len() + after.len() + usize::from(self.plan.has_paragraphs)).max(1) as f32;
+            shares.clear();
+            shares.resize(reach, share);
+            hidden.fill(0.0);
+            for inputs in [&[&*paragraph], &rows[before.clone()], &rows[after.clone()]] {
+                add_rows(&mut hidden, inputs, &shares);
+            }
+            change.copy_from_slice(&hidden);
+            predict(&mut change, &kept[at..=at], rng, record);
+            add_scaled(&mut change, -1.0, &hidden);
+            // As in word2vec, each input takes the hidden vector's whole step.
+            if self.plan.has_paragraphs {
+                add_scaled(paragraph, 1.0, &change);
+            }
+            record.end_example(&hidden, &change, [&kept[before], &kept[after]]);
+        }
+    }
+
+    pub fn save<'a>(&'a self, out: TensorWriter<'a>) -> TensorWriter<'a> {
+        (out.integers("terms", &self.vocabulary.terms).integers("counts", &self.counts))
+            .matrix("words", &self.words)
+            .matrix("output", &self.output)
+            .matrix("noise", &self.noise.vectors)
+            .floats("noise_shares", &self.noise.shares)
+    }
+
+    pub fn load(tensors: &TensorReader, plan: Plan) -> Result<Self, String> {
+        let (terms, counts) = (tensors.integers("terms")?, tensors.integers("counts")?);
+        if terms.len() != counts.len() || counts.iter().any(|count| !(1..1 << 40).contains(count)) {
+            return Err("its word counts do not fit its vocabulary".into());
+        }
+        let (size, width) = (terms.len(), plan.width());
+        let words = tensors.shaped("words", if plan.has_words() { size } else { 0 }, width)?;
+        let (output, noise_rows) = (tensors.shaped("output", size, width)?, tensors.matrix("noise", None)?.row_count());
+        let noise = Noise {
+            vectors: tensors.shaped("noise", noise_rows, width)?,
+            shares: tensors.floats("noise_shares", noise_rows)?,
+        };
+        Ok(Self { words, output, noise, ..Self::new(plan, Vocabulary::new(terms), counts) })
+    }
+
+    fn samples_noise(&self) -> bool {
+        self.plan.settings.objective == Objective::Negative
+    }
+}
+
+/// The learning rate when this share of the work is done.
+fn rate(done: f32) -> f32 {
+    RATES[0] + (RATES[1] - RATES[0]) * done
+}

@@ -1,0 +1,302 @@
+//! Training on every core, with the same result on any number of them.
+//!
+//! word2vec's threads race for the shared weights. Here each round has two halves instead. First the
+//! sentences learn from the shared weights as they stand. Then each shared row learns from the hidden
+//! vectors that met it, in a fixed order. In each half, one thread owns whatever it changes.
+
+use rayon::prelude::*;
+
+use super::{Noise, Plan, Word2Vec, rate};
+use crate::embed::kernels::{Example, Likelihood, add_rows, descend};
+use crate::embed::matrix::Matrix;
+use crate::embed::words::mix;
+use crate::embed::{Term, Vocabulary};
+use crate::progress::Progress;
+
+const TASKS_PER_ROUND: usize = 32;
+/// Rows are dealt to this many groups, which learn in parallel.
+const GROUPS: usize = 32;
+/// Even a small corpus takes this many rounds an epoch, or the halves could not answer each other.
+const MIN_ROUNDS: usize = 24;
+/// Steps that were computed apart overshoot together, so a word takes at most this many in a round.
+const MAX_STEPS_PER_WORD: usize = 48;
+const MAX_WORDS: usize = 1 << 20;
+
+/// A shared row that an example met.
+#[derive(Clone, Copy)]
+struct Touch {
+    row: u32,
+    example: u32,
+    label: f32,
+}
+
+/// What one task of a round leaves for the shared weights to learn.
+#[derive(Default)]
+pub struct Record {
+    /// Inference records nothing.
+    is_on: bool,
+    examples: u32,
+    /// For each example, its hidden vector, and the step that its input words should take.
+    hidden: Vec<f32>,
+    changes: Vec<f32>,
+    output_touches: [Vec<Touch>; GROUPS],
+    word_touches: [Vec<Touch>; GROUPS],
+    pub likelihood: Likelihood,
+    pub predictions: usize,
+}
+
+impl Record {
+    pub fn touch_output(&mut self, row: u32, label: f32) {
+        if self.is_on {
+            self.output_touches[row as usize % GROUPS].push(Touch { row, example: self.examples, label });
+        }
+    }
+
+    pub fn end_example(&mut self, hidden: &[f32], change: &[f32], inputs: [&[u32]; 2]) {
+        if self.is_on {
+            self.hidden.extend_from_slice(hidden);
+            self.changes.extend_from_slice(change);
+            for &row in inputs.into_iter().flatten() {
+                self.word_touches[row as usize % GROUPS].push(Touch { row, example: self.examples, label: 0.0 });
+            }
+            self.examples += 1;
+        }
+    }
+
+    fn start(&mut self) {
+        (self.is_on, self.examples, self.likelihood, self.predictions) = (true, 0, Likelihood::default(), 0);
+        self.hidden.clear();
+        self.changes.clear();
+        self.output_touches.iter_mut().chain(&mut self.word_touches).for_each(Vec::clear);
+    }
+}
+
+/// Consecutive sentences, with their paragraph vectors.
+struct Task {
+    sentences: Vec<Vec<u32>>,
+    paragraphs: Matrix,
+}
+
+impl Word2Vec {
+    /// Also returns each epoch's mean loss for one word.
+    pub fn train(corpus: &[&[Term]], plan: Plan, seed: u64, progress: &dyn Progress) -> (Self, Vec<f32>) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let all = corpus.iter().flat_map(|sentence| sentence.iter().copied());
+        let (vocabulary, counts) = Vocabulary::commonest(all, plan.settings.min_count.0, MAX_WORDS);
+        let mut model = Self::new(plan.clone(), vocabulary, counts);
+        model.words.rows_mut().for_each(|row| plan.random_vector(row, &mut rng));
+        let mut tasks = model.tasks(corpus, &mut rng);
+        let mut records: Vec<Record> = (0..TASKS_PER_ROUND).map(|_| Record::default()).collect();
+
+        let (epochs, rounds) = (plan.settings.epochs.0, tasks.len().div_ceil(TASKS_PER_ROUND));
+        let mut losses = Vec::new();
+        for epoch in 0..epochs {
+            let (mut loss, mut predictions) = (0.0, 0);
+            for (round, tasks) in tasks.chunks_mut(TASKS_PER_ROUND).enumerate() {
+                let records = &mut records[..tasks.len()];
+                let rate = rate((epoch * rounds + round) as f32 / (epochs * rounds) as f32);
+                model.round(tasks, records, rate, rng.u64(..));
+                loss += records.iter().map(|record| record.likelihood.loss()).sum::<f64>();
+                predictions += records.iter().map(|record| record.predictions).sum::<usize>();
+                progress.advance(tasks.iter().map(|task| task.sentences.len()).sum());
+            }
+            losses.push((loss / predictions.max(1) as f64) as f32);
+            progress.loss(losses[epoch]);
+        }
+        if model.samples_noise() && !plan.has_words() {
+            model.noise = Noise::summarise(&model.output, &model.counts);
+        }
+        (model, losses)
+    }
+
+    fn tasks(&self, corpus: &[&[Term]], rng: &mut fastrand::Rng) -> Vec<Task> {
+        let mut sentences: Vec<_> = corpus.par_iter().map(|sentence| self.vocabulary.rows(sentence)).collect();
+        rng.shuffle(&mut sentences);
+        // A round's hidden vectors should stay in the cache. PV-DBOW has one a sentence, and the others one a word.
+        let most = if self.plan.has_words() { 64 } else { 2048 };
+        let size = most.min(self.counts.iter().sum::<u64>() as usize / (TASKS_PER_ROUND * MIN_ROUNDS));
+        let (mut tasks, mut open, mut words, last) = (Vec::new(), Vec::new(), 0, sentences.len());
+        for (number, sentence) in (1..).zip(sentences) {
+            words += sentence.len();
+            open.push(sentence);
+            if words >= size || number == last {
+                let mut paragraphs =
+                    Matrix::zeros(if self.plan.has_paragraphs { open.len() } else { 0 }, self.plan.width());
+                paragraphs.rows_mut().for_each(|row| self.plan.random_vector(row, rng));
+                tasks.push(Task { sentences: std::mem::take(&mut open), paragraphs });
+                words = 0;
+            }
+        }
+        tasks
+    }
+
+    fn round(&mut self, tasks: &mut [Task], records: &mut [Record], rate: f32, seed: u64) {
+        tasks.par_iter_mut().zip(&mut *records).enumerate().for_each(|(number, (task, record))| {
+            let (mut rng, mut blank) =
+                (fastrand::Rng::with_seed(mix(seed, number as u64)), vec![0.0; self.plan.width()]);
+            let mut paragraphs = task.paragraphs.rows_mut();
+            record.start();
+            for sentence in &task.sentences {
+                self.pass(sentence, paragraphs.next().unwrap_or(&mut blank), rate, &mut rng, record);
+            }
+        });
+        self.learn(records, rate);
+    }
+
+    fn learn(&mut self, records: &[Record], rate: f32) {
+        let outputs = records.iter().map(|record| (&record.output_touches, &record.hidden[..]));
+        for_each_row(&mut self.output, outputs.collect(), |row, examples| {
+            descend(row, examples, rate, &mut Likelihood::default());
+        });
+        let inputs = records.iter().map(|record| (&record.word_touches, &record.changes[..]));
+        for_each_row(&mut self.words, inputs.collect(), |row, examples| {
+            let share = (MAX_STEPS_PER_WORD as f32 / examples.len() as f32).min(1.0);
+            for group in examples.chunks(6) {
+                let steps: [&[f32]; 6] = std::array::from_fn(|at| group[at.min(group.len() - 1)].vector);
+                add_rows(row, &steps[..group.len()], &[share; 6]);
+            }
+        });
+    }
+}
+
+/// One record's touches by group, and its examples' vectors.
+type Touches<'r> = (&'r [Vec<Touch>; GROUPS], &'r [f32]);
+
+/// Gives each touched row the examples that met it, in the order of the records.
+fn for_each_row(matrix: &mut Matrix, records: Vec<Touches>, update: impl Fn(&mut [f32], &[Example]) + Sync) {
+    let (width, rows_per_group) = (matrix.cols, matrix.row_count().div_ceil(GROUPS));
+    let mut groups: Vec<Vec<&mut [f32]>> = (0..GROUPS).map(|_| Vec::with_capacity(rows_per_group)).collect();
+    matrix.rows_mut().enumerate().for_each(|(at, row)| groups[at % GROUPS].push(row));
+    groups.into_par_iter().enumerate().with_max_len(1).for_each(|(group, mut rows)| {
+        // A counting sort by row.
+        let mut places = vec![0; rows.len() + 1];
+        let touches = records.iter().flat_map(|(touches, _)| &touches[group]);
+        touches.for_each(|touch| places[touch.row as usize / GROUPS + 1] += 1);
+        (1..places.len()).for_each(|at| places[at] += places[at - 1]);
+        let mut examples = vec![Example { vector: &[], label: 0.0 }; places[rows.len()]];
+        for (touches, vectors) in &records {
+            for &Touch { row, example, label } in &touches[group] {
+                let place = &mut places[row as usize / GROUPS];
+                examples[*place] = Example { vector: &vectors[example as usize * width..][..width], label };
+                *place += 1;
+            }
+        }
+        let mut start = 0;
+        for (row, &end) in rows.iter_mut().zip(&places) {
+            if end > start {
+                update(row, &examples[std::mem::replace(&mut start, end)..end]);
+            }
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::embed::kernels::tests::assert_slope;
+    use crate::embed::matrix::{dot, normalise};
+    use crate::pipeline::{Architecture, Objective, ParagraphSettings, Within};
+    use crate::progress::Silent;
+
+    fn plans() -> impl Iterator<Item = Plan> {
+        let shapes = [(Architecture::Dbow, true), (Architecture::Dm, true), (Architecture::Dm, false)];
+        itertools::iproduct!(shapes, [Objective::Negative, Objective::Hierarchical]).map(
+            |((architecture, has_paragraphs), objective)| {
+                let (dimensions, min_count, epochs) = (Within(20), Within(1), Within(15));
+                let settings =
+                    ParagraphSettings { architecture, objective, dimensions, min_count, epochs, ..Default::default() };
+                Plan { settings, has_paragraphs }
+            },
+        )
+    }
+
+    /// Sentences on eight topics, each with a hundred words of its own.
+    fn corpus(sentences: u64) -> Vec<Vec<Term>> {
+        let mut rng = fastrand::Rng::with_seed(sentences);
+        (0..sentences).map(|at| (0..30).map(|_| at % 8 * 100 + rng.u64(..100)).collect()).collect()
+    }
+
+    fn trained(plan: Plan) -> (Word2Vec, Vec<f32>) {
+        let corpus = corpus(800);
+        Word2Vec::train(&corpus.iter().map(Vec::as_slice).collect::<Vec<_>>(), plan, 1, &Silent)
+    }
+
+    #[test]
+    fn every_step_follows_the_gradient() {
+        for plan in plans() {
+            let fresh = || {
+                let (mut model, mut rng) = (
+                    Word2Vec::new(plan.clone(), Vocabulary::new((0..4).collect()), vec![9, 5, 3, 2]),
+                    fastrand::Rng::with_seed(2),
+                );
+                model.survival.fill(1.0);
+                model.words.data.iter_mut().chain(&mut model.output.data).for_each(|weight| *weight = rng.f32() - 0.5);
+                let paragraph = (0..32).map(|_| if plan.has_paragraphs { rng.f32() - 0.5 } else { 0.0 });
+                (model, paragraph.collect::<Vec<f32>>())
+            };
+            let pass = |model: &Word2Vec, paragraph: &mut [f32], rate: f32| {
+                let mut record = Record::default();
+                record.start();
+                model.pass(&[1, 2], paragraph, rate, &mut fastrand::Rng::with_seed(3), &mut record);
+                record
+            };
+            const RATE: f32 = 2e-4;
+            let ((before, old), (mut after, mut new)) = (fresh(), fresh());
+            let record = pass(&after, &mut new, RATE);
+            after.learn(&[record], RATE);
+            // The hidden vector is a mean of this many inputs, each of which takes the whole step.
+            let inputs = if plan.has_words() && plan.has_paragraphs { 2.0 } else { 1.0 };
+            let check = |step: f32, nudge: &dyn Fn(&mut Word2Vec, &mut [f32], f32)| {
+                assert_slope(-step / RATE, |by| {
+                    let (mut model, mut paragraph) = fresh();
+                    nudge(&mut model, &mut paragraph, by);
+                    pass(&model, &mut paragraph, 0.0).likelihood.loss() as f32
+                });
+            };
+            for at in (0..128).step_by(7) {
+                check(after.output.data[at] - before.output.data[at], &|model, _, by| model.output.data[at] += by);
+                if plan.has_words() {
+                    let step = (after.words.data[at] - before.words.data[at]) / inputs;
+                    check(step, &|model, _, by| model.words.data[at] += by);
+                }
+                if plan.has_paragraphs {
+                    check((new[at % 32] - old[at % 32]) / inputs, &|_, paragraph, by| paragraph[at % 32] += by);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn unseen_sentences_land_nearest_their_own_topic() {
+        for plan in plans() {
+            let (model, losses) = trained(plan.clone());
+            assert!(losses[14] < 0.9 * losses[0], "{losses:?}");
+            let mut vectors: Vec<_> = corpus(16).iter().map(|sentence| model.embed(sentence)).collect();
+            vectors.iter_mut().for_each(|vector| normalise(vector));
+            for (topic, vector) in vectors[..8].iter().enumerate() {
+                let nearest = (8..16).max_by(|&a, &b| dot(vector, &vectors[a]).total_cmp(&dot(vector, &vectors[b])));
+                assert_eq!(nearest, Some(topic + 8), "{:?}", plan.settings);
+            }
+        }
+    }
+
+    #[test]
+    fn solving_agrees_with_descent() {
+        for plan in plans().filter(|plan| !plan.has_words()) {
+            let (model, _) = trained(plan);
+            let (sentence, mut descended) = (&corpus(1)[0], vec![0.0; 32]);
+            model.infer_by_descent(&model.vocabulary.rows(sentence), &mut descended);
+            let mut solved = model.embed(sentence);
+            [&mut solved, &mut descended].into_iter().for_each(|vector| normalise(vector));
+            assert!(dot(&solved, &descended[..20]) > 0.95);
+        }
+    }
+
+    #[test]
+    fn threads_change_no_bit() {
+        for plan in plans().step_by(3) {
+            let [one, three] = [1, 3].map(|threads| crate::runtime::with_pool(threads, || trained(plan.clone()).0));
+            assert_eq!((one.output, one.words), (three.output, three.words));
+        }
+    }
+}

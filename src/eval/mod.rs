@@ -1,0 +1,3 @@
+//! The papers' experiments, on any index.
+
+pub mod neurons;

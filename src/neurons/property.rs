@@ -1,0 +1,63 @@
+//! The ways to say which methods have a property.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Property {
+    /// A cyclomatic complexity of at least this.
+    Complexity(u32),
+    /// The name contains one of these, in any case.
+    Name(Vec<String>),
+    Annotation(String),
+    /// It calls one of these: a `name`, a `Type.name` or a `Type.*`.
+    Calls(Vec<String>),
+    /// A CSV or Parquet file of methods.
+    Labels(PathBuf),
+    /// A few methods that have it, and perhaps some that do not. Nothing is known of the others.
+    Examples {
+        like: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        unlike: Vec<String>,
+    },
+    /// A coin is tossed for each method.
+    Random,
+}
+
+impl Property {
+    /// The rows of the paper's Table I, each with the best accuracy that it reports.
+    pub fn of_the_paper() -> Vec<(Self, u8)> {
+        const NAMES: [(&str, u8); 11] = [
+            ("sort", 77),
+            ("find", 87),
+            ("search", 87),
+            ("locate", 63),
+            ("sort find", 87),
+            ("find search", 85),
+            ("find locate", 85),
+            ("hash", 91),
+            ("crypt", 63),
+            ("hash crypt", 79),
+            ("hash sort", 69),
+        ];
+        let names = NAMES.map(|(patterns, best)| (Self::Name(patterns.split(' ').map(String::from).collect()), best));
+        [(Self::Random, 54), (Self::Complexity(10), 89)].into_iter().chain(names).collect()
+    }
+}
+
+impl fmt::Display for Property {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Complexity(least) => write!(f, "complexity ≥ {least}"),
+            Self::Name(patterns) => write!(f, "name has {}", patterns.join(" or ")),
+            Self::Annotation(name) => write!(f, "annotated @{}", name.trim_start_matches('@')),
+            Self::Calls(targets) => write!(f, "calls {}", targets.join(" or ")),
+            Self::Labels(file) => write!(f, "labelled in {}", file.display()),
+            Self::Examples { like, .. } => write!(f, "like {} examples", like.len()),
+            Self::Random => f.write_str("random labels"),
+        }
+    }
+}
