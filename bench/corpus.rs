@@ -16,12 +16,12 @@ pub struct Projects {
     train: Vec<PathBuf>,
     /// The repositories to test on
     #[arg(long, num_args = 1.., required = true)]
-    test: Vec<PathBuf>,
+    pub test: Vec<PathBuf>,
     /// The most methods to train on
     #[arg(long, default_value_t = 20_000)]
     methods: usize,
     #[arg(long, default_value_t = 4000)]
-    test_methods: usize,
+    pub test_methods: usize,
 }
 
 impl Projects {

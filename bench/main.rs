@@ -4,6 +4,7 @@
 
 mod baseline;
 mod corpus;
+mod editor;
 mod faults;
 mod harness;
 mod models;
@@ -57,6 +58,18 @@ enum Command {
     Code2vec(Projects),
     /// The dense autoencoder's training beside PyTorch's
     Autoencoder(Projects),
+    /// Completion through `lsp`: its quality, latency and memory, and those of Eclipse's server
+    Editor {
+        /// A repository, or with --jdtls, one source root
+        root: PathBuf,
+        #[arg(long, default_value_t = 2000)]
+        sites: usize,
+        /// The command that starts Eclipse's server
+        #[arg(long)]
+        jdtls: Option<String>,
+    },
+    /// The paragraph-vector ranker beside the same on gensim
+    Sequences(Projects),
     /// An ONNX encoder beside Python's onnxruntime
     Onnx {
         repository: PathBuf,
@@ -75,6 +88,8 @@ fn main() {
         Some(Command::Code2vec(projects)) => models::name_prediction(&projects),
         Some(Command::Autoencoder(projects)) => models::beside_pytorch(&projects),
         Some(Command::Onnx { repository, methods }) => models::beside_onnxruntime(&repository, methods),
+        Some(Command::Editor { root, sites, jdtls }) => editor::beside_peer(&root, sites, jdtls.as_deref()),
+        Some(Command::Sequences(projects)) => models::ranker_beside_gensim(&projects),
         None => println!("Name a benchmark and a repository; `cargo bench -- --help` lists them."),
     }
 }

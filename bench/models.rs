@@ -3,16 +3,23 @@
 use std::collections::HashSet;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Instant;
 
+use dendra::complete::model::RankerModel;
+use dendra::complete::paragraph::Sequences;
 use dendra::embed::code2vec::{self, Code2Vec};
 use dendra::embed::matrix::{Matrix, normalise};
 use dendra::embed::onnx::Encoder;
 use dendra::embed::word2vec::Word2Vec;
-use dendra::embed::{Term, words};
+use dendra::embed::{Embedder, Input, Term, words};
+use dendra::eval::sampling;
+use dendra::eval::scratch::ScratchIndex;
+use dendra::facts::{Key, Text};
 use dendra::neurons::dense::Dense;
 use dendra::pipeline::*;
 use dendra::progress::Silent;
+use dendra::query::{Completer, Workspace};
 use dendra::runtime::{cores, with_pool};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -123,6 +130,58 @@ pub fn beside_gensim(projects: &Projects) {
             "  name F1    {ours:7.1}, gensim {learned:.1} against its learned vectors and {inferred:.1} against inferred ones"
         );
     }
+}
+
+/// Both are trained on other projects, and rank the same candidates, with the alphabet to fill the list.
+pub fn ranker_beside_gensim(projects: &Projects) {
+    let [mut sequences, _] =
+        projects.read(|method| [std::slice::from_ref(&method.name), &method.call_sequence].concat());
+    sequences.retain(|names| names.len() > 1);
+    let (mut sites, exchange) = (Vec::new(), Exchange::new());
+    for root in &projects.test {
+        let mut index = ScratchIndex::new(root.clone(), &Pipeline::default()).unwrap();
+        let workspace = Arc::new(Workspace::new(index.at(None).unwrap(), None).unwrap());
+        let mut completer = Completer::new(workspace.clone(), Arc::default(), RankerModel::built_in());
+        for exercise in
+            sampling::sample(&workspace, projects.test_methods / projects.test.len(), usize::MAX, 0).unwrap()
+        {
+            let read =
+                exercise.for_each_site(workspace.indexed_text(&exercise.file).unwrap().as_deref(), |buffer, answer| {
+                    let found = buffer.and_then(|buffer| completer.sequence_and_candidates(buffer).unwrap());
+                    Ok(found.map(|[context, candidates]| (context, candidates, answer.clone())))
+                });
+            sites.extend(read.unwrap().into_iter().flatten());
+        }
+    }
+    exchange.write("sequences.json", serde_json::to_vec(&sequences).unwrap());
+    exchange.write("sites.json", serde_json::to_vec(&sites).unwrap());
+
+    let settings = &Pipeline::load("papers".as_ref()).unwrap().embeddings["calls"];
+    let inputs = sequences.iter().map(|names| Input::Sentence(words::hashed_names(names, Words::Names))).collect_vec();
+    let embedder = Embedder::train("", settings, &inputs, 1, &Silent).unwrap().0;
+    let ranker =
+        Sequences::new(embedder.into(), Words::Names, sequences.into_iter().map(|it| (it, Key(0))).collect()).unwrap();
+    let reciprocal_rank = |(context, candidates, answer): &(Vec<Text>, Vec<Text>, Text)| {
+        let names = candidates.iter().map(Text::as_str).collect_vec();
+        let scores = ranker.score(context, &names, Key(1)).unwrap();
+        let mut best = scores.into_iter().zip(names).k_smallest_by(10, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+        best.position(|(_, name)| name == answer).map_or(0.0, |rank| 1.0 / (rank + 1) as f64)
+    };
+    let (ranks, seconds) = timed(1, || sites.iter().map(reciprocal_rank).collect_vec());
+    let (gensim, count) = (exchange.run("sequences.py", &[]), sites.len() as f64);
+    let mrr = ranks.iter().sum::<f64>() / count;
+    let margin = 1.96 * ranks.iter().map(|rank| (rank - mrr).powi(2)).sum::<f64>().sqrt() / count;
+    println!(
+        "{} sequences and {count} sites: MRR@10 {mrr:.3} ± {margin:.3}, gensim {:.3}",
+        inputs.len(),
+        gensim("mrr")
+    );
+    println!(
+        "{:.3} ms a query, gensim {:.3}: {:.1} times",
+        1e3 * seconds / count,
+        1e3 * gensim("seconds") / count,
+        gensim("seconds") / seconds
+    );
 }
 
 pub fn name_prediction(projects: &Projects) {

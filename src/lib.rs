@@ -13,6 +13,7 @@ pub mod facts;
 pub mod git;
 pub mod index;
 pub mod java;
+mod lsp;
 pub mod neurons;
 pub mod pipeline;
 pub mod progress;

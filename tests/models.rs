@@ -1,24 +1,6 @@
 //! Training once, freezing, and reading the neurons.
 
-use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has};
-
-const VECTORS: &str =
-    "SELECT sum(hash(e)::HUGEINT), (SELECT sum(hash(a)::HUGEINT) FROM activations a) FROM embeddings e";
-
-/// Methods on three themes, each in forty variations.
-fn themed() -> String {
-    let themes = [("Socket", "connect", "port"), ("Invoice", "pay", "amount"), ("Image", "draw", "pixel")];
-    let file = |(ty, verb, noun): (&str, &str, &str)| {
-        let method = |n: usize| {
-            format!(
-                "void {verb}{ty}{n}({ty} x, int {noun}) {{ {} x.{verb}({noun} + {n}); }}\n",
-                "if (x == null) return;".repeat(n % 4)
-            )
-        };
-        format!("//- {ty}s.java\nclass {ty}s {{\n{}}}\n", (0..40).map(method).collect::<String>())
-    };
-    themes.map(file).concat()
-}
+use crate::support::{Fixture, SHOP, TINY_MODELS, VECTORS, assert_has, themed};
 
 #[test]
 fn alike_methods_are_near_and_share_neurons() {
@@ -32,10 +14,11 @@ fn alike_methods_are_near_and_share_neurons() {
     let ranking = fixture.json(&["neurons", "--limit", "5"]);
     let best = &ranking["neurons"][0];
     assert_eq!(best["entropy_band"], "middle");
-    let shown = fixture.json(&["neurons", "show", &best["neuron"].to_string(), "--limit", "3"]);
+    let shown = fixture.json(&["neurons", "show", &format!("{}:{}", best["layer"], best["neuron"]), "--limit", "3"]);
     let top = fixture.sql(&format!(
-        "SELECT method_id FROM activations WHERE neuron = {} ORDER BY value DESC, method_id LIMIT 3",
-        best["neuron"]
+        "SELECT method_id FROM activations JOIN methods USING (method_id) WHERE layer = {} AND neuron = {} \
+         ORDER BY value DESC, body_hash LIMIT 3",
+        best["layer"], best["neuron"]
     ));
     assert_eq!(
         shown["methods"].as_array().unwrap().iter().map(|it| it["method_id"].as_str().unwrap()).collect::<Vec<_>>(),
@@ -76,7 +59,7 @@ fn models_stay_frozen_until_retrained_and_can_be_shared() {
     fixture.file("pipeline.toml", TINY_MODELS.replace("neurons = 24", "neurons = 30"));
     fixture.fails(&["index"], 1, &["trained with neurons = 24", "asks for 30", "--retrain"]);
     fixture.update(&["--retrain"]);
-    assert_eq!(fixture.value("SELECT count(*) FROM neurons"), "30");
+    assert_eq!(fixture.value("SELECT count(*) FROM neurons WHERE layer = 0"), "30");
     assert_ne!(fixture.json(&["status"])["models"], models);
     fixture.verify();
     fixture.fails(&["index", "--models", "shop"], 1, &["neither a model pack nor"]);

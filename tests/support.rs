@@ -17,6 +17,8 @@ pub struct Fixture {
     dir: TempDir,
     pub repo: PathBuf,
     pub index: PathBuf,
+    /// The user's cache folder.
+    pub cache: PathBuf,
 }
 
 impl Fixture {
@@ -24,7 +26,7 @@ impl Fixture {
     pub fn empty() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
-        let fixture = Self { repo: root.join("shop"), index: root.join("index"), dir };
+        let fixture = Self { repo: root.join("shop"), index: root.join("index"), cache: root.join("cache"), dir };
         git(&root, &["init", "-q", "-b", "main", "shop"]);
         fixture
     }
@@ -69,10 +71,10 @@ impl Fixture {
     pub fn command(&self, args: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dendra"));
         command.args(args).current_dir(self.path("")).env("DENDRA_INDEX", &self.index).env("HOME", self.path("home"));
-        for variable in ["DENDRA_HEAD", "GRADLE_USER_HOME", "XDG_CACHE_HOME"] {
+        for variable in ["DENDRA_HEAD", "DENDRA_WEIGHTS", "GRADLE_USER_HOME", "ORT_DYLIB_PATH"] {
             command.env_remove(variable);
         }
-        command.env("no_proxy", "127.0.0.1");
+        command.env("no_proxy", "127.0.0.1").env("XDG_CACHE_HOME", &self.cache);
         command
     }
 
@@ -203,7 +205,23 @@ pub fn duckdb(script: &str) -> Vec<String> {
         .collect()
 }
 
-fn feed(command: &mut Command, input: &str) -> Output {
+/// The page's document, once its scripts have run in Chromium.
+pub fn rendered(url: &str) -> String {
+    let (profile, mut chromium) = (tempfile::tempdir().unwrap(), Command::new("chromium"));
+    chromium.args([
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]);
+    chromium
+        .args(["--no-first-run", "--virtual-time-budget=5000", "--dump-dom", url])
+        .arg(format!("--user-data-dir={}", profile.path().display()));
+    succeeded(feed(&mut chromium, ""))
+}
+
+pub fn feed(command: &mut Command, input: &str) -> Output {
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = child
         .unwrap_or_else(|error| panic!("cannot run {command:?} ({error}); `tests/run` installs what the tests need"));
@@ -223,6 +241,25 @@ pub fn succeeded(output: Output) -> String {
 #[track_caller]
 pub fn assert_has(text: &str, phrases: &[&str]) {
     phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "`{phrase}` is not in:\n{text}"));
+}
+
+/// Changes if any vector or activation does.
+pub const VECTORS: &str =
+    "SELECT sum(hash(e)::HUGEINT), (SELECT sum(hash(a)::HUGEINT) FROM activations a) FROM embeddings e";
+
+/// Methods on three themes, each in forty variations.
+pub fn themed() -> String {
+    let themes = [("Socket", "connect", "port"), ("Invoice", "pay", "amount"), ("Image", "draw", "pixel")];
+    let file = |(ty, verb, noun): (&str, &str, &str)| {
+        let method = |n: usize| {
+            format!(
+                "void {verb}{ty}{n}({ty} x, int {noun}) {{ {} x.{verb}({noun} + {n}); }}\n",
+                "if (x == null) return;".repeat(n % 4)
+            )
+        };
+        format!("//- {ty}s.java\nclass {ty}s {{\n{}}}\n", (0..40).map(method).collect::<String>())
+    };
+    themes.map(file).concat()
 }
 
 /// A small project with enough in it for every table to have rows.

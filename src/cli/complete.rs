@@ -1,17 +1,21 @@
-//! `complete`, for one cursor or for a stream of requests.
+//! `complete`, `lsp` and `train-ranker`.
 
 use std::io::BufRead;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use serde::Deserialize;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Shared;
-use super::args::{CompleteArgs, RankerName};
-use super::output::{self, note, say};
-use crate::complete::Buffer;
-use crate::error::{Error, Result};
-use crate::java::Extractor;
-use crate::query::Ranker;
+use super::args::{CompleteArgs, WeightsArgs};
+use super::output::{self, Bar, count, note, say};
+use crate::complete::buffer::offset_of;
+use crate::complete::model::RankerModel;
+use crate::error::{Error, IoContext, Result};
+use crate::java::unify_line_endings;
+use crate::query::{Buffer, Completer, Details, Ranker, SiteIndex, Suggestion, Workspace};
 
 #[derive(Deserialize)]
 struct Request {
@@ -22,30 +26,48 @@ struct Request {
     text: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Answer {
+    #[serde(flatten)]
+    suggestion: Suggestion,
+    #[serde(flatten)]
+    details: Details,
+}
+
+impl WeightsArgs {
+    pub fn load(&self) -> Result<Arc<RankerModel>> {
+        let Some(path) = &self.weights else { return Ok(RankerModel::built_in()) };
+        let model = RankerModel::from_bytes(&std::fs::read(path).doing("read", path)?).map(Arc::new);
+        model.map_err(|cause| {
+            Error::new(format!("cannot use {}: {cause}", path.display()))
+                .hint("make it again with `dendra train-ranker`")
+        })
+    }
+}
+
 pub fn run(shared: &Shared, args: &CompleteArgs) -> Result<()> {
-    let snapshot = shared.snapshot()?;
-    let pipeline = snapshot.pipeline()?;
-    let (encoding, limits) = (pipeline.files.encoding.0, pipeline.limits);
-    let mut extractor = Extractor::new(encoding, limits);
-    let ranker = match args.ranker {
-        RankerName::Ngram => Ranker::Ngram,
-        RankerName::NgramCache => Ranker::NgramWithCache,
-    };
-    let mut answer = |Request { path, line, col, text }| {
-        let text =
-            text.map_or_else(|| snapshot.content(&path).map(|bytes| encoding.decode(&bytes).0.into_owned()), Ok)?;
-        if text.len() > limits.file_bytes.0 {
-            return Err(Error::new(format!("{path} is over the limit of {} bytes", limits.file_bytes.0)));
-        }
-        snapshot.complete(
-            &Buffer { file: &snapshot.file(&path)?, text: &text, line, col },
-            &mut extractor,
-            ranker,
-            args.limit,
-        )
+    let position = args
+        .position
+        .as_ref()
+        .map(|it| parse_position(it).ok_or_else(|| Error::usage(format!("`{it}` is not FILE:LINE:COL"))));
+    let (position, ranker) = (position.transpose()?, Ranker::from(args.ranker));
+    let workspace = Arc::new(Workspace::new(shared.snapshot()?.into(), None)?);
+    let sites = if ranker == Ranker::Learned { workspace.snapshot.site_index(None)? } else { SiteIndex::default() };
+    let mut completer = Completer::new(workspace.clone(), sites.into(), args.weights.load()?);
+    completer.language.prepare(ranker)?;
+    let mut answer = |Request { path, line, col, text }| -> Result<Vec<Answer>> {
+        let text = text.map_or_else(|| workspace.text(&path), Ok)?;
+        let text = unify_line_endings(text.trim_start_matches('\u{FEFF}'));
+        let Some(offset) = offset_of(&text, line, col) else { return Ok(Vec::new()) };
+        let suggestions =
+            completer.complete(Buffer { file: &workspace.file(&path)?, text: &text, offset }, ranker, args.limit)?;
+        suggestions
+            .into_iter()
+            .map(|suggestion| Ok(Answer { details: workspace.details(&suggestion)?, suggestion }))
+            .collect()
     };
 
-    let Some(position) = &args.position else {
+    let Some(position) = position else {
         for line in std::io::stdin().lock().split(b'\n') {
             let line = line.map_err(|cause| Error::new(format!("cannot read the requests: {cause}")))?;
             let line = encoding_rs::UTF_8.decode_with_bom_removal(&line).0;
@@ -58,22 +80,48 @@ pub fn run(shared: &Shared, args: &CompleteArgs) -> Result<()> {
         }
         return Ok(());
     };
-    let suggestions =
-        answer(parse_position(position).ok_or_else(|| Error::usage(format!("`{position}` is not FILE:LINE:COL")))?)?;
+    let answers = answer(position)?;
     if shared.json {
-        output::json(&json!({ "suggestions": suggestions }));
-    } else if suggestions.is_empty() {
-        note!(
-            "No suggestions: the position must be inside the file, in a method's code, where a known name can follow."
-        );
+        output::json(&json!({ "suggestions": answers }));
+    } else if answers.is_empty() {
+        note!("No suggestions: the position must be inside the file, where a method's name can be written in code.");
     } else {
-        suggestions.iter().for_each(|it| say!("{:.3}  {}", it.score, it.name));
+        answers.iter().for_each(print);
     }
     Ok(())
+}
+
+fn print(Answer { suggestion, details }: &Answer) {
+    let Suggestion { name, score, overloads, .. } = suggestion;
+    let more =
+        if overloads.len() > 1 { format!(" and {}", count(overloads.len() - 1, "overload")) } else { String::new() };
+    say!(
+        "{score:.3}  {}{more}",
+        overloads.first().map_or(format!("{name} (a guess: its type is missing)"), |it| it.signature.clone())
+    );
+    details.doc.iter().filter_map(|doc| doc.lines().next()).for_each(|line| say!("         {line}"));
+    details
+        .example
+        .iter()
+        .for_each(|it| say!("         {}:{}  {}", it.path.rsplit('/').next().unwrap_or_default(), it.line, it.text));
 }
 
 fn parse_position(position: &str) -> Option<Request> {
     let (rest, col) = position.rsplit_once(':')?;
     let (path, line) = rest.rsplit_once(':')?;
     Some(Request { path: path.into(), line: line.parse().ok()?, col: col.parse().ok()?, text: None })
+}
+
+pub fn train(shared: &Shared, sources: &[PathBuf], out: &Path, sites: usize) -> Result<()> {
+    // An unwritable path should not be found out only after the training.
+    std::fs::File::options().create(true).append(true).open(out).doing("write", out)?;
+    let (model, summary) = crate::eval::ranker::train(sources, sites, &Bar::with_losses())?;
+    std::fs::write(out, model.to_bytes()).doing("write", out)?;
+    if shared.json {
+        output::json(&summary);
+    } else {
+        say!("Trained on {} of {}.", count(summary.sites, "call"), summary.projects.iter().join(", "));
+        say!("Use it with `--weights {}`.", output::shell_word(&out.to_string_lossy()));
+    }
+    Ok(())
 }

@@ -1,14 +1,26 @@
 //! `eval`.
 
+use std::sync::Arc;
+
+use clap::ValueEnum;
+use itertools::Itertools;
+use serde_json::json;
+
 use super::Shared;
-use super::args::Experiment;
-use super::output::{self, Bar, count, note, say};
-use crate::error::Result;
+use super::args::{CompletionTrial, Experiment, NaturalnessTrial, RankerName, TrialArgs};
+use super::output::{self, Bar, count, note, percent, say};
+use crate::complete::ngram::Smoothing;
+use crate::error::{IoContext, Result};
 use crate::eval;
+use crate::eval::naturalness::{Curve, ORDERS};
+use crate::query::Snapshot;
+use crate::web::{self, Plot};
 
 pub fn run(shared: &Shared, experiment: Experiment) -> Result<()> {
     let snapshot = shared.snapshot()?;
     match experiment {
+        Experiment::Completion(trial) => completion(shared, snapshot, &trial)?,
+        Experiment::Naturalness(trial) => naturalness(shared, &snapshot, &trial)?,
         Experiment::Neurons { network, pick_on_test } => {
             let found = eval::neurons::evaluate(
                 &snapshot,
@@ -25,6 +37,85 @@ pub fn run(shared: &Shared, experiment: Experiment) -> Result<()> {
         }
     }
     Ok(())
+}
+
+impl TrialArgs {
+    fn corpus(&self) -> Result<Option<Snapshot>> {
+        self.corpus.as_ref().map(|dir| Snapshot::open(dir, &Default::default())).transpose()
+    }
+
+    fn plot(&self, title: &'static str, plots: impl Iterator<Item = Plot>) -> Result<()> {
+        let Some(path) = &self.plots else { return Ok(()) };
+        std::fs::write(path, web::plots(title, &plots.collect_vec())).doing("write", path)
+    }
+}
+
+/// As it is spelled in JSON.
+fn word(value: &impl serde::Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().into()
+}
+
+fn completion(shared: &Shared, snapshot: Snapshot, trial: &CompletionTrial) -> Result<()> {
+    let rankers = if trial.ranker.is_empty() { RankerName::value_variants() } else { &trial.ranker };
+    let plan = eval::completion::Plan {
+        modes: trial.mode.iter().map(|&mode| mode.into()).collect(),
+        rankers: rankers.iter().map(|&ranker| ranker.into()).collect(),
+        sites: trial.sites.get(),
+        seed: trial.seed,
+        corpus: trial.common.corpus()?.map(Arc::new),
+        model: trial.weights.load()?,
+    };
+    let found = eval::completion::evaluate(snapshot.into(), &plan, &Bar::new())?;
+    if shared.json {
+        output::json(&found);
+    } else {
+        say!("project  ranker       sites  MRR@10    R@1    R@5   R@10  median ms  99th ms");
+        for it in &found.scores {
+            let (mode, ranker, recall) =
+                (word(&it.mode), word(&it.ranker), [1, 5, 10].map(|k| format!("{:7.3}", it.recall[k - 1])).concat());
+            say!("{mode:9}{ranker:11}{:>7}{:>8.3}{recall}{:>11.2}{:>9.2}", it.sites, it.mrr, it.median_ms, it.p99_ms);
+        }
+        found.notes.iter().for_each(|text| note!("note: {text}"));
+    }
+    let plots = found.scores.chunk_by(|a, b| a.mode == b.mode).map(|scores| {
+        let series = scores.iter().map(|it| (format!("{} (MRR {:.2})", word(&it.ranker), it.mrr), &it.recall[..]));
+        Plot::new(format!("Recall@k: {}", word(&scores[0].mode)), "k", 1, series)
+    });
+    trial.common.plot("Completion", plots)
+}
+
+fn naturalness(shared: &Shared, snapshot: &Snapshot, trial: &NaturalnessTrial) -> Result<()> {
+    let smoothing = if trial.kneser_ney { Smoothing::KneserNey } else { Smoothing::JelinekMercer };
+    let mut curves = eval::naturalness::evaluate(snapshot, trial.common.corpus()?.as_ref(), smoothing)?;
+    curves.sort_by(|a, b| a.project.cmp(&b.project));
+    let projects = || curves.chunk_by(|a, b| a.project == b.project);
+    fn lines(curves: &[Curve]) -> impl Iterator<Item = (String, &[f64])> {
+        curves.iter().flat_map(|it| {
+            [(word(&it.words), &it.with_unknown[..]), (format!("known {}", word(&it.words)), &it.without_unknown)]
+        })
+    }
+    if shared.json {
+        output::json(&json!({ "orders": ORDERS.collect_vec(), "curves": curves }));
+    }
+    for curves in projects().filter(|_| !shared.json) {
+        let known = |it: &Curve| {
+            format!(
+                "{} of its {} ({} of the distinct ones)",
+                percent(it.coverage),
+                word(&it.words),
+                percent(it.vocabulary_coverage)
+            )
+        };
+        say!("{}: the model knows {}.", curves[0].project, curves.iter().map(known).join(", and "));
+        say!("{:16}{}", "bits, by order", ORDERS.map(|order| format!("{order:>7}")).join(""));
+        lines(curves)
+            .for_each(|(name, bits)| say!("{name:16}{}", bits.iter().map(|bits| format!("{bits:>7.2}")).join("")));
+        say!("");
+    }
+    let plot = |curves: &[Curve]| {
+        Plot::new(format!("Bits for each word: {}", curves[0].project), "order", *ORDERS.start(), lines(curves))
+    };
+    trial.common.plot("Naturalness", projects().map(plot))
 }
 
 fn print_neurons(table: &eval::neurons::Table) {

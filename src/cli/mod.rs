@@ -28,6 +28,8 @@ use crate::store::{Head, Store, Writer};
 use args::{Cli, Command};
 use output::{Bar, bytes, count, note, say};
 
+const INDEX_NAME: &str = ".dendra";
+
 pub fn main() -> ExitCode {
     crate::embed::onnx::runtime::disable_telemetry();
     let cli = Cli::parse();
@@ -67,19 +69,24 @@ impl Shared<'_> {
 
 /// The nearest `.dendra` at or above here. A run that names its sources must not take over one further up.
 fn default_index(command: &Command) -> PathBuf {
-    const NAME: &str = ".dendra";
     let names_sources = match command {
         Command::Index(index) | Command::Watch { index, .. } => !index.sources.is_empty() || index.pipeline.is_some(),
         _ => false,
     };
     let here = std::env::current_dir().unwrap_or_default();
-    // The search ends at the top of the repository.
-    let folders = here.ancestors().take_while_inclusive(|folder| !folder.join(".git").exists());
-    let nearest = folders.map(|folder| folder.join(NAME)).find(|index| index.is_dir());
-    nearest.filter(|index| !names_sources && *index != here.join(NAME)).unwrap_or_else(|| NAME.into())
+    nearest_index(&here)
+        .filter(|index| !names_sources && *index != here.join(INDEX_NAME))
+        .unwrap_or_else(|| INDEX_NAME.into())
+}
+
+/// The search ends at the top of the repository.
+fn nearest_index(from: &Path) -> Option<PathBuf> {
+    let folders = from.ancestors().take_while_inclusive(|folder| !folder.join(".git").exists());
+    folders.map(|folder| folder.join(INDEX_NAME)).find(|index| index.is_dir())
 }
 
 fn run(cli: Cli) -> Result<()> {
+    let is_default_index = cli.index.is_none();
     let dir = cli.index.unwrap_or_else(|| default_index(&cli.command));
     let shared = &Shared { dir: &dir, head: cli.head.as_deref().map(Head::named).transpose()?, json: cli.json };
     match cli.command {
@@ -102,6 +109,14 @@ fn run(cli: Cli) -> Result<()> {
         Command::Tag(args) => pooled(|| tags::run(shared, args)),
         Command::Eval { experiment } => pooled(|| eval::run(shared, experiment)),
         Command::Complete(args) => complete::run(shared, &args),
+        Command::Lsp { weights, .. } => {
+            let open = |root: Option<PathBuf>| {
+                let nearest = root.filter(|_| is_default_index).and_then(|root| nearest_index(&root));
+                Snapshot::open(nearest.as_deref().unwrap_or(shared.dir), &shared.head())
+            };
+            crate::lsp::serve(&open, weights.load()?)
+        }
+        Command::TrainRanker { sources, out, sites } => pooled(|| complete::train(shared, &sources, &out, sites.get())),
     }
 }
 
@@ -145,7 +160,7 @@ fn views(shared: &Shared, schema: Option<&str>) -> Result<()> {
 }
 
 fn export(shared: &Shared, dir: &Path) -> Result<()> {
-    let Snapshot { store, manifest } = shared.snapshot()?;
+    let Snapshot { store, manifest, .. } = shared.snapshot()?;
     store.export(&manifest, dir)?;
     if shared.json {
         output::json(&serde_json::json!({ "snapshot": manifest.snapshot, "dir": dir.display().to_string() }));
@@ -165,6 +180,10 @@ fn collect_garbage(shared: &Shared, all: bool, drop_head: Option<&str>) -> Resul
     };
     drop_head.map(|name| writer.drop_head(&Head::named(name)?)).transpose()?;
     writer.remove_unused_mirrors()?;
+    if all {
+        // It is absent unless something has needed it, and whatever does makes it again.
+        let _ = std::fs::remove_dir_all(writer.derived_dir());
+    }
     let swept = writer.sweep(retention, None)?;
     if shared.json {
         output::json(&swept);

@@ -1,24 +1,23 @@
-//! The 5-gram ranker with a cache (Weyssow et al.), over sequences of a method's name and its calls.
-//!
-//! Each call is counted once, under its longest context. A shorter context's count is the sum over
-//! the contexts that end with it, so one look-up by the last name answers every order from 2 to 5.
+//! n-gram language models (Weyssow et al.), over sequences of a method's name and the names that it calls.
 
 use rustc_hash::FxHashMap;
 
-use super::Cursor;
+use crate::embed::Term;
+use crate::embed::words::mix;
 use crate::facts::Text;
 
+/// Of the `call_ngrams` table, and so of the rankers.
 pub const ORDER: usize = 5;
 
 /// Jelinek-Mercer smoothing: the weight of a context against the next shorter one.
 const LAMBDA: f64 = 0.5;
-/// The weight of the current file against the rest of the index.
-const CACHE_WEIGHT: f64 = 0.5;
+/// Kneser-Ney smoothing: what each count gives up.
+const DISCOUNT: f64 = 0.75;
 
 /// Names separated by spaces, and the name called after them.
 pub type Ngram = (Text, Text);
 
-/// One n-gram for each call.
+/// One n-gram for each call, under its longest context. A shorter context's count is the sum over those that end with it.
 pub fn ngrams<'a>(name: &'a str, calls: &'a [Text]) -> impl Iterator<Item = Ngram> + 'a {
     (0..calls.len()).map(move |at| {
         let earlier = calls[at.saturating_sub(ORDER - 1)..at].iter().map(Text::as_str);
@@ -31,68 +30,126 @@ pub fn last_name(context: &str) -> &str {
     context.rsplit(' ').next().unwrap_or(context)
 }
 
-/// For each suffix of one context, shortest first, how often each name followed it.
-pub struct Counts<'a> {
-    context: &'a [Text],
-    by_length: [FxHashMap<Text, i64>; ORDER],
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Smoothing {
+    JelinekMercer,
+    KneserNey,
 }
 
-impl<'a> Counts<'a> {
-    pub fn new(context: &'a [Text]) -> Self {
-        Self { context, by_length: Default::default() }
+/// The paper's cut-off of 20 suits its ten million sequences. A smaller corpus gets a lower one.
+pub fn cut_off(words: usize) -> usize {
+    (1 + words / 50_000).min(20)
+}
+
+/// Counts for every order up to its own. They can be taken away as well as added.
+pub struct Model {
+    order: usize,
+    /// By the hash of a context, and by that of a context with a word.
+    contexts: FxHashMap<u64, Followers>,
+    grams: FxHashMap<u64, Counts>,
+}
+
+/// As a count, and as the number of different words that came before it.
+type Counts = [i32; 2];
+
+/// For each of the two ways to count: the sum over the words that followed, and how many of them there are.
+#[derive(Default, Clone, Copy)]
+struct Followers {
+    totals: Counts,
+    kinds: Counts,
+}
+
+impl Model {
+    pub fn new(order: usize) -> Self {
+        Self { order, contexts: FxHashMap::default(), grams: FxHashMap::default() }
     }
 
-    /// Counts a name regardless of context.
-    pub fn add_total(&mut self, callee: &Text, count: i64) {
-        *self.by_length[0].entry(callee.clone()).or_default() += count;
+    /// Counts each word but the first, after those before it.
+    pub fn add_sequence(&mut self, sequence: &[Term], count: i32) {
+        (1..sequence.len()).for_each(|at| self.add(&sequence[..at], sequence[at], count));
     }
 
-    /// Counts a name under each non-empty suffix that its context shares with ours.
-    pub fn add_in_context(&mut self, context: &str, callee: &Text, count: i64) {
-        let shared =
-            context.rsplit(' ').zip(self.context.iter().rev()).take_while(|(theirs, ours)| ours == theirs).count();
-        for counts in &mut self.by_length[1..=shared.min(ORDER - 1)] {
-            *counts.entry(callee.clone()).or_default() += count;
+    pub fn add(&mut self, context: &[Term], word: Term, count: i32) {
+        let mut shorter = None;
+        for context in suffixes(context, self.order) {
+            let appeared = self.count(context, word, 0, count);
+            shorter.replace(context).filter(|_| appeared != 0).map(|shorter| self.count(shorter, word, 1, appeared));
         }
     }
 
-    pub fn add_sequence(&mut self, name: &str, calls: &[Text], count: i64) {
-        for (context, callee) in ngrams(name, calls) {
-            self.add_total(&callee, count);
-            self.add_in_context(&context, &callee, count);
-        }
+    /// Returns 1 if the count was zero before, and -1 if it is now.
+    fn count(&mut self, context: u64, word: Term, way: usize, change: i32) -> i32 {
+        let (count, followers) =
+            (&mut self.grams.entry(mix(context, word)).or_default()[way], self.contexts.entry(context).or_default());
+        let appeared = i32::from(*count + change > 0) - i32::from(*count > 0);
+        *count += change;
+        followers.totals[way] += change;
+        followers.kinds[way] += appeared;
+        appeared
     }
 
-    fn add_probabilities<'s>(&'s self, weight: f64, scores: &mut FxHashMap<&'s Text, f64>) {
-        let mut remaining = weight;
-        for (length, counts) in self.by_length.iter().enumerate().rev() {
-            let total: i64 = counts.values().sum();
-            if total > 0 {
-                let share = if length == 0 { remaining } else { remaining * LAMBDA };
-                for (callee, &count) in counts.iter().filter(|&(_, &count)| count > 0) {
-                    *scores.entry(callee).or_default() += share * count as f64 / total as f64;
+    pub fn is_empty(&self) -> bool {
+        self.contexts.get(&0).is_none_or(|it| it.totals[0] == 0)
+    }
+
+    /// Under a model of this order or a lower one, where an unseen word has the chance `floor`.
+    pub fn probability(&self, context: &[Term], word: Term, order: usize, smoothing: Smoothing, floor: f64) -> f64 {
+        let (longest, mut probability) = (context.len().min(order - 1), floor);
+        for (length, context) in suffixes(context, order).enumerate() {
+            let way = usize::from(smoothing == Smoothing::KneserNey && length < longest);
+            let Some(followers) = self.contexts.get(&context).filter(|it| it.totals[way] > 0) else { break };
+            let (count, total) = (
+                self.grams.get(&mix(context, word)).map_or(0.0, |it| f64::from(it[way])),
+                f64::from(followers.totals[way]),
+            );
+            probability = match smoothing {
+                Smoothing::JelinekMercer => LAMBDA * count / total + (1.0 - LAMBDA) * probability,
+                Smoothing::KneserNey => {
+                    ((count - DISCOUNT).max(0.0) + DISCOUNT * f64::from(followers.kinds[way]) * probability) / total
                 }
-                remaining -= share;
-            }
+            };
         }
+        probability
     }
 }
 
-/// The likeliest names that start with the cursor's prefix, best first, with their probabilities.
-pub fn rank(cursor: &Cursor, indexed: &Counts, use_cache: bool, limit: usize) -> Vec<(Text, f64)> {
-    let mut cache = Counts::new(&cursor.context);
-    let sequences = cursor.other_sequences.iter().chain([&cursor.context]).filter(|_| use_cache);
-    sequences
-        .filter_map(|sequence| sequence.split_first())
-        .for_each(|(name, calls)| cache.add_sequence(name, calls, 1));
-    let cache_weight = if cache.by_length[0].is_empty() { 0.0 } else { CACHE_WEIGHT };
+/// The hashes of a context's ends, from the empty one up.
+fn suffixes(context: &[Term], order: usize) -> impl Iterator<Item = u64> {
+    let longer = context.iter().rev().take(order - 1).scan(0, |hash, &word| {
+        *hash = mix(!*hash, word);
+        Some(*hash)
+    });
+    [0].into_iter().chain(longer)
+}
 
-    let mut scores = FxHashMap::default();
-    indexed.add_probabilities(1.0 - cache_weight, &mut scores);
-    cache.add_probabilities(cache_weight, &mut scores);
-    let matches =
-        |name: &Text| name.get(..cursor.prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(&cursor.prefix));
-    let ranked = scores.into_iter().filter(|(name, _)| matches(name));
-    let best = itertools::Itertools::k_smallest_by(ranked, limit, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(b.0)));
-    best.map(|(name, score)| (name.clone(), score)).collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn probabilities_sum_to_one_and_counts_can_be_taken_back() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let sequences: Vec<Vec<Term>> = (0..60).map(|_| (0..rng.usize(1..9)).map(|_| rng.u64(..5)).collect()).collect();
+        let [mut direct, mut roundabout] = [4, 4].map(Model::new);
+        sequences[..30].iter().for_each(|sequence| direct.add_sequence(sequence, 1));
+        sequences.iter().for_each(|sequence| roundabout.add_sequence(sequence, 1));
+        sequences[30..].iter().for_each(|sequence| roundabout.add_sequence(sequence, -1));
+        for (context, smoothing) in itertools::iproduct!(&sequences, [Smoothing::JelinekMercer, Smoothing::KneserNey]) {
+            let all = |model: &Model| {
+                (0..6).map(|word| model.probability(context, word, 4, smoothing, 1.0 / 6.0)).collect::<Vec<_>>()
+            };
+            assert!((all(&direct).iter().sum::<f64>() - 1.0).abs() < 1e-9);
+            assert_eq!(all(&direct), all(&roundabout));
+        }
+    }
+
+    #[test]
+    fn kneser_ney_backs_off_to_words_that_follow_many_others() {
+        let mut model = Model::new(2);
+        model.add(&[1], 7, 10);
+        (2..6).for_each(|before| model.add(&[before], 8, 1));
+        let prefers_8 =
+            |smoothing| model.probability(&[9], 8, 2, smoothing, 0.1) > model.probability(&[9], 7, 2, smoothing, 0.1);
+        assert_eq!([Smoothing::JelinekMercer, Smoothing::KneserNey].map(prefers_8), [false, true]);
+    }
 }

@@ -1,7 +1,7 @@
 //! `blend`, the default embedding. It needs no labels, and joins four blocks:
 //!
 //! - *topic*: the TF-IDF mean of its terms' vectors, which come from an SVD of their PPMI;
-//! - *name*: a random projection of the words of its name, which therefore need no vocabulary;
+//! - *name*: a random projection of the words of its name and their runs of letters, which therefore need no vocabulary;
 //! - *syntax*: an SVD of how often each kind of node has each kind of child;
 //! - *structure*: the logarithms of a few counts.
 //!
@@ -18,6 +18,8 @@ use crate::pipeline::BlendSettings;
 const BLOCK_WEIGHTS: [f32; 4] = [1.0, 0.8, 0.4, 0.3];
 /// A term or shape must occur in this many methods to be learned, or in fewer if the sample is tiny.
 const MIN_METHODS: usize = 8;
+/// Of a word's runs of letters, against the word itself.
+const GRAM_WEIGHT: f32 = 0.7;
 const MAX_TERMS: usize = 8192;
 /// Terms are described by how they co-occur with this many of the commonest.
 const CONTEXT_TERMS: usize = 2048;
@@ -63,11 +65,14 @@ impl Blend {
         for (row, count) in self.terms.known(&features.terms) {
             add_scaled(topic, damped(count), self.term_vectors.row(row));
         }
-        for &term in &features.name_terms {
-            let mut rng = term;
+        let grams = features.name_grams.iter().map(|&(gram, weight)| (gram, GRAM_WEIGHT * weight));
+        for (mut rng, weight) in features.name_terms.iter().map(|&term| (term, 1.0)).chain(grams) {
             for chunk in name.chunks_mut(64) {
                 rng = xxhash_rust::xxh3::xxh3_64(&rng.to_le_bytes());
-                chunk.iter_mut().enumerate().for_each(|(bit, value)| *value += (rng >> bit & 1) as f32 - 0.5);
+                chunk
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(bit, value)| *value += weight * ((rng >> bit & 1) as f32 - 0.5));
             }
         }
         for (row, count) in self.shapes.known(&features.shapes) {

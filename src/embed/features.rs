@@ -24,6 +24,7 @@ pub const STRUCTURE_COUNTS: usize = 11;
 const NAME_WEIGHT: usize = 3;
 /// Only the start of a string literal is read: long ones hold data, not words.
 const LITERAL_BYTES: usize = 200;
+const GRAM_BYTES: usize = 5;
 const MAX_CACHED_NAMES: usize = 200_000;
 
 #[derive(Debug, Default, Clone)]
@@ -31,6 +32,8 @@ pub struct Features {
     /// Sorted, each with its count.
     pub terms: Vec<(Term, u32)>,
     pub name_terms: Vec<Term>,
+    /// Runs of letters within the words of the name, which related words have in common. Each word's have unit length.
+    pub name_grams: Vec<(Term, f32)>,
     /// The term for a call of its own name.
     own_call: Term,
     /// Pairs of a node's kind and a child's, sorted, each with its count.
@@ -49,7 +52,7 @@ impl Features {
             (count > 0 && term != self.own_call).then_some((term, count))
         };
         let terms = self.terms.iter().filter_map(remaining).collect();
-        Self { terms, name_terms: Vec::new(), shapes: self.shapes.clone(), ..*self }
+        Self { terms, name_terms: Vec::new(), name_grams: Vec::new(), shapes: self.shapes.clone(), ..*self }
     }
 }
 
@@ -90,6 +93,11 @@ impl FeatureReader {
         let (mut features, mut terms, mut shapes) = (Features::default(), Vec::new(), Vec::new());
         let name = method.child(Kind::Declarator).unwrap_or(method).child(Kind::Identifier).map_or("", Node::text);
         self.words_of(name, &mut features.name_terms);
+        for word in words::subtokens(name).map(Text::from_str_to_lowercase) {
+            let grams = word.as_bytes().windows(GRAM_BYTES);
+            let weight = (grams.len() as f32).sqrt().recip();
+            features.name_grams.extend(grams.map(|gram| (xxhash_rust::xxh3::xxh3_64(gram), weight)));
+        }
         features.own_call = self.term(None, &[name, "()"]);
         (1..NAME_WEIGHT).for_each(|_| terms.extend(&features.name_terms));
 

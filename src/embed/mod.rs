@@ -5,6 +5,8 @@ pub mod code2vec;
 mod features;
 pub mod kernels;
 pub mod matrix;
+pub mod mlp;
+pub mod nearest;
 pub mod onnx;
 mod svd;
 pub mod tensors;

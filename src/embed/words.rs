@@ -68,30 +68,32 @@ pub fn is_wordy(node: Node) -> bool {
     matches!(node.kind(), Kind::Identifier | Kind::TypeIdentifier | Kind::String)
 }
 
-pub fn sentence(method: &Method, sequence: Sequence, words: Words, emit: &mut impl FnMut(&str)) {
-    match sequence {
-        Sequence::Calls => {
-            [&method.name].into_iter().chain(&method.call_sequence).for_each(|name| spell(name, words, emit))
-        }
-        Sequence::Tokens => {
-            for (node, text) in nodes(method.syntax).filter_map(|node| Some((node, token(node)?))) {
-                spell(text, if is_wordy(node) { words } else { Words::Names }, emit);
-            }
-        }
+fn tokens(method: &Method, words: Words, emit: &mut impl FnMut(&str)) {
+    for (node, text) in nodes(method.syntax).filter_map(|node| Some((node, token(node)?))) {
+        spell(text, if is_wordy(node) { words } else { Words::Names }, emit);
     }
 }
 
 pub fn hashed_sentence(method: &Method, sequence: Sequence, words: Words) -> Vec<Term> {
     let mut terms = Vec::new();
-    sentence(method, sequence, words, &mut |word| terms.push(hash(word)));
+    match sequence {
+        Sequence::Calls => terms = hashed_names([&method.name].into_iter().chain(&method.call_sequence), words),
+        Sequence::Tokens => tokens(method, words, &mut |word| terms.push(hash(word))),
+    }
     terms.truncate(MAX_WORDS);
+    terms
+}
+
+pub fn hashed_names<'n>(names: impl IntoIterator<Item = &'n Text>, words: Words) -> Vec<Term> {
+    let mut terms = Vec::new();
+    names.into_iter().for_each(|name| spell(name, words, &mut |word| terms.push(hash(word))));
     terms
 }
 
 /// What a text encoder reads. One that was trained on prose does best without the punctuation.
 pub fn text(method: &Method, words: Words) -> String {
     let mut text = String::new();
-    sentence(method, Sequence::Tokens, words, &mut |word| {
+    tokens(method, words, &mut |word| {
         if words == Words::Names || word.contains(char::is_alphanumeric) {
             text.extend([word, " "]);
         }

@@ -1,3 +1,8 @@
-//! The papers' experiments, on any index.
+//! The papers' experiments, on any index, and the training of the ranker, which is made of the same parts.
 
+pub mod completion;
+pub mod naturalness;
 pub mod neurons;
+pub mod ranker;
+pub mod sampling;
+pub mod scratch;

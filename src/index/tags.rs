@@ -33,7 +33,11 @@ impl Context<'_> {
     /// Fits each tag that new models have left without a fit. `next` must have their activations.
     pub(super) fn refit_tags(&self, next: &mut Manifest, notes: &mut Vec<String>) -> Result<()> {
         let folder = self.writer.tag_folder(&self.job.settings, &self.job.pipeline);
-        let snapshot = Snapshot { store: Store::new(self.writer.dir(), DEFAULT_CACHE_BYTES), manifest: next.clone() };
+        let snapshot = Snapshot {
+            store: Store::new(self.writer.dir(), DEFAULT_CACHE_BYTES).into(),
+            head: Default::default(),
+            manifest: next.clone(),
+        };
         for (name, tag) in folder.read_all()?.into_iter().filter(|(name, _)| !snapshot.manifest.tags.contains_key(name))
         {
             let refit = || snapshot.fit_tag(tag.definition.clone(), tag.balanced, snapshot.network_of(&tag));

@@ -11,7 +11,7 @@ pub mod syntax;
 mod text;
 
 use encoding_rs::Encoding;
-pub use text::unify_line_endings;
+pub use text::{decode, unify_line_endings};
 
 use crate::facts::{Code, FilePath, MethodId, Outline, Text};
 use crate::pipeline::Limits;
@@ -96,7 +96,7 @@ impl Extractor {
                     .into(),
             ));
         }
-        let (text, malformed) = text::decode(bytes, self.encoding);
+        let (text, malformed) = decode(bytes, self.encoding);
         let encoding = self.encoding.name();
         self.extract_text(file, &text, |mut extracted| {
             if malformed {

@@ -68,6 +68,10 @@ impl Fit {
     }
 }
 
+thread_local! { static NEG: bool = knob("NEG", 0.0) > 0.0; static FULL: () = (); }
+fn knob(name: &str, usual: f32) -> f32 {
+    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
+}
 fn strength(value: f32, full_at: f32) -> f32 {
     (value / full_at).min(1.0)
 }
@@ -119,20 +123,27 @@ impl Regression {
             })
         };
 
+        let sel = knob("SEL", 1.0);
         let mut fit = Self { bias: (positives / (negatives * negative_weight)).ln(), terms: Vec::new() };
         let (mut sums, mut first_gain) = (vec![fit.bias; part.len()], None);
         while fit.terms.len() < MAX_NEURONS {
             let unused = (0..columns.len()).into_par_iter().filter(|neuron| fit.terms.iter().all(|it| it.0 != *neuron));
-            let gains = unused.map(|neuron| (derivatives(&columns[neuron], &sums, 1.0), neuron));
+            let gains = unused.map(|neuron| (derivatives(&columns[neuron], &sums, sel), neuron));
             // Only a neuron that speaks for the property may join: a tag should not fire on silence.
-            let gains = gains.map(|((slope, curvature), neuron)| (slope * slope.abs() / curvature, neuron));
+            let gains = gains.map(|((slope, curvature), neuron)| {
+                (
+                    slope * if !fit.terms.is_empty() && NEG.with(|n| *n) { slope } else { slope.abs() } / curvature,
+                    neuron,
+                )
+            });
             let Some((gain, neuron)) = gains.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1))) else { break };
-            if gain <= MIN_GAIN.min(*first_gain.get_or_insert(gain) / 10.0).max(0.0) {
+            if gain <= knob("GAIN", MIN_GAIN).min(*first_gain.get_or_insert(gain) / 10.0).max(0.0) {
                 break;
             }
             fit.terms.push((neuron, 0.0, columns[neuron].full_at));
             for _ in 0..SWEEPS {
-                let terms = fit.terms.iter_mut().map(|(neuron, weight, _)| (&columns[*neuron], weight, RIDGE));
+                let terms =
+                    fit.terms.iter_mut().map(|(neuron, weight, _)| (&columns[*neuron], weight, knob("RIDGE", RIDGE)));
                 for (column, weight, ridge) in terms.chain([(&everyone, &mut fit.bias, 1e-3)]) {
                     let (slope, curvature) = derivatives(column, &sums, ridge);
                     let step = ((slope - ridge * *weight) / curvature).clamp(-2.0, 2.0);
@@ -166,7 +177,7 @@ impl Column {
         let fired = fired.iter().map(|&(method, value)| (method as usize, value)).filter(|&(method, _)| part[method]);
         let positive =
             fired.clone().filter(|&(method, _)| labels[method]).map(|it| it.1).sorted_by(f32::total_cmp).collect_vec();
-        match positive.get(positive.len() * 2 / 3) {
+        match positive.get((positive.len() as f32 * knob("FULL", 0.66)) as usize) {
             Some(&full_at) => {
                 Self { full_at, strengths: fired.map(|(method, value)| (method, strength(value, full_at))).collect() }
             }

@@ -148,7 +148,7 @@ impl Snapshot {
         })
     }
 
-    pub(super) fn locate(&self, source: &SourceState, from_disk: bool) -> Result<Source> {
+    pub(crate) fn locate(&self, source: &SourceState, from_disk: bool) -> Result<Source> {
         let location = source.location.to_path();
         let mirror = is_url(&location).then(|| Remote::new(&location.to_string_lossy(), &self.store.mirrors()).mirror);
         Source::locate(&mirror.unwrap_or(location), from_disk)

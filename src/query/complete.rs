@@ -1,89 +1,197 @@
-//! Call completion from the snapshot's n-gram counts.
+//! Call completion: the resolver says what can be called at a cursor, and a ranker puts that in order.
 
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::Snapshot;
-use crate::complete::Buffer;
-use crate::complete::ngram::{self, Counts};
-use crate::error::{Error, IoContext, Result};
-use crate::facts::{FilePath, Key, Text};
-use crate::java::Extractor;
-use crate::store::tables::{FileRow, MethodRow, NgramRow};
+use super::language::LanguageModels;
+use super::sites::SiteIndex;
+use super::workspace::Workspace;
+use crate::complete::buffer::{Buffers, Focus};
+use crate::complete::context::{RECEIVER_NAME, hash};
+use crate::complete::features;
+use crate::complete::matches_prefix;
+use crate::complete::model::RankerModel;
+use crate::complete::sites::{Key, Neighbourhood};
+use crate::embed::matrix::Matrix;
+use crate::error::{Error, Result, contain_panic};
+use crate::facts::{FilePath, Text};
+use crate::resolve::{self, Offer, Offers, Overload, Receiver};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+/// Names are guessed from this many sites on each side of the file.
+const GUESS_REACH: usize = 400;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Ranker {
-    Ngram,
     #[default]
-    NgramWithCache,
+    Learned,
+    /// Alphabetical.
+    Static,
+    Paragraph,
+    Ngram,
+    NgramKn,
+    NgramCache,
 }
 
-#[derive(Debug, Serialize)]
+/// An unsaved buffer, whose lines end with `\n`, and a cursor in it.
+#[derive(Clone, Copy)]
+pub struct Buffer<'b> {
+    pub file: &'b FilePath,
+    pub text: &'b str,
+    pub offset: usize,
+}
+
+#[derive(Debug, Clone, Serialize)]
 pub struct Suggestion {
     pub name: Text,
-    pub score: f64,
+    pub score: f32,
+    /// No declaration of it is in sight, since a type is missing, but it is called like this elsewhere.
+    pub is_guess: bool,
+    pub overloads: Vec<Overload>,
+    /// The file and line of the project's call of it that is most like this one.
+    #[serde(skip)]
+    pub example: Option<(FilePath, u32)>,
 }
 
-impl Snapshot {
-    /// The names most likely to be called at a cursor, best first. The buffer replaces its file's
-    /// indexed version. Deep syntax needs a stack of [`crate::runtime::STACK_BYTES`].
-    pub fn complete(
-        &self,
-        buffer: &Buffer,
-        extractor: &mut Extractor,
-        ranker: Ranker,
-        limit: usize,
-    ) -> Result<Vec<Suggestion>> {
-        let Some(cursor) = buffer.cursor(extractor) else { return Ok(Vec::new()) };
-        let (runs, mut counts) = (self.manifest.runs::<NgramRow>(), Counts::new(&cursor.context));
-        for row in
-            self.store.lookup::<NgramRow>(runs, Key::ngrams_after(""))?.iter().filter(|row| row.context.is_empty())
-        {
-            counts.add_total(&row.callee, row.count);
-        }
-        for row in
-            self.store.lookup::<NgramRow>(runs, Key::ngrams_after(cursor.context.last().map_or("", Text::as_str)))?
-        {
-            counts.add_in_context(&row.context, &row.callee, row.count);
-        }
-        let indexed =
-            self.rows::<MethodRow>(self.manifest.shard_of(buffer.file), &["path", "name", "call_sequence"])?;
-        indexed
-            .iter()
-            .filter(|row| row.path == buffer.file.path)
-            .for_each(|row| counts.add_sequence(&row.name, &row.call_sequence, -1));
-        cursor
-            .other_sequences
-            .iter()
-            .filter_map(|it| it.split_first())
-            .for_each(|(name, calls)| counts.add_sequence(name, calls, 1));
-        let ranked = ngram::rank(&cursor, &counts, ranker == Ranker::NgramWithCache, limit);
-        Ok(ranked.into_iter().map(|(name, score)| Suggestion { name, score }).collect())
+/// Answers one request at a time, and keeps what the next one will need again.
+pub struct Completer {
+    pub workspace: Arc<Workspace>,
+    /// The calls that the learned ranker counts. By default, the snapshot's own.
+    pub sites: Arc<SiteIndex>,
+    pub model: Arc<RankerModel>,
+    /// For the paper's rankers. By default, they count the snapshot's calls too.
+    pub language: Arc<LanguageModels>,
+    buffers: Buffers,
+}
+
+impl Completer {
+    pub fn new(workspace: Arc<Workspace>, sites: Arc<SiteIndex>, model: Arc<RankerModel>) -> Self {
+        let language = LanguageModels::new(Some(workspace.snapshot.clone()), true).into();
+        Self { buffers: Buffers::new(workspace.extractor()), workspace, sites, model, language }
     }
 
-    /// The indexed file that a path means, or else a new file of that path.
-    pub fn file(&self, path: &str) -> Result<FilePath> {
-        match &self.files_named(path)?[..] {
-            [only] => Ok(only.clone()),
-            _ => Ok(FilePath::new("", path)),
-        }
+    /// Does ahead of time what the first request in a buffer would have to.
+    pub fn prepare(&mut self, file: &FilePath, text: &str) {
+        let unit = self.buffers.prepare(file, text);
+        self.workspace.load_imports(&unit);
     }
 
-    /// A file's content: from the disk if it is there, and otherwise as it was indexed.
-    pub fn content(&self, path: &str) -> Result<Vec<u8>> {
-        if std::path::Path::new(path).exists() {
-            return std::fs::read(path).doing("read", path.as_ref());
-        }
-        let not_found = || {
-            Error::new(format!("{path} is neither a file here nor one file of the index"))
-                .hint("give its path as in the `files` view")
-        };
-        let file = self.file(path)?;
-        let rows = self.rows::<FileRow>(self.manifest.shard_of(&file), &["path", "blob"])?;
-        let row = rows.iter().find(|row| row.path == file.path).ok_or_else(not_found)?;
-        let source = self.source(Some(&file.repo))?;
-        self.locate(source, source.version.on_disk.is_some())?
-            .reader()?
-            .read(&row.path, &row.blob, 1 << 30)
-            .map_err(|_| not_found())
+    /// One suggestion for each name, best first. The buffer replaces its file's indexed version. Deep
+    /// syntax needs a stack of [`crate::runtime::STACK_BYTES`].
+    pub fn complete(&mut self, buffer: Buffer, ranker: Ranker, limit: usize) -> Result<Vec<Suggestion>> {
+        let (model, language, sites) = (self.model.clone(), self.language.clone(), self.sites.clone());
+        let suggestions = self.with_offers(buffer, |focus, offers, project| {
+            let names = offers.methods.iter().map(|offer| offer.name).collect_vec();
+            let (scores, examples) = match ranker {
+                Ranker::Learned => {
+                    let (features, examples) = features::describe(focus, offers, project, &model.prior);
+                    (model.score(&features), examples)
+                }
+                _ => (language.score(ranker, focus, &names)?, vec![None; names.len()]),
+            };
+            let order = |&a: &usize, &b: &usize| scores[b].total_cmp(&scores[a]).then(names[a].cmp(names[b]));
+            let suggest = |at: usize| Suggestion {
+                name: names[at].into(),
+                score: scores[at],
+                is_guess: offers.methods[at].is_guess(),
+                overloads: (offers.overloads)(names[at]),
+                example: examples[at].map(|place| sites.locate(place)),
+            };
+            Ok((0..names.len()).k_smallest_by(limit, order).map(suggest).collect())
+        })?;
+        suggestions.unwrap_or(Ok(Vec::new()))
     }
+
+    /// The candidates' names, and all that the learned ranker is told of them.
+    pub fn describe(
+        &mut self,
+        buffer: Buffer,
+        prior: &crate::complete::prior::Prior,
+    ) -> Result<Option<(Vec<Text>, Matrix)>> {
+        self.with_offers(buffer, |focus, offers, project| {
+            (
+                offers.methods.iter().map(|offer| offer.name.into()).collect(),
+                features::describe(focus, offers, project, prior).0,
+            )
+        })
+    }
+
+    /// What the paper's rankers are told: the method's name and its calls so far, and the candidates.
+    pub fn sequence_and_candidates(&mut self, buffer: Buffer) -> Result<Option<[Vec<Text>; 2]>> {
+        self.with_offers(buffer, |focus, offers, _| {
+            [focus.situation.member.sequence(), offers.methods.iter().map(|offer| offer.name.into()).collect()]
+        })
+    }
+
+    /// `None` where no call can be written.
+    fn with_offers<T>(
+        &mut self,
+        buffer: Buffer,
+        consume: impl FnOnce(&Focus, &Offers, &Neighbourhood) -> T,
+    ) -> Result<Option<T>> {
+        self.workspace.check_size(buffer.file, buffer.text)?;
+        let attempt = contain_panic(|| {
+            let Some(focus) = self.buffers.focus(buffer.file, buffer.text, buffer.offset) else { return Ok(None) };
+            let (project, is_wanted) =
+                (self.sites.around(buffer.file), |name: &str| matches_prefix(name, &focus.prefix));
+            self.workspace.with_world(&focus.unit, |world| {
+                resolve::offer(world, &focus.unit, &focus.code, focus.cursor, &is_wanted, |offers| {
+                    let (owner, mut offers) = (offers.receiver_type.clone(), offers);
+                    let guesses = guesses(&focus, &offers, &project, &self.sites).filter(|name| is_wanted(name));
+                    let methods = offers
+                        .methods
+                        .iter()
+                        .cloned()
+                        .chain(guesses.map(|name| Offer::guessed(name, &owner)))
+                        .collect();
+                    let offers = Offers {
+                        methods,
+                        receiver_type: std::mem::take(&mut offers.receiver_type),
+                        imported_unseen: Vec::new(),
+                        ..offers
+                    };
+                    consume(&focus, &offers, &project)
+                })
+            })
+        });
+        if attempt.is_err() {
+            self.buffers = Buffers::new(self.workspace.extractor());
+        }
+        attempt.map_err(Error::new)?
+    }
+}
+
+/// Where a type is missing: the names that the file and the project call on such a receiver.
+fn guesses<'g>(
+    focus: &'g Focus,
+    offers: &Offers<'g>,
+    project: &Neighbourhood,
+    sites: &'g SiteIndex,
+) -> impl Iterator<Item = &'g str> + use<'g> {
+    let (situation, mut names) = (&focus.situation, offers.imported_unseen.clone());
+    if offers.is_incomplete {
+        let receiver = situation.context.slots[RECEIVER_NAME];
+        let in_file = focus.others.iter().flat_map(|member| &member.calls).chain(&situation.member.calls);
+        names.extend(
+            in_file.filter(|call| call.context.slots[RECEIVER_NAME] == receiver).map(|call| call.name.as_str()),
+        );
+        let is_typeless = offers.receiver != Receiver::None && offers.receiver_type.is_empty();
+        let keys =
+            [Some(Key::Unresolved(hash(&offers.receiver_type))), is_typeless.then_some(Key::OnReceiver(receiver))];
+        let mut hashes = FxHashSet::default();
+        for key in keys.into_iter().flatten() {
+            project.visit(key, GUESS_REACH, |site, _| {
+                if (site.context.slots[RECEIVER_NAME] == 0) == (receiver == 0) {
+                    hashes.insert(site.name);
+                }
+            });
+        }
+        names.extend(hashes.into_iter().filter_map(|name| sites.name(name)));
+    }
+    let declared: FxHashSet<&str> =
+        offers.methods.iter().filter(|_| !names.is_empty()).map(|offer| offer.name).collect();
+    names.into_iter().sorted_unstable().dedup().filter(move |name| !declared.contains(name))
 }

@@ -9,6 +9,7 @@ use super::Snapshot;
 use crate::error::{Error, Result};
 use crate::facts::outline::CONSTRUCTOR;
 use crate::facts::{FilePath, Key, MethodId, Text, last_segment};
+use crate::resolve::simple_name;
 use crate::store::tables::{CallRow, MethodRow, TypeRow};
 use crate::store::{Declarations, Shard};
 
@@ -82,10 +83,6 @@ impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}#{}", if f.alternate() { &self.type_name } else { last_segment(&self.type_name) }, self.signature)
     }
-}
-
-fn simple_name(binary_name: &str) -> &str {
-    binary_name.rsplit(['.', '$']).next().unwrap_or(binary_name)
 }
 
 /// `Type.name`, `Type#name` or `Type::name`, each with or without parameters; or `new Type`.
@@ -255,10 +252,11 @@ impl Snapshot {
         Ok(called.into_iter().unique().sorted_by_key(|method| format!("{method:#}")).collect())
     }
 
-    fn types_in(&self, files: &[FilePath], wanted: impl Fn(&str) -> bool) -> Result<Vec<TypeRow>> {
+    pub(super) fn types_in(&self, files: &[FilePath], wanted: impl Fn(&str) -> bool) -> Result<Vec<TypeRow>> {
         let mut types = Vec::new();
         for file in files {
-            let rows = self.rows::<TypeRow>(self.manifest.shard_of(file), &["repo", "path", "name", "supertypes"])?;
+            let rows = self
+                .rows::<TypeRow>(self.manifest.shard_of(file), &["repo", "path", "name", "start_line", "supertypes"])?;
             types.extend(rows.iter().filter(|row| row.path == file.path && wanted(&row.name)).cloned());
         }
         Ok(types)

@@ -9,6 +9,7 @@
 
 mod attribute;
 mod exports;
+mod offers;
 mod symbols;
 mod typing;
 
@@ -21,6 +22,7 @@ use crate::facts::outline::Nesting;
 use crate::facts::{Code, FilePath, Key, MethodId, Outline, Text};
 use crate::project::{Libraries, Project, SourceRoot};
 pub use exports::exports;
+pub use offers::{Cursor, Offer, Offers, Overload, Receiver, simple_name};
 use symbols::Symbols;
 
 /// An indexed source file's declarations.
@@ -102,6 +104,19 @@ pub fn resolve_files(world: World, files: &[(Arc<Unit>, Code)]) -> Vec<Resolved>
         }
     }
     results
+}
+
+/// Hands `consume` the methods with wanted names that can be called at a cursor. `None` if no call can be made there.
+pub fn offer<T>(
+    world: World,
+    unit: &Arc<Unit>,
+    code: &Code,
+    cursor: Cursor,
+    is_wanted: &dyn Fn(&str) -> bool,
+    consume: impl FnOnce(Offers) -> T,
+) -> Option<T> {
+    let (arena, keep) = (Bump::new(), symbols::Keep::default());
+    attribute::cursor(&Symbols::new(world, &unit.root, &arena, &keep), unit, code, cursor, is_wanted, consume)
 }
 
 impl Resolved {

@@ -1,9 +1,11 @@
 //! What readers work out from snapshots and keep for next time. It can be deleted at any moment, and
 //! an index that cannot be written does without.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
+use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
@@ -18,19 +20,34 @@ impl Store {
 
     /// `None` if it is absent, damaged, or from another version of dendra.
     pub fn read_derived<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        let bytes = std::fs::read(self.derived_dir().join(name)).ok()?;
-        let (sum, content) = bytes.split_first_chunk()?;
-        (*sum == checksum(content)).then(|| postcard::from_bytes(content).ok())?
+        self.map_derived(name).map(|(value, _)| value)
     }
 
     pub fn write_derived(&self, name: &str, value: &impl Serialize) {
-        let content = to_bytes(value);
-        let write =
-            |file: &mut std::fs::File| file.write_all(&checksum(&content)).and_then(|()| file.write_all(&content));
+        self.write_derived_with(name, value, &[]);
+    }
+
+    /// A value, and the bytes that were written with it, aligned to a page.
+    pub fn map_derived<T: DeserializeOwned>(&self, name: &str) -> Option<(T, Bytes)> {
+        let file = File::open(self.derived_dir().join(name)).ok()?;
+        // SAFETY: these files are only ever replaced by renaming, so a mapped one does not change.
+        let whole = Bytes::from_owner(unsafe { memmap2::Mmap::map(&file) }.ok()?);
+        let (content, footer) = whole.split_last_chunk::<16>()?;
+        let [length, sum]: [u64; 2] = bytemuck::pod_read_unaligned(footer);
+        let (bulk, value) = content.split_at_checked(length as usize)?;
+        (sum == checksum(bulk, value)).then(|| Some((postcard::from_bytes(value).ok()?, whole.slice(..bulk.len()))))?
+    }
+
+    pub fn write_derived_with(&self, name: &str, value: &impl Serialize, bulk: &[u8]) {
+        let value = to_bytes(value);
+        let footer = [bulk.len() as u64, checksum(bulk, &value)];
+        let write = |file: &mut File| {
+            [bulk, &value, bytemuck::cast_slice(&footer)].iter().try_for_each(|part| file.write_all(part))
+        };
         let _ = crate::runtime::replace_file(&self.derived_dir().join(name), write);
     }
 }
 
-fn checksum(content: &[u8]) -> [u8; 8] {
-    (xxh3_64(content) ^ xxh3_64(env!("CARGO_PKG_VERSION").as_bytes())).to_le_bytes()
+fn checksum(bulk: &[u8], value: &[u8]) -> u64 {
+    xxh3_64(bulk) ^ xxh3_64(value) ^ xxh3_64(env!("CARGO_PKG_VERSION").as_bytes())
 }

@@ -99,12 +99,16 @@ impl Store {
         head.name().map_or_else(|| self.dir.clone(), |name| self.dir.join("heads").join(name))
     }
 
+    pub fn manifest_path(&self, head: &Head) -> PathBuf {
+        self.head_dir(head).join(MANIFEST)
+    }
+
     /// The heads that have a snapshot, the default one first.
     pub fn heads(&self) -> Vec<Head> {
         let entries = self.dir.join("heads").read_dir().into_iter().flatten().flatten();
         let named = entries.filter_map(|entry| Head::named(entry.file_name().to_str()?).ok());
         let mut heads: Vec<_> =
-            named.chain([Head::default()]).filter(|head| self.head_dir(head).join(MANIFEST).exists()).collect();
+            named.chain([Head::default()]).filter(|head| self.manifest_path(head).exists()).collect();
         heads.sort();
         heads
     }
@@ -115,7 +119,7 @@ impl Store {
         struct Versioned {
             format: u32,
         }
-        let path = self.head_dir(head).join(MANIFEST);
+        let path = self.manifest_path(head);
         let bytes = match std::fs::read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
             other => other.doing("read", &path)?,

@@ -9,7 +9,34 @@ pub fn neuron_report(report: &crate::query::Report) -> String {
     page("Neurons", concat!(include_str!("source.js"), include_str!("explorer.js"), include_str!("report.js")), report)
 }
 
-fn page(title: &str, script: &str, data: &impl Serialize) -> String {
+/// Lines through points.
+#[derive(Serialize)]
+pub struct Plot {
+    pub title: String,
+    /// What the horizontal axis counts.
+    pub across: &'static str,
+    pub series: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Plot {
+    /// Each series has a name, and a value for each whole number from `first` on.
+    pub fn new<'s>(
+        title: String,
+        across: &'static str,
+        first: usize,
+        series: impl Iterator<Item = (String, &'s [f64])>,
+    ) -> Self {
+        let points =
+            |(name, values): (String, &[f64])| (name, serde_json::json!((first..).zip(values).collect::<Vec<_>>()));
+        Self { title, across, series: series.map(points).collect() }
+    }
+}
+
+pub fn plots(title: &'static str, plots: &[Plot]) -> String {
+    page(title, include_str!("plots.js"), &serde_json::json!({ "title": title, "plots": plots }))
+}
+
+fn page(title: &'static str, script: &str, data: &impl Serialize) -> String {
     // Nothing in the data can then close its element.
     let data = serde_json::to_string(data).expect("results are plain data").replace('<', "\\u003c");
     // The files are modules, so that tools can check them. Joined, they share one scope.

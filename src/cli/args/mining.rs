@@ -134,6 +134,10 @@ pub struct TagArgs {
 
 #[derive(Subcommand)]
 pub enum Experiment {
+    /// Recall@1, 5 and 10, MRR and latency of each ranker
+    Completion(super::CompletionTrial),
+    /// The cross-entropy of call sequences under n-gram models of orders 2 to 10
+    Naturalness(super::NaturalnessTrial),
     /// The best neuron's accuracy for each of the paper's properties, with names visible and masked
     Neurons {
         /// Only this network

@@ -1,5 +1,6 @@
 //! The command line's grammar, which is also its help.
 
+mod completion;
 mod mining;
 
 use std::ffi::OsString;
@@ -8,6 +9,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use completion::*;
 pub use mining::*;
 
 /// An incremental indexer for Java: methods, resolved calls, embeddings and neurons, as Parquet tables.
@@ -60,7 +62,7 @@ pub enum Command {
     Export { dir: PathBuf },
     /// Remove the files of expired snapshots
     Gc {
-        /// Remove those that have not expired too. Open DuckDB sessions must then read the views again
+        /// Remove those that have not expired too, and what readers have derived. Open DuckDB sessions must then read the views again
         #[arg(long)]
         all: bool,
         /// Remove a named head first
@@ -108,6 +110,26 @@ pub enum Command {
     },
     /// Rank the calls that may be written at a cursor
     Complete(CompleteArgs),
+    /// Serve completion, definition, references and hover to an editor, on stdin and stdout
+    Lsp {
+        #[command(flatten)]
+        weights: WeightsArgs,
+        /// Some editors pass this, which is the only way there is
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Train the weights of the learned ranker on some projects
+    TrainRanker {
+        /// Git repositories or plain folders, one for each project
+        #[arg(value_name = "SOURCE", required = true)]
+        sources: Vec<PathBuf>,
+        /// The file to write, for --weights
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// How many calls to learn from
+        #[arg(long, default_value = "200000", value_name = "N")]
+        sites: NonZeroUsize,
+    },
 }
 
 #[derive(Args)]
@@ -213,29 +235,6 @@ pub struct RangeArgs {
     /// The source, if the index has several
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
-}
-
-#[derive(Args)]
-pub struct CompleteArgs {
-    /// The cursor. Lines and columns start at 1
-    #[arg(value_name = "FILE:LINE:COL", required_unless_present = "batch", conflicts_with = "batch")]
-    pub position: Option<String>,
-    /// Answer each JSON line {"path", "line", "col", "text"} on stdin with one JSON line
-    #[arg(long)]
-    pub batch: bool,
-    #[arg(long, value_enum, default_value_t = RankerName::NgramCache)]
-    pub ranker: RankerName,
-    /// The most suggestions to give
-    #[arg(long, default_value_t = 10, value_name = "N")]
-    pub limit: usize,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum RankerName {
-    /// 5-grams over the whole index
-    Ngram,
-    /// The same, mixed with those of the current file
-    NgramCache,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

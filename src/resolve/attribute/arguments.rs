@@ -64,6 +64,7 @@ impl<'s, 'a> Walk<'s, 'a> {
     /// Commits an argument to its target, if it has one, and returns its type.
     pub(super) fn complete(&mut self, arg: Arg<'a>, target: Option<Ty<'a>>) -> Ty<'a> {
         let symbols = self.symbols;
+        target.inspect(|&target| self.expect(arg, |_| vec![target]));
         if let Some(ty) = arg.standalone_type() {
             return ty;
         }

@@ -22,6 +22,9 @@ impl<'a> Walk<'_, 'a> {
     pub(super) fn call(&mut self, call: &'a Call, env: Env<'a>) -> Arg<'a> {
         let (symbols, name) = (self.symbols, self.callee(call.site));
         let qualifier = call.receiver.as_ref().map(|receiver| self.qualifier(receiver, env));
+        if let Some(value) = self.meet_cursor(call.site, qualifier, env) {
+            return value;
+        }
         let (type_args, args) = (symbols.types(&call.type_args, env.scope), self.args(&call.args, env));
         let constructed = match self.code.sites[call.site as usize].kind {
             SiteKind::This => Some(symbols.this_type(env.class)),
@@ -112,14 +115,8 @@ impl<'a> Walk<'_, 'a> {
             }
         };
         let is_array = symbols.element_of(receiver).is_some();
-        let through = matches!(qualifier, Qualifier::Value(_)).then_some(site);
         let is_usable = |method: &&&'a Method<'a>| {
-            let is_accessible = is_array && name == "clone"
-                || symbols.is_accessible(method.decl.flags, method.owner, env.class, through);
-            let is_static_in_interface = method.is(Flags::STATIC) && method.owner.is_interface();
-            is_accessible
-                && !(is_static_in_interface && through.is_some())
-                && !self.may_be_overridden_unseen(method, site)
+            self.can_call(method, qualifier, receiver, env) && !self.may_be_overridden_unseen(method, site)
         };
         let candidates = methods.iter().filter(is_usable).map(|&method| {
             let result = match name {
@@ -132,6 +129,20 @@ impl<'a> Walk<'_, 'a> {
             Candidate { result, ..Candidate::new(symbols, method, site, type_args) }
         });
         Overloads { candidates: candidates.collect(), gap: self.symbols.gap_in(receiver) }
+    }
+
+    /// Whether a member of the receiver's type may be called through this qualifier.
+    pub(super) fn can_call(
+        &self,
+        method: &'a Method<'a>,
+        qualifier: Qualifier<'a>,
+        receiver: Ty<'a>,
+        env: Env<'a>,
+    ) -> bool {
+        let through = matches!(qualifier, Qualifier::Value(_)).then_some(receiver);
+        let is_accessible = method.decl.name == "clone" && self.symbols.element_of(receiver).is_some()
+            || self.symbols.is_accessible(method.decl.flags, method.owner, env.class, through);
+        is_accessible && !(method.is(Flags::STATIC) && method.owner.is_interface() && through.is_some())
     }
 
     /// A superclass that is missing may implement any method of an interface, or of `Object`.

@@ -151,7 +151,7 @@ impl<'a> Walk<'_, 'a> {
         rest.iter().fold(first, |left, (operator, right)| {
             if matches!(operator, Operator::Compare | Operator::Shift) || *operator == Operator::Plus && left.is(STRING)
             {
-                self.visit(right, env);
+                self.visit_beside(left, right, env);
                 return match operator {
                     Operator::Compare => Ty::Prim(Primitive::Boolean),
                     Operator::Shift => self.promoted(left, Ty::Prim(Primitive::Int)),
@@ -168,6 +168,14 @@ impl<'a> Walk<'_, 'a> {
                 _ => self.promoted(left, right),
             }
         })
+    }
+
+    /// Completion expects an operand to be like the one before it.
+    fn visit_beside(&mut self, left: Ty<'a>, right: &'a Expr, env: Env<'a>) {
+        match self.watch {
+            Some(_) => self.assign(right, left, env),
+            None => self.visit(right, env),
+        }
     }
 
     /// Binary numeric promotion (JLS 5.6).

@@ -164,6 +164,7 @@ impl<'s, 'a> Walk<'s, 'a> {
 
     fn constrain_returns(&mut self, values: &[Arg<'a>], returns: Ty<'a>, inference: &mut Inference<'s, 'a>) -> bool {
         values.iter().fold(true, |holds, &value| {
+            self.expect(value, |_| vec![inference.solver.apply(returns)]);
             let narrows = self
                 .symbols
                 .unboxed(inference.solver.head(returns))

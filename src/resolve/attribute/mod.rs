@@ -6,6 +6,7 @@
 
 mod arguments;
 mod calls;
+mod cursor;
 mod expressions;
 mod flow;
 mod functional;
@@ -18,11 +19,12 @@ use std::sync::Arc;
 
 use super::symbols::{Class, Local, Locals, Method, Reason, Scope, Symbols, TOO_COMPLEX, Ty};
 use super::typing::{Budget, Solver};
-use super::{Call, Resolved, Target, Unit};
+use super::{Call, Cursor, Offers, Resolved, Target, Unit};
 use crate::facts::code::{Body, SiteIndex};
 use crate::facts::outline::{CONSTRUCTOR, Flags, Nesting};
 use crate::facts::{Code, Key, Text};
 use arguments::Arg;
+use cursor::Watch;
 
 /// The solver's steps for a file, for each of its call sites, and for each body when those run out.
 const FILE_BUDGET: i64 = 2_000_000;
@@ -32,15 +34,20 @@ const BODY_BUDGET: i64 = 20_000;
 const SYNTAX_ERROR: Reason = "syntax error";
 
 pub fn file<'a>(symbols: &Symbols<'a>, unit: &Arc<Unit>, code: &'a Code) -> Resolved {
-    let (file, budget) = (symbols.source_file(unit), Budget::default());
-    budget.grant(FILE_BUDGET + SITE_BUDGET * code.sites.len() as i64);
-    let out = Resolved::failed(code, SYNTAX_ERROR);
-    let mut walk =
-        Walk { symbols, budget: &budget, code, out, returns: Results::Typed(None), yields: Vec::new(), nesting: 0 };
-    for (index, _) in file.outline.types.iter().enumerate().filter(|(_, decl)| decl.nesting == Nesting::TopLevel) {
-        walk.class(symbols.class_in(file, index), index);
-    }
+    let budget = Budget::default();
+    let walk = Walk::through(symbols, &budget, unit, code, None);
     if symbols.recorder.too_deep.get() { Resolved::failed(code, TOO_COMPLEX) } else { walk.out }
+}
+
+pub fn cursor<'a, T>(
+    symbols: &Symbols<'a>,
+    unit: &Arc<Unit>,
+    code: &'a Code,
+    cursor: Cursor,
+    is_wanted: &dyn Fn(&str) -> bool,
+    consume: impl FnOnce(Offers) -> T,
+) -> Option<T> {
+    Walk::through(symbols, &Budget::default(), unit, code, Some(Watch::new(cursor))).offer(is_wanted, consume)
 }
 
 struct Walk<'s, 'a> {
@@ -53,6 +60,8 @@ struct Walk<'s, 'a> {
     yields: Vec<Arg<'a>>,
     /// How many bodies are open.
     nesting: usize,
+    /// Only for completion.
+    watch: Option<Watch<'a>>,
 }
 
 /// What becomes of the value of a `return`.
@@ -71,6 +80,23 @@ struct Env<'a> {
 }
 
 impl<'s, 'a> Walk<'s, 'a> {
+    fn through(
+        symbols: &'s Symbols<'a>,
+        budget: &'s Budget,
+        unit: &Arc<Unit>,
+        code: &'a Code,
+        watch: Option<Watch<'a>>,
+    ) -> Self {
+        let (file, out) = (symbols.source_file(unit), Resolved::failed(code, SYNTAX_ERROR));
+        budget.grant(FILE_BUDGET + SITE_BUDGET * code.sites.len() as i64);
+        let mut walk =
+            Self { symbols, budget, code, out, returns: Results::Typed(None), yields: Vec::new(), nesting: 0, watch };
+        for (index, _) in file.outline.types.iter().enumerate().filter(|(_, decl)| decl.nesting == Nesting::TopLevel) {
+            walk.class(symbols.class_in(file, index), index);
+        }
+        walk
+    }
+
     fn class(&mut self, class: &'a Class<'a>, index: usize) {
         let symbols = self.symbols;
         let parents =
@@ -112,6 +138,9 @@ impl<'s, 'a> Walk<'s, 'a> {
     }
 
     fn record_overrides(&mut self, method: &'a Method<'a>) {
+        if self.watch.is_some() {
+            return;
+        }
         let (symbols, class, name) = (self.symbols, method.owner, &method.decl.name);
         let can_override = |method: &Method| !method.is(Flags::STATIC) && !method.is(Flags::PRIVATE);
         let Some(id) = method.decl.id.filter(|_| can_override(method) && name != CONSTRUCTOR) else { return };

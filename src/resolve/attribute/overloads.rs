@@ -171,6 +171,18 @@ impl<'a> Walk<'_, 'a> {
         overloads: &Overloads<'a>,
         args: &'a [Arg<'a>],
     ) -> Result<Invocation<'a>, Failure<'a>> {
+        if self.watch.is_some() {
+            self.choose_unfinished(overloads, args)
+        } else {
+            self.choose_finished(overloads, args)
+        }
+    }
+
+    pub(super) fn choose_finished(
+        &mut self,
+        overloads: &Overloads<'a>,
+        args: &'a [Arg<'a>],
+    ) -> Result<Invocation<'a>, Failure<'a>> {
         let mut doubtful: Vec<Applicable> = Vec::new();
         let mut chosen = None;
         for phase in [Phase::Strict, Phase::Boxing, Phase::Varargs] {
@@ -208,6 +220,10 @@ impl<'a> Walk<'_, 'a> {
             Some(gap) => Err(Failure::Undecided(gap)),
             None => Ok(invocation),
         }
+    }
+
+    pub(super) fn is_applicable(&mut self, candidate: Candidate<'a>, args: &'a [Arg<'a>], phase: Phase) -> bool {
+        self.applicable(candidate, args, phase).is_some()
     }
 
     fn applicable(&mut self, candidate: Candidate<'a>, args: &'a [Arg<'a>], phase: Phase) -> Option<Applicable<'a>> {

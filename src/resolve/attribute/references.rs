@@ -56,6 +56,9 @@ impl<'s, 'a> Walk<'s, 'a> {
             Qualifier::Type(ty) => Qualifier::Type(symbols.capture(ty)),
             other => other,
         };
+        if let Some(value) = self.meet_cursor(code.site, Some(qualifier), env) {
+            return value;
+        }
         let (receiver, type_args, is_constructor) =
             (self.type_of(qualifier, env), symbols.types(&code.type_args, env.scope), name == "new");
         let Overloads { candidates, gap } = if is_constructor {

@@ -1,5 +1,6 @@
 //! Statements, and the variables that they and their patterns bring into scope (JLS 6.3).
 
+use super::arguments::Arg;
 use super::{Env, Results, SYNTAX_ERROR, Walk, flow};
 use crate::facts::Text;
 use crate::facts::code::{Expr, Loop, Operator, Pattern, Stmt, Switch, Try, Variable};
@@ -102,6 +103,11 @@ impl<'a> Walk<'_, 'a> {
 
     fn for_each(&mut self, variable: &'a Variable, source: &'a Expr, body: &'a Stmt, env: Env<'a>) {
         let (symbols, source) = (self.symbols, self.expr(source, env));
+        self.expect(Arg::Typed(source), |_| {
+            let element =
+                (variable.ty != TypeRef::Inferred).then(|| symbols.array_of(symbols.ty(&variable.ty, env.scope)));
+            element.into_iter().chain([symbols.class_named("java.lang.Iterable").raw()]).collect()
+        });
         let element = || {
             let iterable = symbols.class_named("java.lang.Iterable");
             let from_iterable = || {

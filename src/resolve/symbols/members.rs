@@ -58,12 +58,7 @@ impl<'a> Symbols<'a> {
     /// The methods that a class declares or inherits, without those that others override.
     pub fn methods(&self, class: &'a Class<'a>, name: &str) -> &'a [&'a Method<'a>] {
         self.cached(&self.member_methods, address(class), name, &[], |name| {
-            let is_inherited = |method: &&'a Method<'a>| {
-                let owner = method.owner;
-                let stays_in_interface = owner != class && owner.is_interface() && method.is(Flags::STATIC);
-                let is_protected_in_object = class.is_interface() && !owner.is_interface() && !method.is(Flags::PUBLIC);
-                self.is_inherited(method.decl.flags, owner, class) && !stays_in_interface && !is_protected_in_object
-            };
+            let is_inherited = |method: &&'a Method<'a>| self.is_member(method, class);
             let declared = self.lineage(class).classes.iter().flat_map(|owner| self.declared_methods(owner, name));
             let (all, site): (Vec<_>, _) = (declared.copied().filter(is_inherited).collect(), self.this_type(class));
             let by_owner: Vec<_> = all.chunk_by(|a, b| a.owner == b.owner).collect();
@@ -80,6 +75,14 @@ impl<'a> Symbols<'a> {
             }
             self.list(members)
         })
+    }
+
+    /// Whether a class has a method of its lineage, if nothing overrides that.
+    pub fn is_member(&self, method: &'a Method<'a>, class: &'a Class<'a>) -> bool {
+        let owner = method.owner;
+        let stays_in_interface = owner != class && owner.is_interface() && method.is(Flags::STATIC);
+        let is_protected_in_object = class.is_interface() && !owner.is_interface() && !method.is(Flags::PUBLIC);
+        self.is_inherited(method.decl.flags, owner, class) && !stays_in_interface && !is_protected_in_object
     }
 
     /// Adds methods to those that `site` has so far, keeping one of each signature.

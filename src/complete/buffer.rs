@@ -1,0 +1,181 @@
+//! An unsaved buffer at a cursor: its declarations, and the member being written, cut off there.
+//!
+//! Invariant: nothing after the cursor in the current member leaves this module, except the kind of
+//! token that the cursor is in. Only that member is parsed anew; the rest is kept from the last request.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::closing::closers;
+use super::context::{Call, Reader, Situation};
+use super::layout::{Layout, Member};
+use super::lexer::{self, Class};
+use crate::facts::code::{Code, SiteIndex, SiteKind, TypeCode};
+use crate::facts::outline::Nesting;
+use crate::facts::{FilePath, Outline, Text};
+use crate::java::Extractor;
+use crate::resolve::{Cursor, Unit};
+
+/// Stands in for the name being typed.
+const PLACEHOLDER: &str = "dendra$cursor";
+/// The caches are emptied when they have this many entries.
+const MAX_FILES: usize = 64;
+const MAX_MEMBERS: usize = 20_000;
+
+pub struct Focus {
+    /// The part of the name that is already typed.
+    pub prefix: Text,
+    pub situation: Situation,
+    /// The file's other members.
+    pub others: Vec<Arc<MemberCalls>>,
+    /// How many of those come before the cursor.
+    pub position: usize,
+    pub unit: Arc<Unit>,
+    /// Only the current member has any.
+    pub code: Code,
+    pub cursor: Cursor,
+}
+
+pub struct MemberCalls {
+    pub name: Text,
+    pub calls: Vec<Call>,
+}
+
+impl MemberCalls {
+    /// Its name, then those of its calls.
+    pub fn sequence(&self) -> Vec<Text> {
+        [&self.name].into_iter().chain(self.calls.iter().map(|call| &call.name)).cloned().collect()
+    }
+}
+
+pub struct Buffers {
+    extractor: Extractor,
+    reader: Reader,
+    /// By a hash of the file's path and skeleton.
+    units: FxHashMap<(FilePath, u64), Arc<Unit>>,
+    /// By a hash of the text.
+    members: FxHashMap<u64, Arc<MemberCalls>>,
+}
+
+impl Buffers {
+    pub fn new(extractor: Extractor) -> Self {
+        Self { extractor, reader: Reader::default(), units: FxHashMap::default(), members: FxHashMap::default() }
+    }
+
+    /// Does the work that does not depend on the cursor, ahead of the first request.
+    pub fn prepare(&mut self, file: &FilePath, text: &str) -> Arc<Unit> {
+        let layout = Layout::of(text);
+        layout.members.iter().for_each(|member| _ = self.calls_in(text, member));
+        self.declarations(file, &layout)
+    }
+
+    /// `None` where no call can be written: in a comment or a literal, in a declaration, or between members.
+    /// Lines end with `\n`. Deep syntax needs a stack of [`crate::runtime::STACK_BYTES`].
+    pub fn focus(&mut self, file: &FilePath, text: &str, offset: usize) -> Option<Focus> {
+        let start =
+            offset - text.as_bytes()[..offset].iter().rev().take_while(|&&byte| lexer::is_word_byte(byte)).count();
+        let layout = Layout::of(text);
+        let position = layout.members.partition_point(|member| member.text.start < start).checked_sub(1)?;
+        let member = &layout.members[position];
+        let end = member
+            .body
+            .as_ref()
+            .map_or(member.text.end - usize::from(text[..member.text.end].ends_with(';')), |it| it.end);
+        let head = &text[member.text.start..start];
+        // A token that would swallow one more letter is a comment, a literal or a number that is still open.
+        let probe = format!("{head}{PLACEHOLDER}");
+        let last = lexer::tokens_from(&probe, 0).last()?;
+        if start > end || last.class != Class::Word || text[start..offset].starts_with(|c: char| c.is_ascii_digit()) {
+            return None;
+        }
+
+        let situation = self.reader.situation(head);
+        let call = probe + if situation.is_reference { "" } else { "()" };
+        let finished = closers(&call);
+        let (unit, code) = self.graft(file, text, &layout, member, &(call + &finished))?;
+        let site = code.sites.iter().position(|site| site.callee == PLACEHOLDER && site.kind != SiteKind::New)?;
+        let others = layout.members.iter().enumerate().filter(|(at, _)| *at != position);
+        Some(Focus {
+            prefix: text[start..offset].into(),
+            situation,
+            others: others.map(|(_, member)| self.calls_in(text, member)).collect(),
+            position,
+            unit,
+            code,
+            cursor: Cursor { site: site as SiteIndex, is_static: member.is_static },
+        })
+    }
+
+    fn calls_in(&mut self, text: &str, member: &Member) -> Arc<MemberCalls> {
+        if self.members.len() >= MAX_MEMBERS {
+            self.members.clear();
+        }
+        let text = &text[member.text.clone()];
+        self.members.entry(xxh3_64(text.as_bytes())).or_insert_with(|| self.reader.calls(text).into()).clone()
+    }
+
+    fn declarations(&mut self, file: &FilePath, layout: &Layout) -> Arc<Unit> {
+        if self.units.len() >= MAX_FILES {
+            self.units.clear();
+        }
+        let parse =
+            || Unit::new(file.clone(), self.extractor.extract_text(file, &layout.skeleton, |it| it.outline)).into();
+        self.units.entry((file.clone(), xxh3_64(layout.skeleton.as_bytes()))).or_insert_with(parse).clone()
+    }
+
+    /// The file's declarations, with the code of one member.
+    fn graft(
+        &mut self,
+        file: &FilePath,
+        text: &str,
+        layout: &Layout,
+        member: &Member,
+        source: &str,
+    ) -> Option<(Arc<Unit>, Code)> {
+        if member.body.is_some() {
+            let unit = self.declarations(file, layout);
+            let headers: Vec<&str> = layout.around(member.class).map(|header| &text[header]).collect();
+            let package = Some(&unit.outline.package).filter(|it| !it.is_empty()).map(|it| format!("package {it};"));
+            let opening: String = package.as_deref().into_iter().chain(headers.iter().rev().copied()).collect();
+            let alone = format!("{opening}{source}{}", "}".repeat(headers.len()));
+            let code = self.extractor.extract_text(file, &alone, |it| transplant(&it.outline, it.code, &unit.outline));
+            if let Some(code) = code {
+                return Some((unit, code));
+            }
+        }
+        let (before, after) = (&layout.skeleton[..member.stub.start], &layout.skeleton[member.stub.end..]);
+        let (outline, code) =
+            self.extractor.extract_text(file, &format!("{before}{source}{after}"), |it| (it.outline, it.code));
+        Some((Unit::new(file.clone(), outline).into(), code))
+    }
+}
+
+/// Moves the one method of a small parse to its place in the whole file. A class inside it would have none.
+fn transplant(small: &Outline, code: Code, whole: &Outline) -> Option<Code> {
+    if small.types.iter().any(|decl| decl.nesting == Nesting::Local) {
+        return None;
+    }
+    let (decl, mut body) =
+        small.types.iter().zip(code.types).find_map(|(decl, mut code)| Some((decl, code.bodies.pop()?)))?;
+    let (id, class) =
+        (decl.methods[body.method? as usize].id, whole.types.iter().position(|it| it.binary_name == decl.binary_name)?);
+    body.method = Some(whole.types[class].methods.iter().position(|method| method.id == id)? as u32);
+    let mut types: Vec<TypeCode> = whole.types.iter().map(|_| TypeCode::default()).collect();
+    types[class].bodies.push(body);
+    Some(Code { sites: code.sites, types })
+}
+
+/// The offset of a line and a column, both from 1, and the column in code points.
+pub fn offset_of(text: &str, line: usize, col: usize) -> Option<usize> {
+    let start = line_start(text, line.checked_sub(1)?)?;
+    let content = text[start..].split('\n').next()?;
+    Some(start + content.char_indices().map(|(at, _)| at).chain([content.len()]).nth(col.checked_sub(1)?)?)
+}
+
+/// Of a line counted from 0.
+pub fn line_start(text: &str, line: usize) -> Option<usize> {
+    line.checked_sub(1)
+        .map_or(Some(0), |breaks| memchr::memchr_iter(b'\n', text.as_bytes()).nth(breaks).map(|at| at + 1))
+}

@@ -1,0 +1,186 @@
+//! A language server on stdin and stdout: completion, definition, references and hover.
+//!
+//! One thread reads messages and another answers them in order. A request that is cancelled while it
+//! waits is answered with an error, and no work is done for it.
+
+mod documents;
+mod requests;
+
+use std::collections::VecDeque;
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::complete::model::RankerModel;
+use crate::error::{Error, Result, contain_panic};
+use crate::query::{Completer, Live, SiteIndex, Snapshot, Suggestion, Workspace};
+use documents::Documents;
+
+/// Opens the index, given the editor's root folder if it has one.
+pub type Opener<'o> = &'o dyn Fn(Option<PathBuf>) -> Result<Snapshot>;
+
+struct Server<'o> {
+    open: Opener<'o>,
+    model: Arc<RankerModel>,
+    /// What the editor said of itself. `None` until it has.
+    client: Option<Value>,
+    index: Option<(Live<Indexed>, Completer)>,
+    documents: Documents,
+    /// The last list, whose items the editor may ask more about.
+    suggestions: Vec<Suggestion>,
+    is_shut_down: bool,
+}
+
+type Indexed = (Arc<Workspace>, Arc<SiteIndex>);
+type Reply = Result<Value, (ErrorCode, String)>;
+
+/// Returns when the editor says `exit`, or goes away.
+pub fn serve(open: Opener, model: Arc<RankerModel>) -> Result<()> {
+    let (sender, inbox) = crossbeam::channel::unbounded();
+    std::thread::spawn(move || {
+        let mut input = std::io::stdin().lock();
+        loop {
+            match Message::read(&mut input) {
+                Ok(Some(message)) => _ = sender.send(message),
+                Err(error) if error.kind() == ErrorKind::InvalidData => {
+                    let error = json!({ "code": ErrorCode::ParseError as i32, "message": error.to_string() });
+                    send(&json!({ "jsonrpc": "2.0", "id": null, "error": error }));
+                }
+                Ok(None) | Err(_) => return,
+            }
+        }
+    });
+    let (documents, suggestions) = Default::default();
+    let mut server = Server { open, model, client: None, index: None, documents, suggestions, is_shut_down: false };
+    let mut queue = VecDeque::new();
+    while let Some(message) = queue.pop_front().or_else(|| inbox.recv().ok()) {
+        queue.extend(inbox.try_iter());
+        match message {
+            Message::Notification(it) if it.method == "exit" => {
+                return if server.is_shut_down {
+                    Ok(())
+                } else {
+                    Err(Error::new("the editor said `exit` before `shutdown`"))
+                };
+            }
+            Message::Notification(it) => _ = contain_panic(|| server.notice(it)),
+            Message::Request(Request { id, method, params }) => {
+                let reply = match queue.iter().any(|later| cancels(later, &id)) {
+                    true => Err((ErrorCode::RequestCanceled, "cancelled".into())),
+                    false => contain_panic(|| server.answer(&method, params))
+                        .unwrap_or_else(|it| Err((ErrorCode::InternalError, it))),
+                };
+                let response = match reply {
+                    Ok(result) => Response { id, response_result: Ok(result) },
+                    Err((code, message)) => Response::new_err(id, code as i32, message),
+                };
+                // The editor has gone if this fails, and its input ends next.
+                let _ = Message::from(response).write(&mut std::io::stdout().lock());
+            }
+            Message::Response(_) => {}
+        }
+    }
+    Ok(())
+}
+
+fn cancels(message: &Message, id: &RequestId) -> bool {
+    matches!(message, Message::Notification(it) if it.method == "$/cancelRequest" && it.params["id"] == json!(id))
+}
+
+/// For messages that have no request to answer.
+fn send(message: &Value) {
+    let text = message.to_string();
+    let mut output = std::io::stdout().lock();
+    let _ = write!(output, "Content-Length: {}\r\n\r\n{text}", text.len()).and_then(|()| output.flush());
+}
+
+fn warn(error: &Error) {
+    send(
+        &json!({ "jsonrpc": "2.0", "method": "window/showMessage", "params": { "type": 2, "message": format!("dendra: {error}") } }),
+    );
+}
+
+fn parse<T: DeserializeOwned>(params: Value) -> Result<T, (ErrorCode, String)> {
+    serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))
+}
+
+fn failed(error: Error) -> (ErrorCode, String) {
+    (ErrorCode::RequestFailed, error.to_string())
+}
+
+impl Server<'_> {
+    fn answer(&mut self, method: &str, params: Value) -> Reply {
+        match method {
+            "initialize" => {
+                self.client = Some(params);
+                let capabilities = json!({
+                    "positionEncoding": "utf-16",
+                    "textDocumentSync": { "openClose": true, "change": 2 },
+                    "completionProvider": { "triggerCharacters": [".", ":"], "resolveProvider": true },
+                    "definitionProvider": true,
+                    "referencesProvider": true,
+                    "hoverProvider": true,
+                });
+                Ok(
+                    json!({ "capabilities": capabilities, "serverInfo": { "name": "dendra", "version": env!("CARGO_PKG_VERSION") } }),
+                )
+            }
+            _ if self.client.is_none() => Err((ErrorCode::ServerNotInitialized, "send `initialize` first".into())),
+            _ if self.is_shut_down => Err((ErrorCode::InvalidRequest, "the server is shut down".into())),
+            "shutdown" => {
+                self.is_shut_down = true;
+                Ok(Value::Null)
+            }
+            "textDocument/completion" => self.complete(&parse(params)?).map_err(failed),
+            "completionItem/resolve" => self.describe(parse(params)?).map_err(failed),
+            "textDocument/definition" => self.define(&parse(params)?).map_err(failed),
+            "textDocument/references" => self.refer(&parse(params)?).map_err(failed),
+            "textDocument/hover" => self.hover(&parse(params)?).map_err(failed),
+            _ => Err((ErrorCode::MethodNotFound, format!("dendra does not answer `{method}`"))),
+        }
+    }
+
+    /// A notification has no answer, so a malformed one can only be dropped.
+    fn notice(&mut self, Notification { method, params }: Notification) -> Option<()> {
+        match method.as_str() {
+            "initialized" => _ = self.completer().inspect_err(warn),
+            "textDocument/didOpen" => {
+                let uri = self.documents.open(parse(params).ok()?);
+                self.completer().ok()?;
+                let (completer, document) = (&mut self.index.as_mut()?.1, self.documents.get(&uri)?);
+                completer.prepare(&completer.workspace.file(&document.path).ok()?, &document.text);
+            }
+            "textDocument/didChange" => self.documents.change(parse(params).ok()?),
+            "textDocument/didClose" => self.documents.close(&parse(params).ok()?),
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// On the newest snapshot. An index that is not there yet is looked for again each time.
+    fn completer(&mut self) -> Result<&mut Completer> {
+        let (live, completer) = match &mut self.index {
+            Some(index) => index,
+            absent => {
+                let client = self.client.as_ref().unwrap_or(&Value::Null);
+                let root = client["rootUri"]
+                    .as_str()
+                    .or(client["workspaceFolders"][0]["uri"].as_str())
+                    .map(documents::path_of);
+                let make = |snapshot: Arc<Snapshot>, last: Option<&Indexed>| {
+                    let sites = snapshot.site_index(last.map(|it| &*it.1))?;
+                    Ok((Workspace::new(snapshot, last.map(|it| &*it.0))?.into(), sites.into()))
+                };
+                let live = Live::follow((self.open)(root.map(PathBuf::from))?, make, warn)?;
+                let (workspace, sites) = (*live.get()).clone();
+                absent.insert((live, Completer::new(workspace, sites, self.model.clone())))
+            }
+        };
+        (completer.workspace, completer.sites) = (*live.get()).clone();
+        Ok(completer)
+    }
+}

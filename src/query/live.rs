@@ -1,0 +1,57 @@
+//! Follows an index, so that a server takes up each new snapshot without a restart.
+
+use std::os::unix::fs::MetadataExt;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::Snapshot;
+use crate::error::Result;
+use crate::runtime::STACK_BYTES;
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// Something that is made from the newest snapshot. Whoever has an older one keeps it for as long as they like.
+pub struct Live<T>(Arc<Mutex<Arc<T>>>);
+
+impl<T: Send + Sync + 'static> Live<T> {
+    /// `make` also gets what it made last. It runs now, and later on a thread of its own, which ends with
+    /// this value. If it fails there, the last result stands, and `on_failure` hears of it once.
+    pub fn follow(
+        snapshot: Snapshot,
+        make: impl Fn(Arc<Snapshot>, Option<&T>) -> Result<T> + Send + 'static,
+        on_failure: fn(&crate::error::Error),
+    ) -> Result<Self> {
+        let mut snapshot = Arc::new(snapshot);
+        let current = Arc::new(Mutex::new(Arc::new(make(snapshot.clone(), None)?)));
+        let (shared, mut seen, mut is_failing): (Weak<_>, _, _) = (Arc::downgrade(&current), None, false);
+        let follow = move || {
+            while let Some(current) = (std::thread::sleep(POLL), shared.upgrade()).1 {
+                let metadata = snapshot.store.manifest_path(&snapshot.head).metadata();
+                let stamp = metadata.ok().map(|it| (it.ino(), it.mtime(), it.mtime_nsec()));
+                if std::mem::replace(&mut seen, stamp) == stamp && !is_failing {
+                    continue;
+                }
+                let outcome = snapshot.newer().and_then(|newer| {
+                    let Some(newer) = newer.map(Arc::new) else { return Ok(()) };
+                    let last = current.lock().clone();
+                    let next = make(newer.clone(), Some(&last))?;
+                    (*current.lock(), snapshot) = (Arc::new(next), newer);
+                    Ok(())
+                });
+                if let Err(error) = &outcome {
+                    (!is_failing).then(|| on_failure(error));
+                    std::thread::sleep(20 * POLL);
+                }
+                is_failing = outcome.is_err();
+            }
+        };
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(follow).expect("the system can start a thread");
+        Ok(Self(current))
+    }
+
+    pub fn get(&self) -> Arc<T> {
+        self.0.lock().clone()
+    }
+}
