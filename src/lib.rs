@@ -2,6 +2,7 @@
 //!
 //! [`index`] writes an index and [`query`] reads one. `docs/architecture.md` explains the rest.
 
+mod api;
 pub mod classfile;
 pub mod cli;
 pub mod complete;
@@ -11,9 +12,11 @@ pub mod error;
 pub mod eval;
 pub mod facts;
 pub mod git;
+mod http;
 pub mod index;
 pub mod java;
 mod lsp;
+mod mcp;
 pub mod neurons;
 pub mod pipeline;
 pub mod progress;
@@ -21,5 +24,7 @@ pub mod project;
 pub mod query;
 pub mod resolve;
 pub mod runtime;
+pub mod search;
+mod secret;
 pub mod store;
 mod web;

@@ -32,6 +32,12 @@ pub fn with_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T 
     pool.expect("the system can start threads").install(work)
 }
 
+/// For a server, whose parallel work starts on many threads.
+pub fn deepen_global_pool() {
+    // It fails only if it has been done.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
+}
+
 /// The user's own, for what no one index owns.
 pub fn cache_dir() -> PathBuf {
     let cache =

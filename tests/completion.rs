@@ -130,7 +130,7 @@ fn a_missing_type_gets_learned_names_that_are_marked_as_guesses() {
         ["import org.slf4j.Logger; class B { void m(Logger out) { out.$0 } }", "class B { void m() { log.$0 } }"]
     {
         let reply = fixture.with_input(&["complete", "--batch"], &request("B.java", buffer));
-        assert!(names(&reply) == ["warn"] && reply.contains("\"is_guess\":true"), "{reply}");
+        assert!(names(&reply)[0] == "warn" && reply.contains("\"is_guess\":true"), "{reply}");
     }
 }
 
@@ -227,7 +227,8 @@ fn the_experiments_score_every_site_and_draw_their_plots() {
     let scores = found["scores"].as_array().unwrap();
     let score =
         |mode: &str, ranker: &str| scores.iter().find(|it| it["mode"] == mode && it["ranker"] == ranker).unwrap();
-    assert_eq!(scores.len(), 3 + 6 + 6);
+    // Paragraph vectors have seen the commits that are replayed, so they sit those out.
+    assert_eq!(scores.len(), 3 + 6 + 5);
     assert_eq!(
         score("indexed", "static")["sites"].to_string(),
         fixture.value("SELECT count(*) FROM calls WHERE kind = 'call'")

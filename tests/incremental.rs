@@ -143,7 +143,7 @@ fn the_counts_equal_those_that_sql_makes_from_the_methods() {
     let expected = "SELECT array_to_string(names[greatest(1, i - 3):i], ' '), names[i + 1], count(*) FROM \
                     (SELECT [name] || call_sequence AS names, unnest(range(1, len(call_sequence) + 1)) AS i FROM methods) GROUP BY ALL ORDER BY ALL";
     assert_eq!(fixture.sql("FROM call_ngrams ORDER BY ALL"), fixture.sql(expected));
-    let rates = "SELECT count(*) FROM neurons n WHERE fire_rate <> (SELECT count(*) FROM activations a WHERE a.neuron = n.neuron) / (SELECT count(*) FROM methods)";
+    let rates = "SELECT count(*) FROM neurons n WHERE fire_rate <> (SELECT count(*) FROM activations a WHERE (a.layer, a.neuron) = (n.layer, n.neuron)) / (SELECT count(*) FROM methods)";
     assert_eq!(fixture.value(rates), "0");
 }
 

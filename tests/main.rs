@@ -18,5 +18,7 @@ mod property;
 mod remotes;
 mod repositories;
 mod resolution;
+mod search;
+mod server;
 mod support;
 mod tags;

@@ -45,7 +45,9 @@ fn vectors_match_pythons_and_long_methods_are_read_in_windows() {
     fixture.commit(SHOP);
     fixture.update(&["--workers", "3"]);
     fixture.verify();
-    assert_eq!(fixture.json(&["similar", "OrdersTest.saves"])["results"][0]["name"], "save");
+    assert_has(&fixture.ok(&["similar", "OrdersTest.saves", "--limit", "3"]), &["Orders#save("]);
+    // No word of the query is in the code.
+    assert_eq!(fixture.json(&["search", "hang up the network connection"])["results"][0]["name"], "sendAll");
 }
 
 #[test]

@@ -156,7 +156,7 @@ fn nothing_to_index_gives_a_valid_index_and_models_come_with_the_code() {
     assert_has(&fixture.ok(&["status"]), &["no Java files"]);
     fixture.commit("//- A.java\nclass A { void a() {} void b() {} void c() {} }");
     fixture.update(&[]);
-    fixture.fails(&["neurons"], 1, &["no neurons yet", "min_methods"]);
+    fixture.fails(&["neurons"], 1, &["no network yet", "min_methods"]);
     fixture.verify();
     fixture.commit(&format!(
         "//- B.java\nclass B {{ {} }}",
@@ -165,7 +165,7 @@ fn nothing_to_index_gives_a_valid_index_and_models_come_with_the_code() {
     fixture.update(&[]);
     assert_eq!(
         fixture.value("SELECT count(*), len(any_value(vector)), (FROM neurons SELECT count(*)) FROM embeddings"),
-        "203|256|2048"
+        "203|256|2624"
     );
 }
 

@@ -5,17 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::Shared;
 use super::args::{CompleteArgs, WeightsArgs};
 use super::output::{self, Bar, count, note, say};
-use crate::complete::buffer::offset_of;
 use crate::complete::model::RankerModel;
 use crate::error::{Error, IoContext, Result};
-use crate::java::unify_line_endings;
-use crate::query::{Buffer, Completer, Details, Ranker, SiteIndex, Suggestion, Workspace};
+use crate::query::{Answer, Completer, Ranker, SiteIndex, Suggestion, Workspace};
 
 #[derive(Deserialize)]
 struct Request {
@@ -24,14 +22,6 @@ struct Request {
     col: usize,
     /// By default, the file's content.
     text: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Answer {
-    #[serde(flatten)]
-    suggestion: Suggestion,
-    #[serde(flatten)]
-    details: Details,
 }
 
 impl WeightsArgs {
@@ -57,14 +47,7 @@ pub fn run(shared: &Shared, args: &CompleteArgs) -> Result<()> {
     completer.language.prepare(ranker)?;
     let mut answer = |Request { path, line, col, text }| -> Result<Vec<Answer>> {
         let text = text.map_or_else(|| workspace.text(&path), Ok)?;
-        let text = unify_line_endings(text.trim_start_matches('\u{FEFF}'));
-        let Some(offset) = offset_of(&text, line, col) else { return Ok(Vec::new()) };
-        let suggestions =
-            completer.complete(Buffer { file: &workspace.file(&path)?, text: &text, offset }, ranker, args.limit)?;
-        suggestions
-            .into_iter()
-            .map(|suggestion| Ok(Answer { details: workspace.details(&suggestion)?, suggestion }))
-            .collect()
+        completer.answer(&workspace.file(&path)?, &text, [line, col], ranker, args.limit)
     };
 
     let Some(position) = position else {

@@ -1,5 +1,7 @@
 //! `eval`.
 
+use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::ValueEnum;
@@ -7,13 +9,14 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::Shared;
-use super::args::{CompletionTrial, Experiment, NaturalnessTrial, RankerName, TrialArgs};
+use super::args::{CompletionTrial, Experiment, NaturalnessTrial, RankerName, SearchTrial, TrialArgs};
 use super::output::{self, Bar, count, note, percent, say};
 use crate::complete::ngram::Smoothing;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::eval;
 use crate::eval::naturalness::{Curve, ORDERS};
-use crate::query::Snapshot;
+use crate::eval::search::Judged;
+use crate::query::{Searcher, Snapshot};
 use crate::web::{self, Plot};
 
 pub fn run(shared: &Shared, experiment: Experiment) -> Result<()> {
@@ -21,6 +24,7 @@ pub fn run(shared: &Shared, experiment: Experiment) -> Result<()> {
     match experiment {
         Experiment::Completion(trial) => completion(shared, snapshot, &trial)?,
         Experiment::Naturalness(trial) => naturalness(shared, &snapshot, &trial)?,
+        Experiment::Search(trial) => search(shared, snapshot.into(), &trial)?,
         Experiment::Neurons { network, pick_on_test } => {
             let found = eval::neurons::evaluate(
                 &snapshot,
@@ -116,6 +120,46 @@ fn naturalness(shared: &Shared, snapshot: &Snapshot, trial: &NaturalnessTrial) -
         Plot::new(format!("Bits for each word: {}", curves[0].project), "order", *ORDERS.start(), lines(curves))
     };
     trial.common.plot("Naturalness", projects().map(plot))
+}
+
+fn search(shared: &Shared, snapshot: Arc<Snapshot>, trial: &SearchTrial) -> Result<()> {
+    if let Some(path) = &trial.judgements {
+        return judged_search(shared, snapshot, path);
+    }
+    let file =
+        trial.signals.as_ref().map(|path| Ok::<_, Error>((std::fs::File::create(path).doing("write", path)?, path)));
+    let mut learn = file.transpose()?.map(|(mut file, path)| {
+        move |lesson: eval::search::Lesson| {
+            file.write_all(format!("{}\n", json!(lesson)).as_bytes()).doing("write", path)
+        }
+    });
+    let scores = eval::search::evaluate(&snapshot, trial.queries.get(), learn.as_mut().map(|it| it as _), &Bar::new())?;
+    if shared.json {
+        output::json(&json!({ "scores": scores }));
+    } else {
+        say!("finding       queries  MRR@10   R@10  median ms");
+        for it in scores {
+            say!("{:14}{:>7}{:>8.3}{:>7.3}{:>11.2}", word(&it.task), it.queries, it.mrr, it.recall_at_10, it.median_ms);
+        }
+    }
+    Ok(())
+}
+
+fn judged_search(shared: &Shared, snapshot: Arc<Snapshot>, path: &Path) -> Result<()> {
+    let bytes = std::fs::read(path).doing("read", path)?;
+    let judgements = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0);
+    let judgements = judgements.map_err(|cause| Error::new(cause).about(path.display()))?;
+    let judged = eval::search::judge(&Searcher::new(snapshot, None, &Bar::new())?, judgements)?;
+    let mean = |score: fn(&Judged) -> f64| judged.iter().map(score).sum::<f64>() / judged.len().max(1) as f64;
+    let (ndcg, by_file) = (mean(|it| it.ndcg), mean(|it| it.ndcg_by_file));
+    if shared.json {
+        output::json(&json!({ "ndcg": ndcg, "ndcg_by_file": by_file, "queries": judged }));
+    } else {
+        say!("NDCG@10  by file");
+        judged.iter().for_each(|it| say!("{:7.3}{:9.3}  {}", it.ndcg, it.ndcg_by_file, it.query));
+        say!("{ndcg:7.3}{by_file:9.3}  the mean");
+    }
+    Ok(())
 }
 
 fn print_neurons(table: &eval::neurons::Table) {

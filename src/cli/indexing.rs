@@ -1,6 +1,5 @@
 //! `index` and `watch`.
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -8,7 +7,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::args::{IndexArgs, LogFormat};
+use super::args::{IndexArgs, LogFormat, WatchArgs};
 use super::metrics::Metrics;
 use super::output::{self, Bar, bytes, count, note, say, shell_word, short_commit};
 use super::{Shared, status};
@@ -16,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::index::{self, Event, Indexer, Outcome, Request};
 use crate::query::Snapshot;
 
-static STOP: AtomicBool = AtomicBool::new(false);
+pub static STOP: AtomicBool = AtomicBool::new(false);
 
 fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
     let IndexArgs {
@@ -131,6 +130,7 @@ fn welcome(shared: &Shared) -> Result<()> {
             format!("duckdb -init {}", shell_word(&views.to_string_lossy())),
             "query the tables, as in `FROM methods LIMIT 5;`",
         )),
+        Some((format!("dendra serve{flags}"), "search the code in a browser; `search` does it here")),
         example_method(&snapshot)?
             .map(|method| (format!("dendra callers {}{flags}", shell_word(&method)), "who calls a method")),
         (!summary.models.is_empty()).then(|| (format!("dendra neurons{flags}"), "what the neurons detect")),
@@ -151,7 +151,14 @@ fn example_method(snapshot: &Snapshot) -> Result<Option<String>> {
     Ok(names.filter(|name| !name.contains('$')).find(|name| snapshot.method(name).is_ok()))
 }
 
-pub fn watch(shared: &Shared, args: IndexArgs, address: Option<SocketAddr>, format: LogFormat) -> Result<()> {
+/// The first signal lets the snapshot in progress finish. A second need not wait: a crash loses nothing.
+pub fn stop_on_signal() -> Result<()> {
+    ctrlc::set_handler(|| _ = STOP.swap(true, Ordering::Relaxed).then(|| std::process::exit(1))).map_err(Error::new)
+}
+
+/// `on_ready` is called once every head has a snapshot.
+pub fn watch(shared: &Shared, args: WatchArgs, on_ready: impl FnOnce(&Indexer) -> Result<()>) -> Result<()> {
+    let WatchArgs { index: args, metrics: address, log: format } = args;
     let log = |level: &str, message: &str, fields: Value| {
         let time = format!("{:.3}", jiff::Timestamp::now());
         let mut record = json!({ "time": time, "level": level, "message": message });
@@ -165,8 +172,7 @@ pub fn watch(shared: &Shared, args: IndexArgs, address: Option<SocketAddr>, form
             note!("{time} {level:5} {}", message.replace('\n', "; "))
         }
     };
-    // The first signal lets the snapshot in progress finish. A second need not wait: a crash loses nothing.
-    ctrlc::set_handler(|| _ = STOP.swap(true, Ordering::Relaxed).then(|| std::process::exit(1))).map_err(Error::new)?;
+    stop_on_signal()?;
     let (mut indexer, metrics) = (open(shared, args)?, Metrics::new(shared.dir));
     if let Some(address) = address {
         log("info", &format!("serving /health and /metrics on {}", metrics.serve(address)?), Value::Null);
@@ -196,6 +202,7 @@ pub fn watch(shared: &Shared, args: IndexArgs, address: Option<SocketAddr>, form
             indexer.manifest(head).into_iter().for_each(|manifest| on_event(Event::Updated(&outcome, manifest)))
         })?;
     }
+    on_ready(&indexer)?;
     log("info", "watching", Value::Null);
     index::watch(&mut indexer, &crate::progress::Silent, &STOP, &mut on_event);
     log("info", "stopped", Value::Null);

@@ -9,6 +9,7 @@ mod metrics;
 mod models;
 mod neurons;
 mod output;
+mod serving;
 mod status;
 mod tags;
 mod time;
@@ -25,7 +26,7 @@ use crate::pipeline::Retention;
 use crate::query::{Direction, Snapshot};
 use crate::runtime;
 use crate::store::{Head, Store, Writer};
-use args::{Cli, Command};
+use args::{Cli, Command, ServeArgs, WatchArgs};
 use output::{Bar, bytes, count, note, say};
 
 const INDEX_NAME: &str = ".dendra";
@@ -70,7 +71,11 @@ impl Shared<'_> {
 /// The nearest `.dendra` at or above here. A run that names its sources must not take over one further up.
 fn default_index(command: &Command) -> PathBuf {
     let names_sources = match command {
-        Command::Index(index) | Command::Watch { index, .. } => !index.sources.is_empty() || index.pipeline.is_some(),
+        Command::Index(index)
+        | Command::Watch(WatchArgs { index, .. })
+        | Command::Serve(ServeArgs { watching: WatchArgs { index, .. }, .. }) => {
+            !index.sources.is_empty() || index.pipeline.is_some()
+        }
         _ => false,
     };
     let here = std::env::current_dir().unwrap_or_default();
@@ -91,7 +96,10 @@ fn run(cli: Cli) -> Result<()> {
     let shared = &Shared { dir: &dir, head: cli.head.as_deref().map(Head::named).transpose()?, json: cli.json };
     match cli.command {
         Command::Index(args) => indexing::index(shared, args),
-        Command::Watch { index, metrics, log } => indexing::watch(shared, index, metrics, log),
+        Command::Watch(args) => indexing::watch(shared, args, |_| Ok(())),
+        Command::Search(args) => pooled(|| serving::search(shared, &args)),
+        Command::Serve(args) => serving::serve(shared, args),
+        Command::Mcp(args) => serving::mcp(shared, &args),
         Command::Status => pooled(|| status::status(shared)),
         Command::Train(args) => models::train(shared, args),
         Command::Similar(args) => pooled(|| models::similar(shared, &args)),

@@ -55,6 +55,13 @@ impl Blend {
         vector
     }
 
+    /// A query has no syntax or structure, so those blocks are zero.
+    pub fn embed_query(&self, features: &Features) -> Vec<f32> {
+        let mut vector = self.embed(features);
+        vector[self.term_vectors.cols + self.name_dimensions..].fill(0.0);
+        vector
+    }
+
     fn block_sizes(&self) -> [usize; 4] {
         [self.term_vectors.cols, self.name_dimensions, self.shape_vectors.cols, STRUCTURE_COUNTS]
     }

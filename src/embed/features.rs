@@ -89,15 +89,27 @@ impl FeatureReader {
         self.last.1.clone()
     }
 
-    fn read_syntax(&mut self, method: Node) -> Features {
-        let (mut features, mut terms, mut shapes) = (Features::default(), Vec::new(), Vec::new());
-        let name = method.child(Kind::Declarator).unwrap_or(method).child(Kind::Identifier).map_or("", Node::text);
+    /// A query, as if it were a method's name and all of its body.
+    pub fn read_query(&mut self, text: &str) -> Features {
+        let mut features = self.read_name(text);
+        features.terms = counted(features.name_terms.clone());
+        features
+    }
+
+    fn read_name(&mut self, name: &str) -> Features {
+        let mut features = Features::default();
         self.words_of(name, &mut features.name_terms);
         for word in words::subtokens(name).map(Text::from_str_to_lowercase) {
             let grams = word.as_bytes().windows(GRAM_BYTES);
             let weight = (grams.len() as f32).sqrt().recip();
             features.name_grams.extend(grams.map(|gram| (xxhash_rust::xxh3::xxh3_64(gram), weight)));
         }
+        features
+    }
+
+    fn read_syntax(&mut self, method: Node) -> Features {
+        let name = method.child(Kind::Declarator).unwrap_or(method).child(Kind::Identifier).map_or("", Node::text);
+        let (mut features, mut terms, mut shapes) = (self.read_name(name), Vec::new(), Vec::new());
         features.own_call = self.term(None, &[name, "()"]);
         (1..NAME_WEIGHT).for_each(|_| terms.extend(&features.name_terms));
 

@@ -135,7 +135,9 @@ pub mod tests {
         let mut model = Mlp::random(sizes, &mut fastrand::Rng::with_seed(1));
         // Every unit is well to one side of ReLU's corner.
         let biases = model.0.iter_mut().flat_map(|layer| layer.bias.iter_mut().enumerate());
-        biases.for_each(|(at, bias)| *bias = if at == 2 { -5.0 } else { 2.0 });
+        biases.for_each(|(at, bias)| *bias = if at == 2 { -50.0 } else { 1.0 });
+        model.0.iter_mut().flat_map(|layer| &mut layer.weights.data).for_each(|weight| *weight = 0.6 * weight.abs());
+        model.0.last_mut().into_iter().for_each(|last| last.bias.fill(0.0));
         let mut optimisers = model.optimisers();
         step(&mut model.clone(), &mut optimisers);
         for (number, Optimiser { gradient, .. }) in optimisers.iter().enumerate() {

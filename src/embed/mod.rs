@@ -130,6 +130,15 @@ impl Embedder {
         }
     }
 
+    /// `None` for a kind that can only read code.
+    pub fn embed_query(&self, text: &str) -> Result<Option<Vec<f32>>> {
+        match &self.model {
+            Model::Blend(model) => Ok(Some(model.embed_query(&FeatureReader::default().read_query(text)))),
+            Model::Onnx(model) => model.embed(&words::subtokens(text).collect::<Vec<_>>().join(" ")).map(Some),
+            Model::Word2Vec(_) | Model::Code2Vec(_) => Ok(None),
+        }
+    }
+
     /// The share of the inputs' terms that the model has never seen. A tokenizer knows every word.
     pub fn unknown_share<'i>(&self, inputs: impl Iterator<Item = &'i Input>) -> Option<f32> {
         let (mut unknown, mut all) = (0u64, 0u64);

@@ -6,3 +6,4 @@ pub mod neurons;
 pub mod ranker;
 pub mod sampling;
 pub mod scratch;
+pub mod search;

@@ -49,6 +49,7 @@ pub type SiteIndex = u32;
 pub struct TypeCode {
     pub start_line: u32,
     pub end_line: u32,
+    pub doc: Option<String>,
     pub bodies: Vec<Body>,
 }
 

@@ -1,7 +1,7 @@
 //! Fetching remotes, apart from indexing, so that a slow one holds up no other source.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -15,9 +15,13 @@ use crate::progress::Progress;
 
 const CONCURRENT_FETCHES: usize = 8;
 
-/// How the last fetch of each URL ended.
 #[derive(Default)]
-pub struct Fetches(Mutex<HashMap<String, Option<Error>>>);
+pub struct Fetches {
+    /// How the last fetch of each URL ended.
+    failures: Mutex<HashMap<String, Option<Error>>>,
+    /// How often a fetch has been asked for ahead of its time.
+    pub requests: AtomicU64,
+}
 
 impl Fetches {
     /// Returns whether it succeeded.
@@ -25,14 +29,14 @@ impl Fetches {
         let failure =
             remote.fetch(Patience { timeout: Duration::from_secs(settings.timeout_seconds.0 as u64), stop }).err();
         let succeeded = failure.is_none();
-        self.0.lock().insert(remote.url.clone(), failure);
+        self.failures.lock().insert(remote.url.clone(), failure);
         succeeded
     }
 
     pub fn failure(&self, remote: &Remote) -> Option<Error> {
         let not_yet =
             || (!remote.mirror.exists()).then(|| Error::new(format!("{} has not been fetched yet", remote.url)));
-        self.0.lock().get(&remote.url).cloned().flatten().or_else(not_yet)
+        self.failures.lock().get(&remote.url).cloned().flatten().or_else(not_yet)
     }
 }
 
@@ -57,6 +61,12 @@ impl Indexer {
                 });
             }
         });
+    }
+
+    /// A function that makes a watcher fetch every remote now.
+    pub fn fetch_trigger(&self) -> Box<dyn Fn() + Send + Sync> {
+        let fetches = self.fetches.clone();
+        Box::new(move || _ = fetches.requests.fetch_add(1, Ordering::Relaxed))
     }
 
     pub(super) fn remotes(&self) -> Vec<(Remote, Remotes)> {

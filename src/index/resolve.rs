@@ -122,6 +122,7 @@ impl Rows {
                 start_line: code.start_line as i32,
                 end_line: code.end_line as i32,
                 supertypes,
+                doc: code.doc.as_deref().map(Text::new),
             },
         ));
         self.calls.extend(code.sites.into_iter().zip(resolved.calls).map(|(site, call)| {

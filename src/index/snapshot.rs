@@ -15,7 +15,7 @@ use crate::store::tables::{HistoryRow, SnapshotRow, TagRow};
 use crate::store::{Manifest, SourceState, Table, Timestamp, Writer, now_millis};
 
 /// Raised by any change to dendra that gives a file other rows than before.
-const ROW_LOGIC: u32 = 1;
+const ROW_LOGIC: u32 = 2;
 
 pub struct Context<'c> {
     pub writer: &'c Writer,

@@ -45,7 +45,9 @@ pub fn watch(indexer: &mut Indexer, progress: &dyn Progress, stop: &AtomicBool, 
             let fetches = &*fetches;
             scope.spawn(move || {
                 let (period, mut back_off) = (Duration::from_secs(settings.poll_seconds.0 as u64), 1);
-                while pause(period * back_off, stop) {
+                let (requests, mut answered) = (|| fetches.requests.load(Ordering::Relaxed), 0);
+                while pause(period * back_off, stop, || requests() != answered) {
+                    answered = requests();
                     back_off = if fetches.fetch(&remote, settings, stop) { 1 } else { MAX_BACK_OFF.min(2 * back_off) };
                 }
             });
@@ -77,7 +79,7 @@ pub fn watch(indexer: &mut Indexer, progress: &dyn Progress, stop: &AtomicBool, 
                 }
                 (seen, next_check, back_off) =
                     (now, Instant::now() + interval, if failed { (4 * MAX_BACK_OFF).min(2 * back_off) } else { 1 });
-            } else if !pause(MIN_PAUSE.max(poll_time * POLL_SHARE), stop) {
+            } else if !pause(MIN_PAUSE.max(poll_time * POLL_SHARE), stop, || false) {
                 return;
             }
             if stop.load(Ordering::Relaxed) {
@@ -117,9 +119,9 @@ fn has_commit(indexer: &Indexer, commit: &Text) -> bool {
 }
 
 /// Returns false if it was cut short by `stop`.
-fn pause(duration: Duration, stop: &AtomicBool) -> bool {
+fn pause(duration: Duration, stop: &AtomicBool, is_over: impl Fn() -> bool) -> bool {
     let until = Instant::now() + duration;
-    while !stop.load(Ordering::Relaxed) && Instant::now() < until {
+    while !stop.load(Ordering::Relaxed) && !is_over() && Instant::now() < until {
         std::thread::sleep(until.saturating_duration_since(Instant::now()).min(Duration::from_millis(50)));
     }
     !stop.load(Ordering::Relaxed)

@@ -171,11 +171,13 @@ impl Server<'_> {
                     .as_str()
                     .or(client["workspaceFolders"][0]["uri"].as_str())
                     .map(documents::path_of);
-                let make = |snapshot: Arc<Snapshot>, last: Option<&Indexed>| {
+                let make = |snapshot: Arc<Snapshot>, last: Option<&Indexed>| -> Result<Indexed> {
                     let sites = snapshot.site_index(last.map(|it| &*it.1))?;
                     Ok((Workspace::new(snapshot, last.map(|it| &*it.0))?.into(), sites.into()))
                 };
-                let live = Live::follow((self.open)(root.map(PathBuf::from))?, make, warn)?;
+                let first = Arc::new((self.open)(root.map(PathBuf::from))?);
+                let live =
+                    Live::follow(first.clone(), make(first, None)?, move |next, last| make(next, Some(last)), warn);
                 let (workspace, sites) = (*live.get()).clone();
                 absent.insert((live, Completer::new(workspace, sites, self.model.clone())))
             }

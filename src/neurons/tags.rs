@@ -10,7 +10,9 @@ use crate::embed::kernels::sigmoid;
 
 pub const MAX_NEURONS: usize = 8;
 /// The penalty on a weight's square, where a method that has the property counts 1.
-const RIDGE: f32 = 0.1;
+const RIDGE: f32 = 1.5;
+/// A handful of examples could not outweigh that.
+const EXAMPLES_RIDGE: f32 = 0.1;
 const SWEEPS: usize = 12;
 /// A further neuron must explain this much, or a tenth of what the first did.
 const MIN_GAIN: f32 = 4.0;
@@ -68,10 +70,6 @@ impl Fit {
     }
 }
 
-thread_local! { static NEG: bool = knob("NEG", 0.0) > 0.0; static FULL: () = (); }
-fn knob(name: &str, usual: f32) -> f32 {
-    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
-}
 fn strength(value: f32, full_at: f32) -> f32 {
     (value / full_at).min(1.0)
 }
@@ -123,27 +121,21 @@ impl Regression {
             })
         };
 
-        let sel = knob("SEL", 1.0);
+        let ridge = if matches!(goal, Goal::Likeness) { EXAMPLES_RIDGE } else { RIDGE };
         let mut fit = Self { bias: (positives / (negatives * negative_weight)).ln(), terms: Vec::new() };
         let (mut sums, mut first_gain) = (vec![fit.bias; part.len()], None);
         while fit.terms.len() < MAX_NEURONS {
             let unused = (0..columns.len()).into_par_iter().filter(|neuron| fit.terms.iter().all(|it| it.0 != *neuron));
-            let gains = unused.map(|neuron| (derivatives(&columns[neuron], &sums, sel), neuron));
+            let gains = unused.map(|neuron| (derivatives(&columns[neuron], &sums, 1.0), neuron));
             // Only a neuron that speaks for the property may join: a tag should not fire on silence.
-            let gains = gains.map(|((slope, curvature), neuron)| {
-                (
-                    slope * if !fit.terms.is_empty() && NEG.with(|n| *n) { slope } else { slope.abs() } / curvature,
-                    neuron,
-                )
-            });
+            let gains = gains.map(|((slope, curvature), neuron)| (slope * slope.abs() / curvature, neuron));
             let Some((gain, neuron)) = gains.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1))) else { break };
-            if gain <= knob("GAIN", MIN_GAIN).min(*first_gain.get_or_insert(gain) / 10.0).max(0.0) {
+            if gain <= MIN_GAIN.min(*first_gain.get_or_insert(gain) / 10.0).max(0.0) {
                 break;
             }
             fit.terms.push((neuron, 0.0, columns[neuron].full_at));
             for _ in 0..SWEEPS {
-                let terms =
-                    fit.terms.iter_mut().map(|(neuron, weight, _)| (&columns[*neuron], weight, knob("RIDGE", RIDGE)));
+                let terms = fit.terms.iter_mut().map(|(neuron, weight, _)| (&columns[*neuron], weight, ridge));
                 for (column, weight, ridge) in terms.chain([(&everyone, &mut fit.bias, 1e-3)]) {
                     let (slope, curvature) = derivatives(column, &sums, ridge);
                     let step = ((slope - ridge * *weight) / curvature).clamp(-2.0, 2.0);
@@ -152,10 +144,17 @@ impl Regression {
                 }
             }
         }
-        if let Goal::F1 { negative_weight } = goal {
-            let scored = everyone.strengths.iter().map(|&(method, _)| (sums[method], observed.labels[method]));
-            fit.bias -= best_cut(scored, positives, negative_weight);
-        }
+        let scored = everyone.strengths.iter().map(|&(method, _)| (sums[method], observed.labels[method]));
+        fit.bias -= match goal {
+            Goal::Balance => 0.0,
+            Goal::F1 { negative_weight } => best_cut(scored, positives, negative_weight),
+            // The fit gives the chance of being an example, and most methods with the property are not. So a
+            // method has it if its chance is over half of the examples' own (Elkan and Noto).
+            Goal::Likeness => {
+                let half = scored.filter(|it| it.1).map(|it| sigmoid(it.0)).sum::<f32>() / positives / 2.0;
+                (half / (1.0 - half)).max(1e-6).ln()
+            }
+        };
         fit
     }
 
@@ -177,7 +176,7 @@ impl Column {
         let fired = fired.iter().map(|&(method, value)| (method as usize, value)).filter(|&(method, _)| part[method]);
         let positive =
             fired.clone().filter(|&(method, _)| labels[method]).map(|it| it.1).sorted_by(f32::total_cmp).collect_vec();
-        match positive.get((positive.len() as f32 * knob("FULL", 0.66)) as usize) {
+        match positive.get(positive.len() * 2 / 5) {
             Some(&full_at) => {
                 Self { full_at, strengths: fired.map(|(method, value)| (method, strength(value, full_at))).collect() }
             }

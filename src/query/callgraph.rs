@@ -12,6 +12,7 @@ use crate::facts::Text;
 use crate::store::Shard;
 use crate::store::tables::{CallRow, LookupRow, OverrideRow};
 
+const METHODS_AT_ONCE: usize = 64;
 const CALL_COLUMNS: &[&str] = &[
     "method_id",
     "line",
@@ -73,19 +74,28 @@ struct Link {
 impl Snapshot {
     /// Breadth first, so each method appears at its least depth.
     pub fn call_graph(&self, roots: Vec<Method>, reach: Reach) -> Result<CallGraph> {
+        self.call_graph_until(roots, reach, usize::MAX)
+    }
+
+    /// The same, but it may stop once it has so many edges.
+    pub fn call_graph_until(&self, roots: Vec<Method>, reach: Reach, enough_edges: usize) -> Result<CallGraph> {
         let mut positions: HashMap<Method, usize> = roots.iter().cloned().zip(0..).collect();
-        let (mut graph, mut level) = (CallGraph { roots: roots.len(), methods: roots, edges: Vec::new() }, 0);
-        for _ in 0..reach.depth {
-            let frontier = level..graph.methods.len();
-            if frontier.is_empty() {
+        let mut graph = CallGraph { roots: roots.len(), methods: roots, edges: Vec::new() };
+        let (mut level, mut depth) = (0..0, 0);
+        while graph.edges.len() < enough_edges {
+            if level.is_empty() {
+                (level, depth) = (level.end..graph.methods.len(), depth + 1);
+            }
+            if level.is_empty() || depth > reach.depth {
                 break;
             }
+            let frontier = level.start..level.end.min(level.start + METHODS_AT_ONCE);
             let expand = |method: &Method| match reach.direction {
                 Direction::Callers => self.callers(method, reach.through_overrides),
                 Direction::Callees => self.callees(method, reach.through_overrides),
             };
             let found: Vec<_> = graph.methods[frontier.clone()].par_iter().map(expand).collect::<Result<_>>()?;
-            level = frontier.end;
+            level.start = frontier.end;
             for (from, calls) in frontier.zip(found) {
                 let mut lines = calls.iter().cloned().into_group_map();
                 for (link, lines) in calls.into_iter().filter_map(|(link, _)| lines.remove_entry(&link)) {

@@ -6,6 +6,7 @@ use std::hash::Hash;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Snapshot;
@@ -23,7 +24,7 @@ use crate::store::{Head, SourceState};
 /// Methods with fewer tokens than this are too alike for an equal body to prove a rename.
 const MIN_RENAME_TOKENS: usize = 12;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     Added,
@@ -40,7 +41,7 @@ impl ChangeKind {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Change {
     pub change: ChangeKind,
     pub repo: Text,
@@ -51,9 +52,10 @@ pub struct Change {
 }
 
 /// A method as one commit has it.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Version {
     #[serde(serialize_with = "super::id_as_text")]
+    #[schemars(with = "String")]
     pub method_id: MethodId,
     pub path: Text,
     pub type_name: Text,

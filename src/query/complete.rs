@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::language::LanguageModels;
 use super::sites::SiteIndex;
-use super::workspace::Workspace;
-use crate::complete::buffer::{Buffers, Focus};
+use super::workspace::{Details, Workspace};
+use crate::complete::buffer::{Buffers, Focus, offset_of};
 use crate::complete::context::{RECEIVER_NAME, hash};
 use crate::complete::features;
 use crate::complete::matches_prefix;
@@ -18,6 +19,7 @@ use crate::complete::sites::{Key, Neighbourhood};
 use crate::embed::matrix::Matrix;
 use crate::error::{Error, Result, contain_panic};
 use crate::facts::{FilePath, Text};
+use crate::java::unify_line_endings;
 use crate::resolve::{self, Offer, Offers, Overload, Receiver};
 
 /// Names are guessed from this many sites on each side of the file.
@@ -44,7 +46,7 @@ pub struct Buffer<'b> {
     pub offset: usize,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Suggestion {
     pub name: Text,
     pub score: f32,
@@ -54,6 +56,14 @@ pub struct Suggestion {
     /// The file and line of the project's call of it that is most like this one.
     #[serde(skip)]
     pub example: Option<(FilePath, u32)>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Answer {
+    #[serde(flatten)]
+    pub suggestion: Suggestion,
+    #[serde(flatten)]
+    pub details: Details,
 }
 
 /// Answers one request at a time, and keeps what the next one will need again.
@@ -77,6 +87,21 @@ impl Completer {
     pub fn prepare(&mut self, file: &FilePath, text: &str) {
         let unit = self.buffers.prepare(file, text);
         self.workspace.load_imports(&unit);
+    }
+
+    /// As [`Self::complete`], for text as it was saved, and a line and a column that start at 1.
+    pub fn answer(
+        &mut self,
+        file: &FilePath,
+        text: &str,
+        [line, col]: [usize; 2],
+        ranker: Ranker,
+        limit: usize,
+    ) -> Result<Vec<Answer>> {
+        let text = unify_line_endings(text.trim_start_matches('\u{FEFF}'));
+        let Some(offset) = offset_of(&text, line, col) else { return Ok(Vec::new()) };
+        let suggestions = self.complete(Buffer { file, text: &text, offset }, ranker, limit)?.into_iter();
+        suggestions.map(|suggestion| Ok(Answer { details: self.workspace.details(&suggestion)?, suggestion })).collect()
     }
 
     /// One suggestion for each name, best first. The buffer replaces its file's indexed version. Deep

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::changes::{Change, ChangeKind};
@@ -17,7 +18,7 @@ use crate::store::tables::HistoryRow;
 /// Commits are compared in parallel, this many at a time.
 const BATCH: usize = 64;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Revision {
     pub commit_id: Text,
     pub committed_at: String,

@@ -16,15 +16,15 @@ const POLL: Duration = Duration::from_millis(50);
 pub struct Live<T>(Arc<Mutex<Arc<T>>>);
 
 impl<T: Send + Sync + 'static> Live<T> {
-    /// `make` also gets what it made last. It runs now, and later on a thread of its own, which ends with
-    /// this value. If it fails there, the last result stands, and `on_failure` hears of it once.
+    /// `first` was made from `snapshot`. `make` also gets what was made last. It runs on a thread of its own,
+    /// which ends with this value. If it fails, the last result stands, and `on_failure` hears of it once.
     pub fn follow(
-        snapshot: Snapshot,
-        make: impl Fn(Arc<Snapshot>, Option<&T>) -> Result<T> + Send + 'static,
+        mut snapshot: Arc<Snapshot>,
+        first: T,
+        make: impl Fn(Arc<Snapshot>, &T) -> Result<T> + Send + 'static,
         on_failure: fn(&crate::error::Error),
-    ) -> Result<Self> {
-        let mut snapshot = Arc::new(snapshot);
-        let current = Arc::new(Mutex::new(Arc::new(make(snapshot.clone(), None)?)));
+    ) -> Self {
+        let current = Arc::new(Mutex::new(Arc::new(first)));
         let (shared, mut seen, mut is_failing): (Weak<_>, _, _) = (Arc::downgrade(&current), None, false);
         let follow = move || {
             while let Some(current) = (std::thread::sleep(POLL), shared.upgrade()).1 {
@@ -36,7 +36,7 @@ impl<T: Send + Sync + 'static> Live<T> {
                 let outcome = snapshot.newer().and_then(|newer| {
                     let Some(newer) = newer.map(Arc::new) else { return Ok(()) };
                     let last = current.lock().clone();
-                    let next = make(newer.clone(), Some(&last))?;
+                    let next = make(newer.clone(), &last)?;
                     (*current.lock(), snapshot) = (Arc::new(next), newer);
                     Ok(())
                 });
@@ -48,7 +48,7 @@ impl<T: Send + Sync + 'static> Live<T> {
             }
         };
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(follow).expect("the system can start a thread");
-        Ok(Self(current))
+        Self(current)
     }
 
     pub fn get(&self) -> Arc<T> {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Snapshot;
@@ -20,9 +21,10 @@ const MAX_CHOICES: usize = 40;
 const MAX_SUPERTYPE_DEPTH: usize = 16;
 
 /// A method in the index, or one that is only called: a library's, or one that the compiler adds.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Method {
     #[serde(serialize_with = "super::id_as_text")]
+    #[schemars(with = "Option<String>")]
     pub method_id: Option<MethodId>,
     pub type_name: Text,
     pub name: Text,

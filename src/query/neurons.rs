@@ -1,8 +1,11 @@
 //! The rankings of neurons, and the methods for which a neuron fires most.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Method, Snapshot};
@@ -13,7 +16,7 @@ use crate::neurons::entropy::{Histogram, MIDDLE_FROM};
 use crate::store::tables::{ActivationRow, BinRow, MethodRow, NeuronRow};
 use crate::store::{Shard, part_of};
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Neuron {
     pub network: Text,
     pub layer: i32,
@@ -34,6 +37,16 @@ impl Neuron {
     pub fn id(&self) -> String {
         format!("{}:{}", self.layer, self.neuron)
     }
+
+    /// Its id, its name, or in the first layer its number.
+    pub fn answers_to(&self, typed: &str) -> bool {
+        let (layer, number) = typed.split_once(':').unwrap_or(("0", typed));
+        (layer.parse(), number.parse()) == (Ok(self.layer), Ok(self.neuron)) || self.name.as_deref() == Some(typed)
+    }
+}
+
+pub(super) fn no_such_neuron(typed: &str) -> Error {
+    Error::new(format!("there is no neuron `{typed}`")).hint("`dendra neurons` lists their numbers and names")
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,7 +57,7 @@ pub enum Ranking {
     Correlation,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct TopMethod {
     pub value: f32,
     #[serde(flatten)]
@@ -133,12 +146,8 @@ impl Snapshot {
 
     /// A neuron by `LAYER:NUMBER`, by its number in the first layer, or the best ranked one of a name.
     pub fn neuron(&self, network: Option<&str>, id_or_name: &str) -> Result<Neuron> {
-        let id = if id_or_name.contains(':') { id_or_name.into() } else { format!("0:{id_or_name}") };
-        let is_wanted = |it: &Neuron| it.id() == id || it.name.as_deref() == Some(id_or_name);
-        self.ranked_neurons(network, Ranking::Entropy)?.into_iter().find(is_wanted).ok_or_else(|| {
-            Error::new(format!("there is no neuron `{id_or_name}`"))
-                .hint("`dendra neurons` lists their numbers and names")
-        })
+        let mut all = self.ranked_neurons(network, Ranking::Entropy)?.into_iter();
+        all.find(|it| it.answers_to(id_or_name)).ok_or_else(|| no_such_neuron(id_or_name))
     }
 
     /// Each method of a shard for which something fires. `neurons` are all of one network's, in order.
@@ -154,6 +163,19 @@ impl Snapshot {
             .chunk_by(|a, b| a.method_id == b.method_id)
             .map(|rows| (rows[0].method_id, rows.iter().map(fired).collect()))
             .collect())
+    }
+
+    /// The same, kept for the next question.
+    pub(super) fn kept_activations(
+        &self,
+        shard: &Shard,
+        neurons: &[Neuron],
+    ) -> Result<Arc<Vec<(MethodId, Vec<Activation>)>>> {
+        let table = neurons.first().and_then(|it| shard.tables.get(&part_of::<ActivationRow>(&it.network)));
+        let load = |table: &crate::store::Object| {
+            Ok((table.rows as usize * size_of::<Activation>(), self.activations(shard, neurons)?))
+        };
+        table.map_or_else(|| Ok(Arc::default()), |table| self.store.cached(table, 0, || load(table)))
     }
 
     /// For each of a network's neurons that `limit` allows any, that many distinct methods, strongest first.

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Method, Snapshot};
@@ -11,7 +12,7 @@ use crate::facts::MethodId;
 use crate::store::tables::EmbeddingRow;
 use crate::store::{Shard, part_of};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Similar {
     /// The cosine between the two vectors.
     pub similarity: f32,

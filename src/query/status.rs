@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Snapshot;
@@ -12,7 +13,7 @@ use crate::resolve::MISSING_TYPE;
 use crate::store::tables::{CallRow, EXCLUDED, FileRow, MethodRow, TypeRow};
 use crate::store::{Head, StoredModel};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Status {
     pub snapshot: u64,
     pub format: u32,
@@ -39,7 +40,7 @@ pub struct Status {
     pub missing_packages: Vec<MissingPackage>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SourceStatus {
     pub name: Text,
     pub location: String,
@@ -51,7 +52,7 @@ pub struct SourceStatus {
     pub absent_submodules: Vec<Text>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ModelStatus {
     pub name: String,
     pub kind: String,
@@ -59,14 +60,14 @@ pub struct ModelStatus {
     pub trained_on_methods: u64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Problem {
     pub repo: Text,
     pub path: Text,
     pub problem: Text,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct MissingPackage {
     /// Or a simple type name, where no import says which package it is in.
     pub package: Text,

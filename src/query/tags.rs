@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::probe::{MIN_CLASS, deal_files};
@@ -32,7 +33,7 @@ pub struct Tagged {
     pub packages: Vec<Rollup>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct TaggedMethod {
     pub score: f32,
     #[serde(flatten)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Snapshot, Suggestion};
@@ -24,14 +25,14 @@ pub struct Workspace {
 }
 
 /// What is worth reading about a suggestion, but takes a moment to fetch.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Details {
     /// The Javadoc of its first overload that has any, if that is in the index.
     pub doc: Option<Text>,
     pub example: Option<Example>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Example {
     pub repo: Text,
     pub path: Text,

@@ -1,6 +1,7 @@
 //! What the resolver tells completion: the methods that can be called at a cursor.
 
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::facts::code::SiteIndex;
@@ -81,7 +82,7 @@ impl<'a> Offer<'a> {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Overload {
     /// Such as `V put(K, V)`.
     pub signature: String,

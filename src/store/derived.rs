@@ -18,6 +18,18 @@ impl Store {
         self.dir.join("derived")
     }
 
+    /// The names of the whole files in one of its folders.
+    pub fn list_derived(&self, folder: &str) -> Vec<String> {
+        let entries = self.derived_dir().join(folder).read_dir().into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.filter(|name| !name.starts_with('.')).map(|name| format!("{folder}/{name}")).collect()
+    }
+
+    /// Whoever has it mapped can go on reading it.
+    pub fn remove_derived(&self, name: &str) {
+        let _ = std::fs::remove_file(self.derived_dir().join(name));
+    }
+
     /// `None` if it is absent, damaged, or from another version of dendra.
     pub fn read_derived<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         self.map_derived(name).map(|(value, _)| value)

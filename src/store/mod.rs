@@ -61,7 +61,7 @@ impl<K, V> quick_cache::Weighter<K, (u64, V)> for ByStatedWeight {
 }
 
 /// A line of snapshots, such as a branch's. The default head has no name.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
 pub struct Head(Option<String>);
 
 impl Head {

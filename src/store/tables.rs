@@ -78,6 +78,8 @@ table! {
         end_line: i32 as Plain,
         /// The binary names of the superclass, then of the interfaces.
         supertypes: Vec<Text>,
+        /// The Javadoc, without comment markers.
+        doc: Option<Text> as Plain,
     }
 }
 

@@ -1,12 +1,19 @@
-//! Pages for a browser. Each is one file that requests nothing, and builds itself from its data as text nodes.
+//! Pages for a browser. Each is one file that requests nothing from elsewhere, and builds itself from its data as text nodes.
 
 use serde::Serialize;
 
 const STYLE: &str = include_str!("style.css");
 const LIBRARY: &str = concat!(include_str!("dom.js"), include_str!("charts.js"));
+const EXPLORER: &str = concat!(include_str!("source.js"), include_str!("explorer.js"));
 
 pub fn neuron_report(report: &crate::query::Report) -> String {
-    page("Neurons", concat!(include_str!("source.js"), include_str!("explorer.js"), include_str!("report.js")), report)
+    page("Neurons", &[EXPLORER, include_str!("report.js")].concat(), report)
+}
+
+/// The page that calls the HTTP API.
+pub fn application() -> String {
+    let scripts = [EXPLORER, include_str!("client.js"), include_str!("views.js"), include_str!("application.js")];
+    page("Search", &scripts.concat(), &())
 }
 
 /// Lines through points.
@@ -47,7 +54,8 @@ fn page(title: &'static str, script: &str, data: &impl Serialize) -> String {
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+<link rel="icon" href="data:,">
 <title>{title} · dendra</title>
 <style>{STYLE}</style>
 <body>

@@ -138,6 +138,8 @@ pub enum Experiment {
     Completion(super::CompletionTrial),
     /// The cross-entropy of call sequences under n-gram models of orders 2 to 10
     Naturalness(super::NaturalnessTrial),
+    /// How well search finds methods and types from their own Javadoc, once that is hidden
+    Search(super::SearchTrial),
     /// The best neuron's accuracy for each of the paper's properties, with names visible and masked
     Neurons {
         /// Only this network

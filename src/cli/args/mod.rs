@@ -2,6 +2,7 @@
 
 mod completion;
 mod mining;
+mod serving;
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use completion::*;
 pub use mining::*;
+pub use serving::*;
 
 /// An incremental indexer for Java: methods, resolved calls, embeddings and neurons, as Parquet tables.
 #[derive(Parser)]
@@ -38,16 +40,13 @@ pub enum Command {
     /// Bring the index up to date, then exit
     Index(IndexArgs),
     /// Keep the index up to date until stopped
-    Watch {
-        #[command(flatten)]
-        index: IndexArgs,
-        /// Serve /health and /metrics on this address, such as 127.0.0.1:9464
-        #[arg(long, value_name = "ADDRESS")]
-        metrics: Option<SocketAddr>,
-        /// The format of the log on stderr
-        #[arg(long, value_enum, default_value_t = LogFormat::Text)]
-        log: LogFormat,
-    },
+    Watch(WatchArgs),
+    /// Find methods by what they do, or by name
+    Search(SearchArgs),
+    /// Serve the web page and the JSON API
+    Serve(ServeArgs),
+    /// Serve coding agents over the Model Context Protocol, on stdin and stdout
+    Mcp(ServiceArgs),
     /// Show what is indexed and what is not
     Status,
     /// Check every file of the index, and compare its tables with a rebuild
@@ -170,6 +169,18 @@ pub struct IndexArgs {
     /// Threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
     pub workers: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct WatchArgs {
+    #[command(flatten)]
+    pub index: IndexArgs,
+    /// Serve /health and /metrics on this address, such as 127.0.0.1:9464
+    #[arg(long, value_name = "ADDRESS")]
+    pub metrics: Option<SocketAddr>,
+    /// The format of the log on stderr
+    #[arg(long, value_enum, default_value_t = LogFormat::Text)]
+    pub log: LogFormat,
 }
 
 #[derive(Args)]

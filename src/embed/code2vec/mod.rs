@@ -6,6 +6,7 @@
 mod paths;
 mod train;
 
+use itertools::Itertools;
 use multiversion::multiversion;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -15,6 +16,10 @@ use super::matrix::{Matrix, add_scaled, dot};
 use super::tensors::{TensorReader, TensorWriter};
 use super::{Term, Vocabulary};
 pub use paths::{Paths, read};
+
+const CONSIDERED_NAMES: usize = 40;
+/// The model is surer of itself than it should be in a project that it has not seen.
+const TEMPERATURE: f32 = 2.0;
 
 pub struct Code2Vec {
     pub words: Vocabulary,
@@ -62,22 +67,41 @@ impl Code2Vec {
         self.weights.forward(&self.batch(&[method], &mut || true)).vectors.data
     }
 
-    /// The likeliest name of each method, as lower-case words joined by spaces.
+    /// A name for each method, as lower-case words joined by spaces: of the likeliest few, the one that can be
+    /// expected to share most words with the true one.
     pub fn predict(&self, methods: &[&Paths]) -> Vec<&str> {
         let predict = |methods| {
             let vectors = self.weights.forward(&self.batch(methods, &mut || true)).vectors;
             let scores = vectors.view().times(self.weights.names.view().transposed());
-            let best = |row: &[f32]| itertools::Itertools::position_max_by(row.iter(), |a, b| a.total_cmp(b));
-            scores.rows().map(|row| best(row).map_or("", |at| self.names[at].as_str())).collect::<Vec<_>>()
+            scores.rows().map(|row| self.safest_name(row)).collect_vec()
         };
         methods.chunks(128).flat_map(predict).collect()
     }
 
-    fn batch(&self, methods: &[&Paths], keeps_context: &mut impl FnMut() -> bool) -> Batch {
+    fn safest_name(&self, scores: &[f32]) -> &str {
+        let likely =
+            (0..scores.len()).k_largest_by(CONSIDERED_NAMES, |&a, &b| scores[a].total_cmp(&scores[b])).collect_vec();
+        let words = |name: usize| self.names[name].split(' ');
+        let expected_f1 = |&guess: &usize| {
+            let f1 = |truth: usize| {
+                let shared = words(guess).filter(|word| words(truth).contains(word)).count();
+                shared as f32 / (words(guess).count() + words(truth).count()) as f32
+            };
+            likely
+                .iter()
+                .map(|&truth| ((scores[truth] - scores[likely[0]]) / TEMPERATURE).exp() * f1(truth))
+                .sum::<f32>()
+        };
+        likely.iter().map(expected_f1).position_max_by(f32::total_cmp).map_or("", |at| &self.names[likely[at]])
+    }
+
+    /// `keeps` is asked of each word and each context.
+    fn batch(&self, methods: &[&Paths], keeps: &mut impl FnMut() -> bool) -> Batch {
         let (mut batch, mut leaves, mut paths) = (Batch::default(), FxHashMap::default(), FxHashMap::default());
         for method in methods {
             let number_leaf = |words: &[Term]| {
                 let mut rows = self.words.rows(words);
+                rows.retain(|_| keeps());
                 rows.resize(rows.len().max(1), self.words.size() as u32);
                 *leaves.entry(rows).or_insert_with_key(|rows| {
                     batch.leaves.push(rows.clone());
@@ -85,7 +109,7 @@ impl Code2Vec {
                 })
             };
             let numbers: Vec<u32> = method.leaves.iter().map(|words| &**words).map(number_leaf).collect();
-            let contexts = method.contexts.iter().filter(|_| keeps_context()).map(|context| {
+            let contexts = method.contexts.iter().filter(|_| keeps()).map(|context| {
                 let row = self.paths.row(context.path.into()).unwrap_or(self.paths.size() as u32);
                 let path = *paths.entry(row).or_insert_with(|| {
                     batch.paths.push(row);

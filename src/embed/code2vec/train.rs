@@ -20,7 +20,7 @@ const BATCH: usize = 128;
 const RATE: f32 = 0.004;
 /// The softmax is over the batch's own names and this many others.
 const SAMPLED_NAMES: usize = 1024;
-/// The share of contexts that each step leaves out.
+/// The share of contexts, and of words, that each step leaves out.
 const DROPOUT: f32 = 0.25;
 const MAX_ROWS: usize = 200_000;
 

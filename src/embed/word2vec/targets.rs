@@ -77,8 +77,9 @@ fn huffman_paths(counts: &[u64]) -> Vec<Vec<(u32, bool)>> {
 mod tests {
     #[test]
     fn common_words_have_short_paths_and_no_two_share_one() {
-        let paths = super::huffman_paths(&[50, 20, 10, 10, 5, 5]);
-        assert_eq!(paths.iter().map(Vec::len).sum::<usize>(), 19);
+        let counts = [50, 20, 10, 10, 5, 5];
+        let paths = super::huffman_paths(&counts);
+        assert_eq!(paths.iter().zip(counts).map(|(path, count)| path.len() as u64 * count).sum::<u64>(), 210);
         assert_eq!(paths[0].len(), 1);
         assert!(itertools::Itertools::all_unique(&mut paths.iter()));
         assert_eq!(super::huffman_paths(&[7]), [[]]);

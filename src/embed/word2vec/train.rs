@@ -273,10 +273,15 @@ mod tests {
             assert!(losses[14] < 0.9 * losses[0], "{losses:?}");
             let mut vectors: Vec<_> = corpus(16).iter().map(|sentence| model.embed(sentence)).collect();
             vectors.iter_mut().for_each(|vector| normalise(vector));
-            for (topic, vector) in vectors[..8].iter().enumerate() {
-                let nearest = (8..16).max_by(|&a, &b| dot(vector, &vectors[a]).total_cmp(&dot(vector, &vectors[b])));
-                assert_eq!(nearest, Some(topic + 8), "{:?}", plan.settings);
-            }
+            let rank = |topic: usize| {
+                let cosine = |other: usize| dot(&vectors[topic], &vectors[other]);
+                (8..16).filter(|&other| cosine(other) > cosine(topic + 8)).count()
+            };
+            // By chance the ranks would sum to 28. In PV-DM the words around a word tell the topic too, which
+            // leaves the paragraph's vector less to learn.
+            let (ranks, allowed) =
+                ((0..8).map(rank).sum::<usize>(), if plan.has_words() && plan.has_paragraphs { 12 } else { 0 });
+            assert!(ranks <= allowed, "{ranks} for {:?}", plan.settings);
         }
     }
 

@@ -38,13 +38,20 @@ impl<'t> Lowering<'t> {
     }
 
     fn types_in(&mut self, parent: Node<'t>) {
-        for node in parent.children() {
-            match node.kind() {
-                Kind::Error => self.types_in(node),
-                kind if kind.is_type_declaration() => drop(self.named_type(node, Place::TopLevel)),
+        let mut doc = None;
+        for node in parent.all_children() {
+            match (node.kind(), doc.take()) {
+                (Kind::Comment, before) => doc = super::members::javadoc(before, node),
+                (Kind::Error, _) => self.types_in(node),
+                (kind, doc) if kind.is_type_declaration() => self.documented_type(node, Place::TopLevel, doc),
                 _ => {}
             }
         }
+    }
+
+    fn documented_type(&mut self, node: Node<'t>, place: Place, doc: Option<super::members::Doc>) {
+        let index = self.named_type(node, place);
+        self.out.code.types[index as usize].doc = doc.map(|doc| doc.text());
     }
 
     /// Returns the type's index in the outline.
@@ -91,7 +98,7 @@ impl<'t> Lowering<'t> {
         let key = self.name_type(&mut decl, index, place);
         self.out.outline.types.push(decl);
         let (start_line, end_line) = self.lines(node);
-        self.out.code.types.push(TypeCode { start_line, end_line, bodies: Vec::new() });
+        self.out.code.types.push(TypeCode { start_line, end_line, doc: None, bodies: Vec::new() });
         if self.enclosing.len() >= MAX_TYPE_NESTING {
             self.is_too_deep = true;
             return index as u32;
@@ -146,7 +153,9 @@ impl<'t> Lowering<'t> {
                 Kind::EnumConstant => self.enum_constant(node, doc.take()),
                 Kind::Block | Kind::StaticInitializer => self.initializer_block(node, doc.take()),
                 Kind::TypeBody | Kind::Error => self.members(owner, node, with_types),
-                kind if kind.is_type_declaration() && with_types => drop(self.named_type(node, Place::Member)),
+                kind if kind.is_type_declaration() && with_types => {
+                    self.documented_type(node, Place::Member, doc.take())
+                }
                 _ => {}
             }
             doc = None;

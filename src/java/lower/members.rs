@@ -212,7 +212,7 @@ pub fn javadoc<'t>(before: Option<Doc<'t>>, comment: Node<'t>) -> Option<Doc<'t>
 
 impl Doc<'_> {
     /// The text without comment markers.
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let mut text = String::new();
         for comment in &self.0 {
             let inner = comment[3..].strip_suffix("*/").filter(|_| comment.starts_with("/**"));

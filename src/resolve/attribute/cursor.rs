@@ -74,11 +74,16 @@ impl<'a> Walk<'_, 'a> {
         args: &'a [Arg<'a>],
     ) -> Result<Invocation<'a>, Failure<'a>> {
         let fitting = |walk: &mut Self| {
-            let unwritten = std::iter::repeat(Arg::Typed(Ty::Unknown("not written yet")));
             let attempt = |&candidate: &super::overloads::Candidate<'a>| {
-                let args = walk
-                    .symbols
-                    .list(args.iter().copied().chain(unwritten.clone()).take(args.len().max(candidate.method.arity())));
+                // `null` fits any reference and, unlike an unknown type, leaves the type arguments to be inferred.
+                let unwritten = candidate.method.decl.params.iter().skip(args.len()).map(|param| {
+                    Arg::Typed(if matches!(param, TypeRef::Primitive(_)) {
+                        Ty::Unknown("not written yet")
+                    } else {
+                        Ty::Null
+                    })
+                });
+                let args = walk.symbols.list(args.iter().copied().chain(unwritten).collect_vec());
                 let phase = [Phase::Boxing, Phase::Varargs]
                     .into_iter()
                     .find(|&phase| walk.is_applicable(candidate, args, phase))?;
@@ -199,6 +204,11 @@ impl<'a> Walk<'_, 'a> {
         is_wanted: &dyn Fn(&str) -> bool,
     ) -> Vec<(usize, usize, &'a Method<'a>)> {
         let (symbols, receiver, mut found) = (self.symbols, self.type_of(origin.qualifier, env), Vec::new());
+        // `Type::name` calls an instance method on a value of that type.
+        let qualifier = |method: &Method| match origin.qualifier {
+            Qualifier::Type(ty) if !method.is(Flags::STATIC) => Qualifier::Value(ty),
+            other => other,
+        };
         for class in symbols.class_bounds(receiver).iter().filter_map(|bound| bound.class()) {
             for (depth, &owner) in symbols.lineage(class).classes.iter().enumerate() {
                 let declared = &owner.decl.methods;
@@ -208,7 +218,7 @@ impl<'a> Walk<'_, 'a> {
                     let is_callable = |(_, method): &(&u32, &&'a Method<'a>)| {
                         (!origin.only_static || method.is(Flags::STATIC))
                             && symbols.is_member(method, class)
-                            && self.can_call(method, origin.qualifier, receiver, env)
+                            && self.can_call(method, qualifier(method), receiver, env)
                     };
                     if name != CONSTRUCTOR && is_wanted(name) {
                         let methods = same.iter().zip(symbols.declared_methods(owner, name)).filter(is_callable);

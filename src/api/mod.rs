@@ -1,0 +1,88 @@
+//! The questions that the HTTP and MCP servers answer. Each is defined once, here, and the doc comments
+//! become their OpenAPI description and their tools' schemas.
+
+mod operations;
+
+use std::time::{Duration, Instant};
+
+pub use operations::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+
+use crate::error::{Error, Result, contain_panic};
+use crate::query::{Live, Service};
+
+/// The parameters of a question.
+pub trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
+    type Answer: Serialize + JsonSchema + Send;
+    const NAME: &'static str;
+    /// Whether it may read a large part of the index or of git's history.
+    const IS_SLOW: bool = false;
+
+    fn answer(self, service: &Service, deadline: Instant) -> Result<Self::Answer>;
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Reply<T> {
+    /// The number of the snapshot that the whole answer comes from.
+    pub snapshot: u64,
+    #[serde(flatten)]
+    pub answer: T,
+}
+
+pub enum Refusal {
+    Failed(Error),
+    /// The work may go on, but its answer will be dropped.
+    TooSlow(Error),
+    /// A bug.
+    Panicked(Error),
+}
+
+/// Runs operations on the newest snapshot, a few at a time, each within a time limit.
+pub struct Desk {
+    service: Live<Service>,
+    pub time_limit: Duration,
+    /// For the quick and for the slow, so that the slow hold up only each other.
+    turns: [std::sync::Arc<Semaphore>; 2],
+}
+
+impl Desk {
+    pub fn new(service: Live<Service>, time_limit: Duration) -> Self {
+        let turns = [4, 1].map(|for_each_core| Semaphore::new(for_each_core * crate::runtime::cores().max(2)).into());
+        Self { service, time_limit, turns }
+    }
+
+    pub fn snapshot(&self) -> u64 {
+        self.service.get().snapshot().manifest.snapshot
+    }
+
+    pub async fn ask<O: Operation>(&self, operation: O) -> Result<Reply<O::Answer>, Refusal> {
+        let deadline = Instant::now() + self.time_limit;
+        let work = async {
+            let (turn, service) =
+                (self.turns[usize::from(O::IS_SLOW)].clone().acquire_owned().await, self.service.get());
+            let answer = move || {
+                let answer = (contain_panic(|| operation.answer(&service, deadline)), drop(turn)).0;
+                let answer = answer.map_err(|cause| Refusal::Panicked(Error::new(cause)))?.map_err(Refusal::Failed)?;
+                Ok(Reply { snapshot: service.snapshot().manifest.snapshot, answer })
+            };
+            tokio::task::spawn_blocking(answer).await.unwrap_or_else(|cause| Err(Refusal::Panicked(Error::new(cause))))
+        };
+        tokio::time::timeout(self.time_limit, work).await.unwrap_or_else(|_| {
+            let cause = format!("there was no answer within {} s", self.time_limit.as_secs_f64());
+            Err(Refusal::TooSlow(
+                Error::new(cause).hint("ask for less, or start the server with a higher --time-limit"),
+            ))
+        })
+    }
+}
+
+/// For a [`Desk`]. Its blocking threads can parse the deepest syntax.
+pub fn runtime() -> Result<tokio::runtime::Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(crate::runtime::cores().div_ceil(4)).thread_stack_size(crate::runtime::STACK_BYTES);
+    builder.enable_all().build().map_err(Error::new)
+}

@@ -1,0 +1,43 @@
+//! Lets a git host say that there is something to fetch. What it sends is only used to check its signature.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use serde_json::{Value, json};
+
+use super::guard::{bearer, text};
+use super::{Failure, Shared};
+use crate::error::Error;
+use crate::secret;
+
+pub const PATH: &str = "/v1/webhook";
+
+pub struct Webhook {
+    pub secret: String,
+    pub fetch: Box<dyn Fn() + Send + Sync>,
+}
+
+pub async fn receive(
+    State(context): Shared,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<(StatusCode, Json<Value>), Failure> {
+    let Some(Webhook { secret, fetch }) = &context.webhook else {
+        let error = Error::new("the webhook is off").hint("start the server with --watch and DENDRA_WEBHOOK_SECRET");
+        return Err(Failure::new(StatusCode::NOT_FOUND, error));
+    };
+    // GitHub, Gitea and Forgejo sign in the first header, and Bitbucket in the second.
+    let mut signatures = ["x-hub-signature-256", "x-hub-signature"].into_iter().filter_map(|name| text(&headers, name));
+    let signature = format!("sha256={}", secret::sign(secret, &body).map(|byte| format!("{byte:02x}")).concat());
+    let mut tokens = [text(&headers, "x-gitlab-token"), bearer(&headers)].into_iter().flatten();
+    if !signatures.any(|given| secret::matches(&signature, given))
+        && !tokens.any(|given| secret::matches(secret, given))
+    {
+        let error = Error::new("the request does not prove the webhook's secret")
+            .hint("give the git host DENDRA_WEBHOOK_SECRET");
+        return Err(Failure::new(StatusCode::UNAUTHORIZED, error));
+    }
+    fetch();
+    Ok((StatusCode::ACCEPTED, Json(json!({ "snapshot": context.desk.snapshot() }))))
+}

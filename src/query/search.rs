@@ -1,0 +1,214 @@
+//! Searches a snapshot.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::documents::Segments;
+use super::{Method, Neuron, Similar, Snapshot};
+use crate::embed::Model;
+use crate::error::{Error, Result};
+use crate::facts::Text;
+use crate::progress::Progress;
+use crate::search::{self, Condition, Hit, Hits, Index, Query, Reason, Record, Snippet, words};
+use crate::store::Embedding;
+
+/// No page may end further down the results than this.
+pub const MAX_RESULTS: usize = 10_000;
+/// A word that more neurons than this are named after tells nothing.
+const MAX_NEURONS_OF_A_WORD: usize = 12;
+
+pub struct Searcher {
+    pub snapshot: Arc<Snapshot>,
+    pub(super) index: Index,
+    segments: Segments,
+    embedding: Option<Embedding>,
+    /// Those of the default network, in order.
+    pub(super) neurons: Vec<Neuron>,
+    neurons_by_stem: FxHashMap<Text, Vec<Text>>,
+}
+
+/// Which results are wanted.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub offset: usize,
+    pub limit: usize,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Page<T> {
+    /// Best first.
+    pub results: Vec<T>,
+    /// The `offset` of the next page, if there is one.
+    pub next_offset: Option<usize>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Found {
+    #[serde(flatten)]
+    pub method: Method,
+    pub end_line: i32,
+    /// Only comparable within one query.
+    pub score: f32,
+    pub why: Vec<Reason>,
+    /// The first sentence of its Javadoc.
+    pub summary: Option<String>,
+    pub snippet: Snippet,
+}
+
+impl Window {
+    /// How many results it takes to fill it, and to tell whether there are more.
+    pub fn reach(self) -> Result<usize> {
+        match self.offset.saturating_add(self.limit) {
+            end @ ..=MAX_RESULTS => Ok(end + 1),
+            _ => Err(Error::usage(format!("only the first {MAX_RESULTS} results can be listed"))
+                .hint("narrow the query, or use DuckDB")),
+        }
+    }
+
+    pub fn of<T>(self, all: impl IntoIterator<Item = T>) -> Page<T> {
+        let mut rest = all.into_iter().skip(self.offset);
+        let results = rest.by_ref().take(self.limit).collect();
+        Page { results, next_offset: rest.next().map(|_| self.offset + self.limit) }
+    }
+}
+
+impl From<&Record> for Method {
+    fn from(record: &Record) -> Self {
+        Self {
+            method_id: Some(record.method_id),
+            type_name: record.type_name.clone(),
+            name: record.name.clone(),
+            signature: record.signature.clone(),
+            kind: record.kind.clone(),
+            repo: Some(record.repo.clone()),
+            path: Some(record.path.clone()),
+            start_line: Some(record.start_line),
+        }
+    }
+}
+
+impl Searcher {
+    /// Reads only the shards that neither `previous` nor the index's folder has a segment for.
+    pub fn new(snapshot: Arc<Snapshot>, previous: Option<&Self>, progress: &dyn Progress) -> Result<Self> {
+        let none = Segments::new();
+        let (index, rest) = rayon::join(
+            || snapshot.search_index(previous.map_or(&none, |it| &it.segments), progress),
+            || Self::without_index(snapshot.clone(), previous),
+        );
+        let (index, segments) = index?;
+        Ok(Self { index, segments, ..rest? })
+    }
+
+    /// For experiments, which index altered documents.
+    pub(crate) fn with_index(snapshot: Arc<Snapshot>, index: Index) -> Result<Self> {
+        Ok(Self { index, ..Self::without_index(snapshot, None)? })
+    }
+
+    fn without_index(snapshot: Arc<Snapshot>, previous: Option<&Self>) -> Result<Self> {
+        let load = |name: &str| {
+            let stored = &snapshot.manifest.models.embeddings[name];
+            let known = previous
+                .and_then(|it| it.embedding.clone())
+                .filter(|it| it.name == name && it.fingerprint == stored.fingerprint());
+            known.map_or_else(|| snapshot.store.embedding(name, stored), Ok)
+        };
+        let embedding = snapshot.search_embedding().map(load).transpose()?;
+        let neurons = snapshot.network_name(None).map_or(Ok(Vec::new()), |network| snapshot.neurons(network))?;
+        let named = neurons.iter().filter_map(|neuron| Some((neuron.name.as_ref()?, Text::from(neuron.id()))));
+        let mut neurons_by_stem = FxHashMap::<_, Vec<_>>::default();
+        for (name, id) in named {
+            words::stems(name).for_each(|stem| neurons_by_stem.entry(stem).or_default().push(id.clone()));
+        }
+        neurons_by_stem.retain(|_, ids| ids.len() <= MAX_NEURONS_OF_A_WORD);
+        Ok(Self { snapshot, index: Index::default(), segments: Vec::new(), embedding, neurons, neurons_by_stem })
+    }
+
+    pub fn search(&self, typed: &str, window: Window, deadline: Option<Instant>) -> Result<Page<Found>> {
+        let Hits { hits, has_more, .. } = self.hits(typed, window, deadline)?;
+        let describe = |Hit { record, score, snippet, why, .. }: Hit| Found {
+            method: Method::from(&record),
+            end_line: record.end_line,
+            summary: record
+                .doc
+                .map(|doc| words::split_summary(&doc).0.split_whitespace().take(60).join(" "))
+                .filter(|it| !it.is_empty()),
+            score,
+            why,
+            snippet,
+        };
+        Ok(Page {
+            results: hits.into_iter().map(describe).collect(),
+            next_offset: has_more.then_some(window.offset + window.limit),
+        })
+    }
+
+    pub(crate) fn hits(&self, typed: &str, window: Window, deadline: Option<Instant>) -> Result<Hits> {
+        window.reach()?;
+        let mut query = Query::parse(typed)?;
+        query.conditions.iter_mut().try_for_each(|(condition, _)| self.bind(condition))?;
+        let (model, Window { offset, limit }) = (self.embedding.as_ref().map(|it| &it.model), window);
+        let vector = model.map(|model| model.embed_query(&query.text)).transpose()?.flatten();
+        let is_encoded = model.is_some_and(|it| matches!(it.model, Model::Onnx(_)));
+        self.index.search(&search::Request {
+            query: &query,
+            vector,
+            is_encoded,
+            neurons: &self.neurons_by_stem,
+            offset,
+            limit,
+            deadline,
+        })
+    }
+
+    /// A misspelt name is an error, where an empty result would mislead.
+    fn bind(&self, condition: &mut Condition) -> Result<()> {
+        let manifest = &self.snapshot.manifest;
+        let unknown = |kind: &str, name: &str, choices: String| {
+            Err(Error::usage(format!("there is no {kind} `{name}`")).hint(format!("the index has: [{choices}]")))
+        };
+        match condition {
+            Condition::Repo(name) if manifest.source(name).is_none() => {
+                unknown("source", name, manifest.sources.iter().map(|it| &it.name).take(20).join(", "))
+            }
+            Condition::Tag(name) if !manifest.tags.contains_key(name) => {
+                unknown("tag", name, manifest.tags.keys().join(", "))
+            }
+            Condition::Neuron(ids) => {
+                let typed = ids.concat();
+                *ids = self.neurons.iter().filter(|it| it.answers_to(&typed)).map(Neuron::id).collect();
+                if ids.is_empty() { Err(super::neurons::no_such_neuron(&typed)) } else { Ok(()) }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// As [`Snapshot::method`], but an id is found without a scan.
+    pub fn method(&self, name: &str) -> Result<Method> {
+        match name.trim().parse().map(|id| self.index.find(id)) {
+            Ok(Some(place)) => Ok(Method::from(&self.index.record(place))),
+            Ok(None) => {
+                Err(Error::new(format!("no method has the id {name}")).hint("it may have been renamed or moved"))
+            }
+            Err(_) => self.snapshot.method(name),
+        }
+    }
+
+    pub fn record(&self, method: &Method) -> Option<Record> {
+        Some(self.index.record(self.index.find(method.method_id?)?))
+    }
+
+    /// As [`Snapshot::similar`]. For the embedding that search uses it is approximate, and far faster.
+    pub fn similar(&self, method: &Method, embedding: Option<&str>, limit: usize) -> Result<Vec<Similar>> {
+        let is_ours = self.embedding.as_ref().is_some_and(|ours| embedding.is_none_or(|name| ours.name == name));
+        let Some(place) = method.method_id.and_then(|id| self.index.find(id)).filter(|_| is_ours) else {
+            return self.snapshot.similar(method, embedding, limit);
+        };
+        let describe = |(place, similarity)| Similar { similarity, method: Method::from(&self.index.record(place)) };
+        Ok(self.index.similar(place, limit).into_iter().map(describe).collect())
+    }
+}

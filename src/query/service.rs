@@ -1,0 +1,143 @@
+//! All that a server keeps for one snapshot. Any number of threads may ask it at once.
+
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Answer, Completer, Live, Method, Ranker, Searcher, SiteIndex, Snapshot, Status, Workspace};
+use crate::complete::model::RankerModel;
+use crate::error::{Error, Result};
+use crate::facts::Text;
+use crate::progress::{Progress, Silent};
+use crate::store::tables::TagRow;
+
+const ACTIVE_NEURONS: usize = 24;
+
+pub struct Service {
+    pub searcher: Searcher,
+    model: Arc<RankerModel>,
+    /// Made by the first request that needs it.
+    completion: OnceLock<(Arc<Workspace>, Arc<SiteIndex>)>,
+    idle_completers: Mutex<Vec<Completer>>,
+    status: OnceLock<Arc<Status>>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Description {
+    #[serde(flatten)]
+    pub method: Method,
+    pub end_line: i32,
+    pub complexity: i32,
+    pub doc: Option<Text>,
+    pub source: Text,
+    pub tags: Vec<Text>,
+    /// Those that fire most strongly for it, named ones first.
+    pub neurons: Vec<ActiveNeuron>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ActiveNeuron {
+    /// `LAYER:NUMBER`.
+    pub id: String,
+    pub name: Option<Text>,
+    pub value: f32,
+}
+
+impl Service {
+    /// Only the first snapshot's progress is reported.
+    pub fn follow(
+        snapshot: Snapshot,
+        model: Arc<RankerModel>,
+        progress: &dyn Progress,
+        on_failure: fn(&Error),
+    ) -> Result<Live<Self>> {
+        let first = Self::new(snapshot.into(), None, model, progress)?;
+        let make = |snapshot, last: &Self| Self::new(snapshot, Some(last), last.model.clone(), &Silent);
+        Ok(Live::follow(first.searcher.snapshot.clone(), first, make, on_failure))
+    }
+
+    pub fn new(
+        snapshot: Arc<Snapshot>,
+        previous: Option<&Self>,
+        model: Arc<RankerModel>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let searcher = Searcher::new(snapshot, previous.map(|it| &it.searcher), progress)?;
+        let (completion, idle_completers, status) = Default::default();
+        let service = Self { searcher, model, completion, idle_completers, status };
+        if let Some(previous) = previous.and_then(|it| it.completion.get()) {
+            service.completion(Some(previous))?;
+        }
+        Ok(service)
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.searcher.snapshot
+    }
+
+    pub fn status(&self) -> Result<Arc<Status>> {
+        once(&self.status, || self.snapshot().status().map(Arc::new))
+    }
+
+    pub fn describe(&self, method: Method) -> Result<Description> {
+        let (snapshot, record) = (self.snapshot(), self.searcher.record(&method));
+        let record =
+            record.ok_or_else(|| Error::new(format!("{method:#} is called here, but has no source in the index")))?;
+        let (shard, all) = (method.file().and_then(|file| snapshot.manifest.shard_of(&file)), &self.searcher.neurons);
+        let tags = snapshot.rows::<TagRow>(shard, TagRow::COLUMNS)?;
+        let fired = shard.map(|shard| snapshot.kept_activations(shard, all)).transpose()?.unwrap_or_default();
+        let own = fired.iter().filter(|(id, _)| *id == record.method_id).flat_map(|(_, fired)| fired);
+        let neurons = own
+            .map(|it| ActiveNeuron { id: all[it.neuron].id(), name: all[it.neuron].name.clone(), value: it.value })
+            .k_smallest_by(ACTIVE_NEURONS, |a, b| {
+                a.name.is_none().cmp(&b.name.is_none()).then(b.value.total_cmp(&a.value))
+            });
+        Ok(Description {
+            method,
+            end_line: record.end_line,
+            complexity: record.complexity,
+            doc: record.doc,
+            source: record.source,
+            tags: tags.iter().filter(|row| row.method_id == record.method_id).map(|row| row.tag.clone()).collect(),
+            neurons: neurons.collect(),
+        })
+    }
+
+    /// Without `text`, the file is taken as it was indexed. Nothing else is read from the disk.
+    pub fn complete(
+        &self,
+        path: &str,
+        text: Option<String>,
+        [line, col]: [usize; 2],
+        limit: usize,
+    ) -> Result<Vec<Answer>> {
+        let (workspace, sites) = self.completion(None)?;
+        let file = workspace.file(path)?;
+        let text = text.map_or_else(|| workspace.indexed_text(&file), |text| Ok(Some(text)))?;
+        let text =
+            text.ok_or_else(|| Error::new(format!("{path} is not a file of the index")).hint("send its `text` too"))?;
+        let idle = self.idle_completers.lock().pop();
+        let mut completer = idle.unwrap_or_else(|| Completer::new(workspace, sites, self.model.clone()));
+        let answers = completer.answer(&file, &text, [line, col], Ranker::Learned, limit);
+        self.idle_completers.lock().push(completer);
+        answers
+    }
+
+    fn completion(
+        &self,
+        previous: Option<&(Arc<Workspace>, Arc<SiteIndex>)>,
+    ) -> Result<(Arc<Workspace>, Arc<SiteIndex>)> {
+        once(&self.completion, || {
+            let workspace = Workspace::new(self.searcher.snapshot.clone(), previous.map(|it| &*it.0))?;
+            Ok((workspace.into(), self.snapshot().site_index(previous.map(|it| &*it.1))?.into()))
+        })
+    }
+}
+
+/// A failure is not kept, so the next request tries again.
+fn once<T: Clone>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<T> {
+    cell.get().cloned().map_or_else(|| make().map(|made| cell.get_or_init(|| made).clone()), Ok)
+}

@@ -1,0 +1,125 @@
+//! What users type: words, `"phrases"` and `key:value` filters. Anything else is just more words.
+
+use std::ops::RangeInclusive;
+
+use crate::error::{Error, Result};
+
+pub const MAX_QUERY_BYTES: usize = 1000;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Query {
+    /// All but the filters, with the phrases that are wanted.
+    pub text: String,
+    /// Each with whether it must hold, or must not.
+    pub conditions: Vec<(Condition, bool)>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Condition {
+    Repo(String),
+    Path(String),
+    Type(String),
+    Calls(String),
+    Tag(String),
+    /// Any of these fires. As typed, it is one id or name; the caller turns that into ids.
+    Neuron(Vec<String>),
+    Complexity(RangeInclusive<u32>),
+    Test(bool),
+    Phrase(String),
+}
+
+impl Query {
+    pub fn parse(typed: &str) -> Result<Self> {
+        if typed.len() > MAX_QUERY_BYTES {
+            let cause = format!("the query has {} bytes, and the limit is {MAX_QUERY_BYTES}", typed.len());
+            return Err(Error::usage(cause).hint("keep its telling words"));
+        }
+        // Phones and word processors curl the quotes.
+        let (mut query, typed) = (Self::default(), typed.replace(['“', '”'], "\""));
+        let mut rest = typed.trim_start();
+        while !rest.is_empty() {
+            let (is_wanted, term) = rest.strip_prefix('-').map_or((true, rest), |term| (false, term));
+            let filter = term.split_once(':').filter(|(key, value)| KEYS.contains(key) && !value.starts_with(':'));
+            let (value, after) = next_value(filter.map_or(term, |(_, value)| value));
+            let condition = match filter {
+                _ if value.trim().is_empty() => None,
+                Some((key, _)) => Some(Condition::parse(key, value)?),
+                None => term.starts_with('"').then(|| Condition::Phrase(super::words::flatten(value))),
+            };
+            if filter.is_none() && (is_wanted || condition.is_none()) {
+                query.text.extend([value, " "]);
+            }
+            query.conditions.extend(condition.map(|condition| (condition, is_wanted)));
+            rest = after.trim_start();
+        }
+        Ok(query)
+    }
+}
+
+const KEYS: [&str; 8] = ["repo", "path", "type", "calls", "tag", "neuron", "complexity", "test"];
+
+/// Up to a space, or between quotes. A quote that is not closed yet runs to the end.
+fn next_value(text: &str) -> (&str, &str) {
+    match text.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"').unwrap_or((quoted, "")),
+        None => text.split_once(char::is_whitespace).unwrap_or((text, "")),
+    }
+}
+
+impl Condition {
+    fn parse(key: &str, value: &str) -> Result<Self> {
+        let wrong =
+            |examples: &str| Error::usage(format!("cannot read `{key}:{value}`")).hint(format!("write {examples}"));
+        Ok(match key {
+            "repo" => Self::Repo(value.into()),
+            "path" => Self::Path(value.into()),
+            "type" => Self::Type(value.into()),
+            "calls" => Self::Calls(value.into()),
+            "tag" => Self::Tag(value.into()),
+            "neuron" => Self::Neuron(vec![value.into()]),
+            "complexity" => Self::Complexity(
+                range(value).ok_or_else(|| wrong("complexity:>10, complexity:<=3 or complexity:5..9"))?,
+            ),
+            _ => Self::Test(match value.to_lowercase().as_str() {
+                "true" | "yes" | "only" => true,
+                "false" | "no" => false,
+                _ => return Err(wrong("test:true or test:false")),
+            }),
+        })
+    }
+}
+
+fn range(text: &str) -> Option<RangeInclusive<u32>> {
+    let (operator, number) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
+    if let ("", Some((low, high))) = (operator, number.split_once("..")) {
+        return Some(low.parse().ok()?..=high.parse().ok()?);
+    }
+    let number: u32 = number.parse().ok()?;
+    Some(match operator {
+        "" | "=" => number..=number,
+        ">" => number.saturating_add(1)..=u32::MAX,
+        ">=" => number..=u32::MAX,
+        "<" => 0..=number.saturating_sub(1),
+        "<=" => 0..=number,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn filters_and_phrases_are_told_from_code() {
+        let query =
+            Query::parse(r#"type::cast a?b:c -path:"my dir" complexity:>9 “Not  Found” path: -1 "open"#).unwrap();
+        assert_eq!(query.text, "type::cast a?b:c Not  Found 1 open ");
+        let expected = [
+            (Condition::Path("my dir".into()), false),
+            (Condition::Complexity(10..=u32::MAX), true),
+            (Condition::Phrase("not found".into()), true),
+            (Condition::Phrase("open".into()), true),
+        ];
+        assert_eq!(query.conditions, expected);
+    }
+}

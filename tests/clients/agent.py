@@ -1,0 +1,38 @@
+"""Calls each tool through the official MCP client. Arguments: dendra and its index."""
+
+import asyncio
+import sys
+
+from mcp import Client, StdioServerParameters
+
+NET = "lib/src/main/java/lib/Net.java"
+CASES = [
+    ("search", {"q": "wait after a failure", "limit": 1}, f"Net#retryWithBackoff(Runnable) {NET}:6\n  /** Waits"),
+    ("method", {"method": f"{NET}:9"}, "return new ArrayList<>();"),
+    ("callers", {"method": "Net.parseHeaders"}, f"Net#maxConfigSize() {NET}:13 calls Net#parseHeaders(String) at line 13"),
+    ("callees", {"method": "Net.retryWithBackoff"}, "calls java.lang.Thread#sleep(long)"),
+    ("similar", {"method": "Orders.leak", "limit": 2}, "(more from offset 2)"),
+    ("history", {"method": "Net.parseHeaders"}, "added by Test: Change"),
+    ("diff", {"from": "HEAD~1", "to": "HEAD"}, "added Net#maxConfigSize()"),
+    ("complete", {"path": NET, "line": 10, "col": 21}, "boolean isEmpty()"),
+    ("status", {}, "in 6 files"),
+]
+
+
+async def main():
+    dendra, index = sys.argv[1:]
+    async with Client(StdioServerParameters(command=dendra, args=["mcp", "--index", index])) as client:
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools] == [name for name, _, _ in CASES]
+        assert all(len(tool.description) > 40 and tool.annotations.read_only_hint for tool in tools)
+        for name, arguments, expected in CASES:
+            result = await client.call_tool(name, arguments)
+            text = result.content[0].text
+            assert not result.is_error and expected in text and text.endswith("(snapshot 1)"), (name, text)
+            assert len(text) < 800, text
+        for arguments, expected in [({"method": "write"}, "could be any of"), ({"name": "a"}, "unknown field")]:
+            result = await client.call_tool("method", arguments)
+            assert result.is_error and expected in result.content[0].text, result
+
+
+asyncio.run(main())

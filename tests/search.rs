@@ -1,0 +1,163 @@
+//! `search`: words, names, filters and phrases, and an index that follows commits.
+
+use serde_json::Value;
+
+use crate::neurons::workshop;
+use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has, themed};
+
+pub const LIBRARY: &str = r#"
+//- lib/src/main/java/lib/Net.java
+package lib;
+import java.util.*;
+/** Talks to servers that are far away. */
+public class Net {
+    /** Waits longer after each failure. */
+    public void retryWithBackoff(Runnable task) throws Exception {
+        for (int i = 0; i < 3; i++) { if (i > 0 && task != null) Thread.sleep(i); task.run(); }
+    }
+    public List<String> parseHeaders(String text) {
+        if (text.isEmpty()) throw new IllegalStateException("Header  not found </script><img src=x onerror=document.title='owned'>");
+        return new ArrayList<>();
+    }
+    public int maxConfigSize() { return parseHeaders("found not").size(); }
+}
+"#;
+
+fn found(fixture: &Fixture, query: &str) -> Vec<String> {
+    let results = fixture.json(&["search", "--limit", "500", query])["results"].take();
+    results.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn words_and_names_find_their_methods_first() {
+    let fixture = Fixture::with(&[SHOP, LIBRARY].concat());
+    fixture.update_with(TINY_MODELS);
+    let cases = [
+        ("parsing a header", "parseHeaders"),
+        ("wait after failures", "retryWithBackoff"),
+        ("the maximum size of the configuration", "maxConfigSize"),
+        ("Orders.leak", "leak"),
+        ("RETRY_WITH_BACKOFF", "retryWithBackoff"),
+        ("retryWithBa", "retryWithBackoff"),
+        ("parseHeaders(", "parseHeaders"),
+        ("List<String> parse", "parseHeaders"),
+    ];
+    assert_eq!(
+        cases.map(|(query, _)| (query, found(&fixture, query).remove(0))),
+        cases.map(|(query, name)| (query, name.into()))
+    );
+    assert_eq!(found(&fixture, "far away").len(), 3);
+    assert_eq!(found(&fixture, "zebra"), [""; 0]);
+    for odd in ["", "\"", "(((", "a:b:c", "-", "é 日本 \u{202e}", "path:[", "type:{a", "calls:.", "*"] {
+        found(&fixture, odd);
+    }
+    assert_has(
+        &fixture.ok(&["search", "parse", "failure"]),
+        &["name: parse", "Javadoc: failure", "Net.java:9", "    10 "],
+    );
+}
+
+#[test]
+fn filters_and_phrases_select_exactly() {
+    let fixture = Fixture::indexed(&[SHOP, LIBRARY].concat());
+    let cases = [
+        ("calls:Thread.sleep", "retryWithBackoff"),
+        ("calls:shop.Buffer#retain() -calls:release", "leak"),
+        ("calls:Orders.new", "counts saves"),
+        ("calls:StringBuilder.*", "content write"),
+        ("complexity:>2", "retryWithBackoff"),
+        ("complexity:2..3 path:lib/", "parseHeaders"),
+        ("test:true", "counts saves"),
+        ("leak test:true", ""),
+        ("type:Orders", "leak lines save total"),
+        ("type:*Test type:lib.Net -path:Total*.java complexity:1", "maxConfigSize saves"),
+        ("repo:shop \"header NOT found\"", "parseHeaders"),
+        ("\"not found\"", "parseHeaders"),
+        ("found -\"not found\"", "maxConfigSize"),
+        ("\"task.run()\"", "retryWithBackoff"),
+        ("\"--\"", "release"),
+        ("\"longer after\"", "retryWithBackoff"),
+    ];
+    for (query, expected) in cases {
+        let mut names = found(&fixture, query);
+        names.sort();
+        assert_eq!(names.join(" "), expected, "{query}");
+    }
+    fixture.fails(&["search", "complexity:high"], 2, &["complexity:>10"]);
+    fixture.fails(&["search", "repo:other"], 2, &["no source `other`", "shop"]);
+    fixture.fails(&["search", &"a ".repeat(600)], 2, &["limit is 1000"]);
+}
+
+#[test]
+fn tags_and_neurons_are_filters() {
+    let fixture = workshop();
+    fixture.ok(&["tag", "ordering", "--calls", "Collections.sort"]);
+    let tagged = found(&fixture, "tag:ordering");
+    assert!(tagged.len() == 60 && tagged.iter().all(|name| name.starts_with("sort")));
+    let busiest =
+        fixture.value("SELECT layer || ':' || neuron, count(*) FROM activations GROUP BY ALL ORDER BY 2 DESC LIMIT 1");
+    let (neuron, methods) = busiest.split_once('|').unwrap();
+    assert_eq!(found(&fixture, &format!("neuron:{neuron}")).len().to_string(), methods);
+    fixture.fails(&["search", "tag:nothing"], 2, &["no tag `nothing`", "ordering"]);
+}
+
+#[test]
+fn an_index_that_followed_commits_answers_as_a_new_one_does() {
+    let file = |n: usize, edit: usize| {
+        let call = format!("new F{}().readItem{}();", (n + edit) % 150, (n + edit) % 150);
+        format!(
+            "//- F{n}.java\nclass F{n} {{ void readItem{n}() {{ {call} }} void write{edit}Order(int item) {{ }} }}\n"
+        )
+    };
+    let fixture = Fixture::with(&((0..150).map(|n| file(n, 1)).collect::<String>() + &themed()));
+    fixture.update_with(TINY_MODELS);
+    let answers = || {
+        ["read item", "Writes an order", "F7", "calls:readItem9", "writ"]
+            .map(|it| fixture.json(&["search", it, "--limit", "200"]))
+    };
+    let segments = || {
+        fixture
+            .index
+            .join("derived/search-default")
+            .read_dir()
+            .unwrap()
+            .map(|it| it.unwrap().path())
+            .collect::<Vec<_>>()
+    };
+    answers();
+    let first = segments();
+    for edit in 2..5 {
+        fixture.git(&["rm", "-q", &format!("F10{edit}.java")]);
+        fixture.commit(&file(10, edit));
+        fixture.update(&[]);
+        let followed = answers();
+        if edit == 4 {
+            assert!(segments().len() == 2 && segments().contains(&first[0]));
+            segments().iter().for_each(|path| std::fs::write(path, &std::fs::read(path).unwrap()[1..]).unwrap());
+            assert_eq!(answers(), followed);
+            assert_eq!(segments().len(), 1);
+        }
+    }
+    let page = |offset: usize, limit: usize| {
+        fixture.json(&["search", "read item", "--offset", &offset.to_string(), "--limit", &limit.to_string()])
+    };
+    let pages: Vec<Value> = (0..5)
+        .flat_map(|at| page(70 * at, 70)["results"].as_array().unwrap().clone())
+        .map(|it| it["method_id"].clone())
+        .collect();
+    let whole: Vec<Value> =
+        page(0, 350)["results"].as_array().unwrap().iter().map(|it| it["method_id"].clone()).collect();
+    assert!(whole.len() > 280 && pages == whole && page(0, 350)["next_offset"].is_null());
+}
+
+#[test]
+fn the_experiment_hides_the_sentences_that_it_asks_with() {
+    let fixture = Fixture::indexed(
+        "//- A.java\nclass A { /** Opens the file for reading. */ void openFile() {} /** Quacks like some duck. */ void b() {} }",
+    );
+    let scores = fixture.json(&["eval", "search"])["scores"].take();
+    assert!(scores.as_array().unwrap().iter().all(|it| it["queries"] == 2 && it["mrr"] == 0.5), "{scores}");
+    let judgements = r#"[{"query": "duck", "relevant": ["A.java"], "secondary": [{"path": "A.java", "start_line": 5, "end_line": 9}]}]"#;
+    let judged = fixture.json(&["eval", "search", "--judgements", &fixture.file("judgements.json", judgements)]);
+    assert!((judged["ndcg"].as_f64().unwrap() - 1.0 / (1.0 + 1.0 / 3f64.log2())).abs() < 1e-9, "{judged}");
+}

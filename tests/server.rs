@@ -1,0 +1,232 @@
+//! `serve` and `mcp`, through real clients.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::search::LIBRARY;
+use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has, feed, succeeded};
+
+const SECRET: &str = "0123456789abcdef";
+
+pub struct Server {
+    process: Child,
+    address: String,
+}
+
+impl Server {
+    pub fn start(fixture: &Fixture, args: &[&str], variables: &[(&str, &str)]) -> Self {
+        let mut command = fixture.command(&[&["serve", "--json", "--listen", "127.0.0.1:0"], args].concat());
+        let mut process = command.envs(variables.iter().copied()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let announcement: Value =
+            serde_json::from_str(&lines.find(|line| line.starts_with("{\"url")).unwrap()).unwrap();
+        std::thread::spawn(|| lines.count());
+        Self { process, address: announcement["url"].as_str().unwrap().trim_start_matches("http://").replace('/', "") }
+    }
+
+    /// `headers` come first, so they may replace the Host.
+    fn send(&self, request: &str, headers: &str, body: &str) -> (u16, Value) {
+        let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        let usual = format!("Host: {}\r\nConnection: close\r\nContent-Type: application/json", self.address);
+        let length = if headers.contains("Content-Length") {
+            String::new()
+        } else {
+            format!("Content-Length: {}\r\n", body.len())
+        };
+        stream.write_all(format!("{request} HTTP/1.1\r\n{headers}{length}{usual}\r\n\r\n{body}").as_bytes()).unwrap();
+        stream.read_to_string(&mut response).unwrap();
+        (
+            response[9..12].parse().unwrap(),
+            serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap_or_default(),
+        )
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Value {
+        let (status, answer) = self.send(&format!("GET /v1/{path}"), "", "");
+        assert_eq!(status, 200, "{answer}");
+        answer
+    }
+
+    pub fn await_method(&self, name: &str) {
+        let has_it = || self.get(&format!("search?q={name}"))["results"][0]["name"] == name;
+        assert!((0..1000).any(|_| (std::thread::sleep(Duration::from_millis(20)), has_it()).1));
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+fn shop() -> Fixture {
+    let fixture = Fixture::with(SHOP);
+    fixture.commit(LIBRARY);
+    fixture.update_with(TINY_MODELS);
+    fixture
+}
+
+fn client(script: &str, args: &[&str]) -> Command {
+    let mut python = Command::new("python3");
+    python
+        .arg(format!("{}/tests/clients/{script}", env!("CARGO_MANIFEST_DIR")))
+        .args(args)
+        .env("no_proxy", "127.0.0.1");
+    python
+}
+
+#[test]
+fn every_operation_answers_as_the_command_line_does() {
+    let fixture = shop();
+    let server = Server::start(&fixture, &[], &[]);
+    let found = server.get("search?q=write+text&limit=2&offset=1");
+    assert_eq!(found, fixture.json(&["search", "write text", "--limit", "2", "--offset", "1"]));
+    assert_eq!((&found["snapshot"], &found["next_offset"]), (&json!(1), &json!(3)));
+
+    let id = server.get("search?q=parseHeaders")["results"][0]["method_id"].as_str().unwrap().to_owned();
+    let method = server.get(&format!("method?method={id}"));
+    assert!(
+        method["complexity"] == 2
+            && method["source"].as_str().unwrap().contains("</script>")
+            && method["neurons"][0]["value"].is_f64()
+    );
+    assert_eq!(server.get(&format!("callers?method={id}"))["results"][0]["caller"]["name"], "maxConfigSize");
+    assert_eq!(
+        server.get("callees?method=Net.maxConfigSize&depth=2&offset=2")["results"][0]["caller"]["name"],
+        "parseHeaders"
+    );
+    assert_eq!(server.get(&format!("history?method={id}"))["results"][0]["change"], "added");
+    assert_eq!(server.get("diff?from=HEAD~1&to=HEAD")["results"].as_array().unwrap().len(), 3);
+    assert_eq!(server.get("status")["status"]["methods"], fixture.json(&["status"])["methods"]);
+    let (ours, exact) = (server.get("similar?method=Orders.leak"), fixture.json(&["similar", "Orders.leak"]));
+    assert_eq!(ours["results"][0]["method_id"], exact["results"][0]["method_id"]);
+    let neuron = &method["neurons"][0]["id"].as_str().unwrap();
+    assert_has(&server.get(&format!("neuron?neuron={neuron}&limit=99")).to_string(), &[&id]);
+    assert_eq!(server.get("neurons?limit=5")["results"].as_array().unwrap().len(), 5);
+
+    let request =
+        json!({ "path": "New.java", "line": 1, "col": 43, "text": "class New { void m(lib.Net net) { net.pars } }" });
+    assert_eq!(server.send("POST /v1/complete", "", &request.to_string()).1["suggestions"][0]["name"], "parseHeaders");
+    assert_eq!(server.get("tags")["results"], json!([]));
+}
+
+#[test]
+fn what_is_not_allowed_is_refused_with_its_reason() {
+    let fixture = shop();
+    let (server, private) =
+        (Server::start(&fixture, &[], &[]), fixture.file("Private.java", "class Private { void m() { } }"));
+    let on_disk = json!({ "path": private, "line": 1, "col": 28 }).to_string();
+    let cases = [
+        ("GET /v1/status", "Host: rebound.example\r\n", "", 403, "Host"),
+        ("GET /", "Host: 127.0.0.1.example\r\n", "", 403, "Host"),
+        ("POST /v1/complete", "", &on_disk, 422, "not a file of the index"),
+        ("POST /v1/complete", "Content-Length: 9000000\r\n", "", 413, "limit"),
+        ("POST /v1/complete", "", "{", 400, "JSON"),
+        (&format!("GET /v1/search?q={}", "a".repeat(1001)), "", "", 400, "limit is 1000"),
+        ("GET /v1/search?q=a&limt=3", "", "", 400, "limt"),
+        ("GET /v1/search?q=a&offset=99999", "", "", 400, "first 10000"),
+        ("GET /v1/callers?method=leak&depth=5", "", "", 400, "from 1 to 4"),
+        ("GET /v1/method?method=write", "", "", 422, "any of 4"),
+        ("GET /v1/diff?from=:/a&to=HEAD", "", "", 400, "plain revision"),
+        ("GET /../manifest.json", "", "", 404, "no such"),
+        ("POST /v1/webhook", "", "", 404, "is off"),
+    ];
+    for (request, headers, body, expected, reason) in cases {
+        let (status, answer) = server.send(request, headers, body);
+        assert!(
+            status == expected && answer["error"].as_str().unwrap().contains(reason),
+            "{request}: {status} {answer}"
+        );
+    }
+    fixture.fails(&["serve", "--listen", "0.0.0.0:0"], 2, &["needs a token", "DENDRA_TOKEN"]);
+    fixture.fails(&["serve", "shop"], 2, &["--watch"]);
+
+    let guarded = Server::start(&fixture, &[], &[("DENDRA_TOKEN", &format!("{SECRET}\n"))]);
+    let status = |token: &str| {
+        guarded.send("GET /v1/status", &format!("Host: proxy.example\r\nAuthorization: Bearer {token}\r\n"), "").0
+    };
+    assert_eq!([status(SECRET), status(&SECRET[1..]), guarded.send("GET /v1/tags", "", "").0], [200, 401, 401]);
+}
+
+#[test]
+fn new_snapshots_are_taken_up_with_no_failed_request() {
+    let fixture = shop();
+    let (server, is_done) = (Server::start(&fixture, &["--watch"], &[]), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for n in 2..7 {
+                fixture.commit(&format!("//- Step.java\nclass Step {{ void step{n}() {{ }} }}"));
+                server.await_method(&format!("step{n}"));
+            }
+            is_done.store(true, Ordering::Relaxed);
+        });
+        for _ in (0..100_000).take_while(|_| !is_done.load(Ordering::Relaxed)) {
+            let answer = server.get("search?q=type:Step");
+            let expected = answer["snapshot"].as_u64().filter(|&it| it > 1).map(|it| format!("step{it}"));
+            assert_eq!(answer["results"][0]["name"], json!(expected));
+        }
+    });
+}
+
+#[test]
+fn a_signed_webhook_fetches_at_once() {
+    let fixture = Fixture::with(SHOP);
+    let (url, pipeline) =
+        (format!("file://{}", fixture.repo.display()), fixture.file("slow.toml", "[remotes]\npoll_seconds = 3600"));
+    let server =
+        Server::start(&fixture, &["--watch", &url, "--pipeline", &pipeline], &[("DENDRA_WEBHOOK_SECRET", SECRET)]);
+    let sign = "import hmac, sys; print(hmac.new(sys.argv[1].encode(), b'{}', 'sha256').hexdigest())";
+    let signature = succeeded(feed(Command::new("python3").args(["-c", sign, SECRET]), ""));
+    let signed = format!("X-Hub-Signature-256: sha256={}\r\n", signature.trim());
+    assert_eq!(
+        [server.send("POST /v1/webhook", &signed, "{ }").0, server.send("POST /v1/webhook", "", "{}").0],
+        [401; 2]
+    );
+    for (name, header) in [("hubbed", signed), ("labbed", format!("X-Gitlab-Token: {SECRET}\r\n"))] {
+        fixture.commit(&format!("//- New.java\nclass New {{ void {name}() {{ }} }}"));
+        assert_eq!(server.send("POST /v1/webhook", &header, "{}").0, 202);
+        server.await_method(name);
+    }
+}
+
+#[test]
+fn schemathesis_finds_no_server_error_and_no_answer_off_its_schema() {
+    let fixture = shop();
+    let server = Server::start(&fixture, &[], &[]);
+    let mut schemathesis = Command::new("python3");
+    schemathesis.args([
+        "-c",
+        "from schemathesis.cli import schemathesis; schemathesis()",
+        "run",
+        "--seed",
+        "1",
+        "--max-examples",
+        "15",
+    ]);
+    schemathesis.args([
+        "--checks",
+        "not_a_server_error,response_schema_conformance,status_code_conformance,content_type_conformance",
+    ]);
+    schemathesis.arg(format!("http://{}/v1/openapi.json", server.address)).env("no_proxy", "127.0.0.1");
+    let output = feed(schemathesis.current_dir(fixture.path("")), "");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+}
+
+#[test]
+fn the_page_works_by_keyboard_in_chromium() {
+    let fixture = shop();
+    let server = Server::start(&fixture, &[], &[("DENDRA_TOKEN", SECRET)]);
+    succeeded(feed(&mut client("browser.py", &[&format!("http://{}/", server.address), SECRET]), ""));
+}
+
+#[test]
+fn the_official_mcp_client_gets_compact_answers() {
+    let fixture = shop();
+    succeeded(feed(&mut client("agent.py", &[env!("CARGO_BIN_EXE_dendra"), fixture.index.to_str().unwrap()]), ""));
+}
