@@ -8,6 +8,7 @@ mod editor;
 mod faults;
 mod harness;
 mod models;
+mod search;
 mod soak;
 mod speed;
 
@@ -70,6 +71,16 @@ enum Command {
     },
     /// The paragraph-vector ranker beside the same on gensim
     Sequences(Projects),
+    /// Search on an index: making its own index, fresh and warm queries, and the recall of `similar`
+    Search { index: PathBuf },
+    /// A steady rate of HTTP requests while a commit is published every second
+    Load {
+        repository: PathBuf,
+        #[arg(long, default_value_t = 1000)]
+        rate: usize,
+        #[arg(long, default_value_t = 60)]
+        seconds: usize,
+    },
     /// An ONNX encoder beside Python's onnxruntime
     Onnx {
         repository: PathBuf,
@@ -90,6 +101,8 @@ fn main() {
         Some(Command::Onnx { repository, methods }) => models::beside_onnxruntime(&repository, methods),
         Some(Command::Editor { root, sites, jdtls }) => editor::beside_peer(&root, sites, jdtls.as_deref()),
         Some(Command::Sequences(projects)) => models::ranker_beside_gensim(&projects),
+        Some(Command::Search { index }) => search::queries(&index),
+        Some(Command::Load { repository, rate, seconds }) => search::load(&repository, rate, seconds),
         None => println!("Name a benchmark and a repository; `cargo bench -- --help` lists them."),
     }
 }

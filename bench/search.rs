@@ -20,8 +20,10 @@ const TEN: Window = Window { offset: 0, limit: 10 };
 /// Methods with Javadoc, each with a query: in turn its first sentence, four words of that, and its name.
 pub fn questions(snapshot: &Snapshot, count: usize) -> Vec<(i64, String)> {
     let shards = snapshot.manifest.shards().map(|(_, shard)| shard.table::<MethodRow>());
-    let rows = shards.flat_map(|it| snapshot.store.read_columns::<MethodRow>(it, &["method_id", "name", "doc"]).unwrap());
-    let documented = rows.filter(|row| row.doc.as_ref().is_some_and(|doc| words::prose(words::split_summary(doc).0).count() > 3));
+    let rows =
+        shards.flat_map(|it| snapshot.store.read_columns::<MethodRow>(it, &["method_id", "name", "doc"]).unwrap());
+    let documented =
+        rows.filter(|row| row.doc.as_ref().is_some_and(|doc| words::prose(words::split_summary(doc).0).count() > 3));
     let ask = |(at, row): (usize, MethodRow)| {
         let sentence = words::prose(words::split_summary(row.doc.as_ref().unwrap()).0);
         (row.method_id, if at % 3 == 2 { row.name.to_string() } else { sentence.take([30, 4][at % 3]).join(" ") })
@@ -48,13 +50,17 @@ pub fn queries(index: &Path) {
     let _ = std::fs::remove_dir_all(index.join("derived/search-default"));
     let first = search("read");
     let size = mebibytes_in(&index.join("derived/search-default"));
-    println!("The first search: {:.2} s, {:.2} CPU-s, {:.0} MiB of memory, {size:.0} MiB on disk", first.wall, first.cpu, first.peak_mib);
+    println!(
+        "The first search: {:.2} s, {:.2} CPU-s, {:.0} MiB of memory, {size:.0} MiB on disk",
+        first.wall, first.cpu, first.peak_mib
+    );
 
     let snapshot = Arc::new(Snapshot::open(index, &Default::default()).unwrap());
     let questions = questions(&snapshot, 1500);
     report("search, from a fresh process", "ms", questions[..20].iter().map(|(_, query)| 1e3 * search(query).wall));
     let searcher = Searcher::new(snapshot.clone(), None, &Silent).unwrap();
-    let times = questions.iter().map(|(_, query)| milliseconds(|| searcher.search(query, TEN, None).unwrap())).collect_vec();
+    let times =
+        questions.iter().map(|(_, query)| milliseconds(|| searcher.search(query, TEN, None).unwrap())).collect_vec();
     report_latency("search, warm", &times);
 
     let methods = questions.iter().map(|(id, _)| searcher.method(&id.to_string()).unwrap()).collect_vec();
@@ -63,11 +69,19 @@ pub fn queries(index: &Path) {
     // Copies of one method tie, so a result is right if it is as near as the tenth of an exact scan.
     let recall = |method| {
         let exact = snapshot.similar(method, None, 200).unwrap();
-        let near = exact.iter().take_while(|it| it.similarity >= exact[9].similarity - 1e-6).map(|it| &it.method).collect_vec();
-        let is_right = |it: &&dendra::query::Similar| near.contains(&&it.method) || near.len() == 200 && it.similarity > 0.999;
+        let near = exact
+            .iter()
+            .take_while(|it| it.similarity >= exact[9].similarity - 1e-6)
+            .map(|it| &it.method)
+            .collect_vec();
+        let is_right =
+            |it: &&dendra::query::Similar| near.contains(&&it.method) || near.len() == 200 && it.similarity > 0.999;
         searcher.similar(method, None, 10).unwrap().iter().filter(is_right).count() as f64 / 10.0
     };
-    println!("similar, recall@10 against an exact scan: {:.3} (n = 50)", methods[..50].iter().map(recall).sum::<f64>() / 50.0);
+    println!(
+        "similar, recall@10 against an exact scan: {:.3} (n = 50)",
+        methods[..50].iter().map(recall).sum::<f64>() / 50.0
+    );
 }
 
 pub struct Server {
@@ -80,7 +94,8 @@ impl Server {
         serve.args(["--json", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = serve.spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let url = lines.find_map(|line| Some(line.strip_prefix("{\"url\":\"")?.strip_suffix("\"}")?.to_owned())).unwrap();
+        let url =
+            lines.find_map(|line| Some(line.strip_prefix("{\"url\":\"")?.strip_suffix("\"}")?.to_owned())).unwrap();
         std::thread::spawn(|| lines.count());
         Self { process, url }
     }
@@ -89,8 +104,18 @@ impl Server {
         ureq::Agent::config_builder().proxy(None).build().into()
     }
 
-    pub fn get(&self, client: &ureq::Agent, operation: &str, parameters: &[(&str, &str)]) -> Result<String, ureq::Error> {
-        client.get(format!("{}v1/{operation}", self.url)).query_pairs(parameters.iter().copied()).call()?.body_mut().read_to_string()
+    pub fn get(
+        &self,
+        client: &ureq::Agent,
+        operation: &str,
+        parameters: &[(&str, &str)],
+    ) -> Result<String, ureq::Error> {
+        client
+            .get(format!("{}v1/{operation}", self.url))
+            .query_pairs(parameters.iter().copied())
+            .call()?
+            .body_mut()
+            .read_to_string()
     }
 }
 
@@ -109,7 +134,8 @@ pub fn load(repository: &Path, rate: usize, seconds: usize) {
     let server = Server::start(scratch.dendra("serve", "index").arg("--watch").arg(scratch.repo()));
     let snapshot = || Snapshot::open(&scratch.path("index"), &Default::default()).unwrap();
     let (questions, started) = (questions(&snapshot(), 3000), Instant::now());
-    let wait_until = |seconds: f64| std::thread::sleep(Duration::from_secs_f64(seconds).saturating_sub(started.elapsed()));
+    let wait_until =
+        |seconds: f64| std::thread::sleep(Duration::from_secs_f64(seconds).saturating_sub(started.elapsed()));
     let client = |first: usize| {
         let (client, mut outcomes) = (Server::client(), Vec::new());
         for number in (first..rate * seconds).step_by(CLIENTS) {
@@ -133,7 +159,8 @@ pub fn load(repository: &Path, rate: usize, seconds: usize) {
         }
         clients.into_iter().flat_map(|it| it.join().unwrap()).collect_vec()
     });
-    let (achieved, errors) = (outcomes.len() as f64 / started.elapsed().as_secs_f64(), outcomes.iter().filter(|it| it.1).count());
+    let (achieved, errors) =
+        (outcomes.len() as f64 / started.elapsed().as_secs_f64(), outcomes.iter().filter(|it| it.1).count());
     println!("{achieved:.0} requests a second, {errors} errors, {} snapshots", snapshot().manifest.snapshot);
     report_latency("70% search, and method, similar and callers", &outcomes.iter().map(|it| it.0).collect_vec());
 }

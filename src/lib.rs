@@ -5,6 +5,7 @@
 mod api;
 pub mod classfile;
 pub mod cli;
+pub mod cluster;
 pub mod complete;
 mod dataflow;
 pub mod embed;

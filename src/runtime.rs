@@ -5,6 +5,7 @@ use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
+use std::time::Duration;
 
 use crate::error::{IoContext, Result};
 
@@ -55,6 +56,17 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> std::io::Resul
         file.persist(path).map(drop).map_err(std::io::Error::from)
     };
     replace().doing("write", path)
+}
+
+/// How long a peer, a bucket or the holder of its lock may be silent before it is given up on.
+pub fn patience() -> Duration {
+    let seconds = std::env::var("DENDRA_PATIENCE").ok().and_then(|it| it.trim().parse::<f64>().ok());
+    Duration::from_secs_f64(seconds.filter(|it| (0.1..1e6).contains(it)).unwrap_or(20.0))
+}
+
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time")]
+pub fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 pub fn cores() -> usize {

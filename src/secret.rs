@@ -4,14 +4,11 @@ use ring::hmac;
 
 use crate::error::{Error, Result};
 
-const MIN_LENGTH: usize = 16;
-
 /// From the environment, since arguments can be seen by every user. A file's last line break is no part of it.
 pub fn from_env(variable: &str) -> Result<Option<String>> {
     let secret = std::env::var_os(variable).map(|it| it.to_string_lossy().trim().to_owned());
-    if secret.as_ref().is_some_and(|it| it.len() < MIN_LENGTH) {
-        return Err(Error::usage(format!("{variable} has fewer than {MIN_LENGTH} characters"))
-            .hint("make one with `openssl rand -hex 24`"));
+    if secret.as_ref().is_some_and(String::is_empty) {
+        return Err(Error::usage(format!("{variable} is empty")).hint("make one with `openssl rand -hex 24`"));
     }
     Ok(secret)
 }

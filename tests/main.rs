@@ -1,6 +1,8 @@
 //! The integration tests, in one binary so that they link once. Run them with `tests/run`.
 
+mod bucket;
 mod call_graph;
+mod cluster;
 mod completion;
 mod documents;
 mod editor;
@@ -15,6 +17,7 @@ mod neurons;
 mod onnx;
 mod operation;
 mod property;
+mod relay;
 mod remotes;
 mod repositories;
 mod resolution;

@@ -19,6 +19,7 @@ pub struct Fixture {
     pub index: PathBuf,
     /// The user's cache folder.
     pub cache: PathBuf,
+    pub variables: Vec<(&'static str, String)>,
 }
 
 impl Fixture {
@@ -26,7 +27,13 @@ impl Fixture {
     pub fn empty() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
-        let fixture = Self { repo: root.join("shop"), index: root.join("index"), cache: root.join("cache"), dir };
+        let fixture = Self {
+            repo: root.join("shop"),
+            index: root.join("index"),
+            cache: root.join("cache"),
+            variables: Vec::new(),
+            dir,
+        };
         git(&root, &["init", "-q", "-b", "main", "shop"]);
         fixture
     }
@@ -71,10 +78,14 @@ impl Fixture {
     pub fn command(&self, args: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dendra"));
         command.args(args).current_dir(self.path("")).env("DENDRA_INDEX", &self.index).env("HOME", self.path("home"));
-        for variable in ["DENDRA_HEAD", "DENDRA_WEIGHTS", "GRADLE_USER_HOME", "ORT_DYLIB_PATH"] {
+        let is_setting =
+            |name: &String| name.starts_with("AWS_") || name.starts_with("DENDRA_") && name != "DENDRA_INDEX";
+        let settings = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_setting);
+        for variable in settings.chain(["GRADLE_USER_HOME".into(), "ORT_DYLIB_PATH".into()]) {
             command.env_remove(variable);
         }
         command.env("no_proxy", "127.0.0.1").env("XDG_CACHE_HOME", &self.cache);
+        command.envs(self.variables.iter().cloned());
         command
     }
 
@@ -246,6 +257,26 @@ pub fn assert_has(text: &str, phrases: &[&str]) {
 /// Changes if any vector or activation does.
 pub const VECTORS: &str =
     "SELECT sum(hash(e)::HUGEINT), (SELECT sum(hash(a)::HUGEINT) FROM activations a) FROM embeddings e";
+
+/// Each table's number of rows and a sum of their hashes, from an export, so that the index may be anywhere.
+pub fn digest(fixture: &Fixture) -> Vec<String> {
+    fixture.ok(&["export", "exported"]);
+    let tables = dendra::store::tables::PUBLIC.iter().filter(|table| table.name != "snapshot");
+    let folder = fixture.path("exported").display().to_string();
+    let query = |name| format!("SELECT '{name}', count(*), sum(hash(t)::HUGEINT) FROM '{folder}/{name}/*.parquet' t;");
+    duckdb(&tables.map(|table| query(table.name)).collect::<String>())
+}
+
+/// Files that call each other. `edit` changes a body, and with it the overloads that other files meet.
+pub fn chain(files: impl Iterator<Item = usize>, edit: usize) -> String {
+    let file = |n: usize| {
+        let (next, parameter) = ((7 * n + 1) % 200, ["long", "int", "Object"][edit % 3]);
+        format!(
+            "//- F{n:03}.java\nclass F{n:03} {{ void take({parameter} a) {{ }} int give{n}() {{ new F{next:03}().take({edit}); return {n}; }} }}\n"
+        )
+    };
+    files.map(file).collect()
+}
 
 /// Methods on three themes, each in forty variations.
 pub fn themed() -> String {

@@ -123,9 +123,6 @@ fn naturalness(shared: &Shared, snapshot: &Snapshot, trial: &NaturalnessTrial) -
 }
 
 fn search(shared: &Shared, snapshot: Arc<Snapshot>, trial: &SearchTrial) -> Result<()> {
-    if let Some(path) = &trial.judgements {
-        return judged_search(shared, snapshot, path);
-    }
     let file =
         trial.signals.as_ref().map(|path| Ok::<_, Error>((std::fs::File::create(path).doing("write", path)?, path)));
     let mut learn = file.transpose()?.map(|(mut file, path)| {
@@ -133,7 +130,11 @@ fn search(shared: &Shared, snapshot: Arc<Snapshot>, trial: &SearchTrial) -> Resu
             file.write_all(format!("{}\n", json!(lesson)).as_bytes()).doing("write", path)
         }
     });
-    let scores = eval::search::evaluate(&snapshot, trial.queries.get(), learn.as_mut().map(|it| it as _), &Bar::new())?;
+    let learn = learn.as_mut().map(|it| it as _);
+    if let Some(path) = &trial.judgements {
+        return judged_search(shared, snapshot, path, learn);
+    }
+    let scores = eval::search::evaluate(&snapshot, trial.queries.get(), learn, &Bar::new())?;
     if shared.json {
         output::json(&json!({ "scores": scores }));
     } else {
@@ -145,11 +146,11 @@ fn search(shared: &Shared, snapshot: Arc<Snapshot>, trial: &SearchTrial) -> Resu
     Ok(())
 }
 
-fn judged_search(shared: &Shared, snapshot: Arc<Snapshot>, path: &Path) -> Result<()> {
+fn judged_search(shared: &Shared, snapshot: Arc<Snapshot>, path: &Path, learn: eval::search::Learn) -> Result<()> {
     let bytes = std::fs::read(path).doing("read", path)?;
     let judgements = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0);
     let judgements = judgements.map_err(|cause| Error::new(cause).about(path.display()))?;
-    let judged = eval::search::judge(&Searcher::new(snapshot, None, &Bar::new())?, judgements)?;
+    let judged = eval::search::judge(&Searcher::new(snapshot, None, &Bar::new())?, judgements, learn)?;
     let mean = |score: fn(&Judged) -> f64| judged.iter().map(score).sum::<f64>() / judged.len().max(1) as f64;
     let (ndcg, by_file) = (mean(|it| it.ndcg), mean(|it| it.ndcg_by_file));
     if shared.json {

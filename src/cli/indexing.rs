@@ -11,13 +11,17 @@ use super::args::{IndexArgs, LogFormat, WatchArgs};
 use super::metrics::Metrics;
 use super::output::{self, Bar, bytes, count, note, say, shell_word, short_commit};
 use super::{Shared, status};
+use crate::cluster::{Cluster, read_hosts};
 use crate::error::{Error, Result};
 use crate::index::{self, Event, Indexer, Outcome, Request};
+use crate::progress::Progress;
 use crate::query::Snapshot;
+use crate::secret;
 
 pub static STOP: AtomicBool = AtomicBool::new(false);
 
-fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
+/// Runs `lead`, unless this process only assists another.
+fn with_indexer(shared: &Shared, args: IndexArgs, lead: impl FnOnce(&mut Indexer) -> Result<()>) -> Result<()> {
     let IndexArgs {
         sources,
         rev,
@@ -31,6 +35,8 @@ fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
         jdk,
         tags,
         workers,
+        hosts,
+        process,
     } = args;
     let classpath =
         classpath.map(|joined| std::env::split_paths(&joined).filter(|entry| !entry.as_os_str().is_empty()).collect());
@@ -48,12 +54,34 @@ fn open(shared: &Shared, args: IndexArgs) -> Result<Indexer> {
         retrain,
         rebuild,
     };
-    Indexer::open(shared.dir, &request, super::resources(workers))
+    let mut resources = super::resources(workers);
+    if let Some((hosts, process)) = hosts.zip(process) {
+        let unset =
+            || Error::usage("a cluster needs a secret").hint("give every process the same DENDRA_CLUSTER_SECRET");
+        let (hosts, secret, bar) =
+            (read_hosts(&hosts)?, secret::from_env("DENDRA_CLUSTER_SECRET")?.ok_or_else(unset)?, Bar::new());
+        bar.begin("waiting for the other processes", 0);
+        let cluster = Cluster::join(&hosts, process, resources.workers, &secret)?;
+        (resources.workers, resources.cluster) = (cluster.workers, (cluster.size() > 1).then(|| cluster.into()));
+    }
+    let cluster = resources.cluster.clone();
+    let outcome = if cluster.as_ref().is_none_or(|it| it.leads()) {
+        Indexer::open(shared.dir, &request, resources).and_then(|mut indexer| (lead(&mut indexer), indexer.close()).0)
+    } else {
+        let mut on_share = |it: &Outcome| note!("Did this process's share: {}.", describe_work(it));
+        index::assist(shared.dir, &request, &resources, &Bar::new(), &mut on_share)
+    };
+    cluster.inspect(|cluster| cluster.leave(&outcome));
+    outcome
 }
 
 pub fn index(shared: &Shared, args: IndexArgs) -> Result<()> {
-    let mut started = Instant::now();
-    let (mut indexer, mut failures) = (open(shared, args)?, Vec::new());
+    let started = Instant::now();
+    with_indexer(shared, args, |indexer| update_once(shared, indexer, started))
+}
+
+fn update_once(shared: &Shared, indexer: &mut Indexer, mut started: Instant) -> Result<()> {
+    let mut failures = Vec::new();
     indexer.fetch(&Bar::new(), &STOP);
     let heads = indexer.heads();
     for head in &heads {
@@ -79,8 +107,6 @@ pub fn index(shared: &Shared, args: IndexArgs) -> Result<()> {
         }
         started = Instant::now();
     }
-    // Freeing the caches one by one would only delay the exit.
-    std::mem::forget(indexer);
     if failures.is_empty() { Ok(()) } else { Err(Error::new(failures.into_iter().unique().join("\n"))) }
 }
 
@@ -101,10 +127,14 @@ fn describe(outcome: &Outcome) -> String {
     if !outcome.published {
         return format!("{subject}: nothing new");
     }
+    format!("{subject}: {}", describe_work(outcome))
+}
+
+fn describe_work(outcome: &Outcome) -> String {
     let (parsed, resolved, embedded) =
         (count(outcome.parsed_files, "file"), outcome.resolved_files, count(outcome.embedded_methods, "method"));
     format!(
-        "{subject}: parsed {parsed}, resolved {}, embedded {embedded}, wrote {}",
+        "parsed {parsed}, resolved {}, embedded {embedded}, wrote {}",
         indicatif::HumanCount(resolved as u64),
         bytes(outcome.bytes_written)
     )
@@ -122,14 +152,13 @@ fn welcome(shared: &Shared) -> Result<()> {
     let index_flag =
         (shared.dir != ".dendra").then(|| format!(" --index {}", shell_word(&shared.dir.to_string_lossy())));
     let flags = index_flag.into_iter().chain(shared.head().name().map(|name| format!(" --head {name}"))).join("");
-    let views = shared
-        .dir
-        .join(snapshot.store.views_path(&shared.head()).strip_prefix(snapshot.store.dir()).map_err(Error::new)?);
+    let views = snapshot.store.views_path(&shared.head());
+    let views = match views.strip_prefix(snapshot.store.dir()) {
+        Ok(inside) => shell_word(&shared.dir.join(inside).to_string_lossy()),
+        Err(_) => format!("<(dendra views{flags})"),
+    };
     let suggestions = [
-        Some((
-            format!("duckdb -init {}", shell_word(&views.to_string_lossy())),
-            "query the tables, as in `FROM methods LIMIT 5;`",
-        )),
+        Some((format!("duckdb -init {views}"), "query the tables, as in `FROM methods LIMIT 5;`")),
         Some((format!("dendra serve{flags}"), "search the code in a browser; `search` does it here")),
         example_method(&snapshot)?
             .map(|method| (format!("dendra callers {}{flags}", shell_word(&method)), "who calls a method")),
@@ -158,7 +187,16 @@ pub fn stop_on_signal() -> Result<()> {
 
 /// `on_ready` is called once every head has a snapshot.
 pub fn watch(shared: &Shared, args: WatchArgs, on_ready: impl FnOnce(&Indexer) -> Result<()>) -> Result<()> {
-    let WatchArgs { index: args, metrics: address, log: format } = args;
+    with_indexer(shared, args.index, |indexer| keep_updating(shared, indexer, args.metrics, args.log, on_ready))
+}
+
+fn keep_updating(
+    shared: &Shared,
+    indexer: &mut Indexer,
+    address: Option<std::net::SocketAddr>,
+    format: LogFormat,
+    on_ready: impl FnOnce(&Indexer) -> Result<()>,
+) -> Result<()> {
     let log = |level: &str, message: &str, fields: Value| {
         let time = format!("{:.3}", jiff::Timestamp::now());
         let mut record = json!({ "time": time, "level": level, "message": message });
@@ -173,7 +211,7 @@ pub fn watch(shared: &Shared, args: WatchArgs, on_ready: impl FnOnce(&Indexer) -
         }
     };
     stop_on_signal()?;
-    let (mut indexer, metrics) = (open(shared, args)?, Metrics::new(shared.dir));
+    let metrics = Metrics::new(shared.dir);
     if let Some(address) = address {
         log("info", &format!("serving /health and /metrics on {}", metrics.serve(address)?), Value::Null);
     }
@@ -202,9 +240,9 @@ pub fn watch(shared: &Shared, args: WatchArgs, on_ready: impl FnOnce(&Indexer) -
             indexer.manifest(head).into_iter().for_each(|manifest| on_event(Event::Updated(&outcome, manifest)))
         })?;
     }
-    on_ready(&indexer)?;
+    on_ready(indexer)?;
     log("info", "watching", Value::Null);
-    index::watch(&mut indexer, &crate::progress::Silent, &STOP, &mut on_event);
+    index::watch(indexer, &crate::progress::Silent, &STOP, &mut on_event);
     log("info", "stopped", Value::Null);
-    Ok(())
+    indexer.check_cluster()
 }

@@ -62,7 +62,7 @@ impl Shared<'_> {
     /// Locks an index that already exists.
     fn writer(&self) -> Result<Writer> {
         let store = Store::new(self.dir, 0);
-        store.existing_manifest(&store.heads().into_iter().next().unwrap_or_default())?;
+        store.existing_manifest(&store.heads()?.into_iter().next().unwrap_or_default())?;
         let resources = Resources::default();
         Writer::open(self.dir, resources.cache_bytes, resources.disk)
     }
@@ -180,7 +180,7 @@ fn export(shared: &Shared, dir: &Path) -> Result<()> {
 
 fn collect_garbage(shared: &Shared, all: bool, drop_head: Option<&str>) -> Result<()> {
     let writer = shared.writer()?;
-    let head = shared.head.clone().or(writer.heads().into_iter().next()).unwrap_or_default();
+    let head = shared.head.clone().or(writer.heads()?.into_iter().next()).unwrap_or_default();
     let retention = if all {
         Retention { minutes: 0, mebibytes: 0 }
     } else {

@@ -87,6 +87,9 @@ impl ServiceArgs {
 }
 
 pub fn serve(shared: &Shared, args: ServeArgs) -> Result<()> {
+    if args.watching.index.process.is_some_and(|process| process > 0) {
+        return Err(Error::usage("only process 0 of a cluster can serve").hint("start the others with `dendra watch`"));
+    }
     let secret = secret::from_env("DENDRA_WEBHOOK_SECRET")?;
     let door = Door::open(args.listen, secret::from_env("DENDRA_TOKEN")?)?;
     let (url, mut server) = (format!("http://{}/", door.address), None);

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text, fingerprint};
 use crate::progress::Progress;
 use crate::query::{Searcher, Snapshot, Window};
-use crate::search::{Builder, Hit, Index, Record, SIGNALS, TypeDocument, words};
+use crate::search::{Builder, CANDIDATES, Hit, Hits, Index, Record, SIGNALS, TypeDocument, words};
 
 const QUERY_WORDS: std::ops::RangeInclusive<usize> = 4..=30;
 
@@ -25,6 +25,8 @@ pub enum Task {
     Methods,
     /// Any method of the type is right.
     Types,
+    /// Queries that someone wrote, with the files that answer them.
+    Judged,
 }
 
 #[derive(Serialize)]
@@ -42,14 +44,27 @@ pub struct Lesson {
     task: Task,
     is_action: bool,
     right: Vec<bool>,
+    /// Equal for candidates in one file.
+    files: Vec<u64>,
     signals: FxHashMap<&'static str, Vec<f32>>,
+}
+
+pub type Learn<'l> = Option<&'l mut dyn FnMut(Lesson) -> Result<()>>;
+
+impl Lesson {
+    fn new(task: Task, Hits { hits, is_action, .. }: &Hits, right: Vec<bool>) -> Self {
+        let column = |at: usize| hits.iter().filter_map(|hit| hit.signals.values().nth(at)).collect();
+        let signals = SIGNALS.iter().enumerate().map(|(at, (name, _))| (*name, column(at))).collect();
+        let files = hits.iter().map(|hit| fingerprint(&hit.record.path) >> 32).collect();
+        Self { task, is_action: *is_action, right, files, signals }
+    }
 }
 
 /// `learn` gets each query's lesson.
 pub fn evaluate(
     snapshot: &Arc<Snapshot>,
     count: usize,
-    mut learn: Option<&mut dyn FnMut(Lesson) -> Result<()>>,
+    mut learn: Learn,
     progress: &dyn Progress,
 ) -> Result<Vec<Score>> {
     let mut scores = Vec::new();
@@ -58,15 +73,13 @@ pub fn evaluate(
         let (searcher, answers) = hide(snapshot, task)?;
         let (mut ranks, mut times) = (Vec::new(), Vec::new());
         for (query, right) in answers.iter().k_smallest_by_key(count, |(query, _)| fingerprint(query)) {
-            let (started, limit) = (Instant::now(), if learn.is_some() { 120 } else { 10 });
+            let (started, limit) = (Instant::now(), if learn.is_some() { CANDIDATES } else { 10 });
             let found = searcher.hits(query, Window { offset: 0, limit }, None)?;
             times.push(1000.0 * started.elapsed().as_secs_f64());
             let right = found.hits.iter().map(|hit| right.contains(&hit.record.method_id)).collect_vec();
             ranks.push(right.iter().take(10).position(|&is_right| is_right));
             if let Some(learn) = &mut learn {
-                let column = |at: usize| found.hits.iter().filter_map(|hit| hit.signals.values().nth(at)).collect();
-                let signals = SIGNALS.iter().enumerate().map(|(at, (name, _))| (*name, column(at))).collect();
-                learn(Lesson { task, is_action: found.is_action, right, signals })?;
+                learn(Lesson::new(task, &found, right))?;
             }
             progress.advance(1);
         }
@@ -148,9 +161,14 @@ pub struct Judged {
 }
 
 /// NDCG@10 of each query.
-pub fn judge(searcher: &Searcher, judgements: Vec<Judgement>) -> Result<Vec<Judged>> {
+pub fn judge(searcher: &Searcher, judgements: Vec<Judgement>, mut learn: Learn) -> Result<Vec<Judged>> {
     let score = |Judgement { query, relevant, secondary }| {
-        let hits = searcher.hits(&query, Window { offset: 0, limit: 10 }, None)?.hits;
+        let found = searcher.hits(&query, Window { offset: 0, limit: CANDIDATES }, None)?;
+        if let Some(learn) = &mut learn {
+            let right = found.hits.iter().map(|hit| relevant.iter().any(|it| it.covers(hit, false))).collect();
+            learn(Lesson::new(Task::Judged, &found, right))?;
+        }
+        let hits = &found.hits[..found.hits.len().min(10)];
         let gain = |rank: usize| 1.0 / (rank as f64 + 2.0).log2();
         let ideal: f64 = (0..10.min(relevant.len() + secondary.len())).map(gain).sum();
         let [ndcg, ndcg_by_file] = [true, false].map(|by_line| {

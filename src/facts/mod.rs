@@ -21,7 +21,7 @@ pub type Text = compact_str::CompactString;
 pub type MethodId = i64;
 
 /// A file's place in the index. Shards are ranges of this order.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize)]
 pub struct FilePath {
     pub repo: Text,
     pub path: Text,

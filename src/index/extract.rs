@@ -85,6 +85,7 @@ struct Rewrite<'j> {
     vectors: Vectors<'j>,
     /// The files of the shard being filled.
     open: Vec<FileRows>,
+    closed: Vec<Shard>,
     declarations: Vec<((Key, u64), isize)>,
     ngrams: FxHashMap<Ngram, isize>,
 }
@@ -111,10 +112,23 @@ impl<'r> Worker<'_, 'r> {
                 .for_each(|row| self.count_lookups(&update.state.name, row, -1));
         }
 
+        for shard in self.run.receipts.shards_of(job) {
+            // What cannot be read is computed again.
+            let methods = store.read_columns(shard.table::<MethodRow>(), &["method_id", "body_hash"]);
+            let _ = methods.and_then(|methods| vectors.load(store, &shard, &methods, &[]));
+        }
+
         let old_files: Vec<FileRows> =
             stored.files.iter().filter(|row| job.covers(&row.path)).map(|row| stored.rows_of(row)).collect();
-        let mut rewrite =
-            Rewrite { job, stored, vectors, open: Vec::new(), declarations: Vec::new(), ngrams: FxHashMap::default() };
+        let mut rewrite = Rewrite {
+            job,
+            stored,
+            vectors,
+            open: Vec::new(),
+            closed: Vec::new(),
+            declarations: Vec::new(),
+            ngrams: FxHashMap::default(),
+        };
         let mut open_bytes = 0;
         for pair in old_files.into_iter().merge_join_by(&job.changes, |old, (path, _)| old.file.path.cmp(path)) {
             let rows = match pair.left_and_right() {
@@ -141,6 +155,7 @@ impl<'r> Worker<'_, 'r> {
             }
         }
         self.close_shard(&mut rewrite)?;
+        self.run.receipts.leave(job, &rewrite.closed)?;
         let ngrams = rewrite.ngrams.into_iter().filter(|(_, diff)| *diff != 0).collect();
         Ok(Changes { declarations: rewrite.declarations, ngrams, histograms: Vec::new() })
     }
@@ -275,7 +290,13 @@ impl<'r> Worker<'_, 'r> {
             rewrite.vectors.write(writer, &mut shard, &methods, |_| true)?;
         }
         rewrite.vectors.forget_new();
-        self.run.new_shards.lock().push(NewShard { source: rewrite.job.source, shard, fresh });
+        rewrite.closed.push(shard.clone());
+        self.run.new_shards.lock().push(NewShard {
+            process: self.run.process,
+            source: rewrite.job.source,
+            shard,
+            fresh,
+        });
         Ok(())
     }
 

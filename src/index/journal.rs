@@ -33,8 +33,12 @@ struct Log {
 }
 
 impl Journal {
-    pub fn new(index: &Path) -> Self {
-        Self { folder: index.join("journal"), logs: Mutex::default() }
+    /// Each process of a cluster has its own.
+    pub fn new(index: &Path, process: usize) -> Self {
+        Self {
+            folder: index.join(if process == 0 { "journal".into() } else { format!("journal-{process}") }),
+            logs: Mutex::default(),
+        }
     }
 
     pub fn embed(&self, embedding: &Embedding, body_hash: i64, input: &Input) -> Result<Vec<f32>> {

@@ -1,5 +1,7 @@
 //! Brings an index up to date with its sources. `index`, `watch` and `verify` all go through [`Indexer::update`].
 
+mod assist;
+mod exchange;
 mod extract;
 mod fetch;
 mod journal;
@@ -8,6 +10,7 @@ mod neurons;
 mod pack;
 mod plan;
 mod project;
+mod receipts;
 mod refresh;
 mod request;
 mod resolve;
@@ -28,13 +31,15 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use crate::cluster::Cluster;
 use crate::error::{Error, ErrorKind, Result};
 use crate::facts::Text;
 use crate::git::StatCache;
 use crate::progress::Progress;
 use crate::project::{Libraries, Project};
 use crate::store::disk::{Disk, LocalDisk};
-use crate::store::{self, Card, Head, Loaded, Manifest, Models, Object, Writer};
+use crate::store::{self, Card, Head, Loaded, Manifest, Models, Object, Traffic, Writer};
+pub use assist::assist;
 use fetch::Fetches;
 use journal::Journal;
 pub use pack::{Training, train_pack};
@@ -52,6 +57,8 @@ pub struct Resources {
     /// By default this grows with the repository, from 32 to 128.
     pub files_per_shard: Option<usize>,
     pub disk: Arc<dyn Disk>,
+    /// With this, `workers` must be the cluster's.
+    pub cluster: Option<Arc<Cluster>>,
 }
 
 impl Default for Resources {
@@ -61,6 +68,7 @@ impl Default for Resources {
             cache_bytes: store::DEFAULT_CACHE_BYTES,
             files_per_shard: None,
             disk: Arc::new(LocalDisk),
+            cluster: None,
         }
     }
 }
@@ -76,6 +84,12 @@ pub struct Outcome {
     pub resolved_files: usize,
     pub embedded_methods: usize,
     pub bytes_written: u64,
+    /// This process's, with the index's bucket.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bucket: Option<Traffic>,
+    /// Between this process and the rest of its cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes_exchanged: Option<u64>,
     /// Seconds by stage.
     pub seconds: BTreeMap<&'static str, f64>,
     /// The sources that could not be brought up to date, and why.
@@ -114,7 +128,10 @@ struct Caches {
 impl Indexer {
     pub fn open(dir: &Path, request: &Request, resources: Resources) -> Result<Self> {
         // A mistyped request should not leave an empty index behind.
-        Job::for_heads(request, &store::Store::new(dir, 0))?;
+        let unlocked = store::Store::new(dir, 0);
+        if !unlocked.is_in_bucket() {
+            Job::for_heads(request, &unlocked)?;
+        }
         let writer = Writer::open(dir, resources.cache_bytes, resources.disk.clone())?;
         let heads = Job::for_heads(request, &writer)?
             .into_iter()
@@ -134,13 +151,27 @@ impl Indexer {
         &self.writer
     }
 
+    /// An error once the cluster has failed, after which nothing more can be published.
+    pub fn check_cluster(&self) -> Result<()> {
+        self.resources.cluster.iter().try_for_each(|cluster| cluster.check())
+    }
+
+    /// For a process that is about to exit, which freeing the caches one by one would only delay.
+    pub fn close(mut self) {
+        self.writer.unlock();
+        std::mem::forget(self);
+    }
+
     /// Publishes a snapshot of the head, unless it is already up to date. Remotes are not fetched here.
     pub fn update(&mut self, head: &Head, progress: &dyn Progress) -> Result<Outcome> {
+        self.check_cluster()?;
         if !self.writer.holds_lock() {
             self.reopen()?;
         }
         let mut outcome = self.attempt(head, false, progress);
-        if let Err(Error { kind: ErrorKind::Damaged, cause, .. }) = &outcome {
+        if let Err(Error { kind: ErrorKind::Damaged, cause, .. }) = &outcome
+            && self.check_cluster().is_ok()
+        {
             let note = format!("{cause}; the index was rebuilt from its sources");
             self.caches = Caches::default();
             outcome = self.attempt(head, true, progress).map(|outcome| Outcome { notes: vec![note], ..outcome });
@@ -158,7 +189,8 @@ impl Indexer {
 
     /// For a watcher whose index was deleted under it, as by `git clean`.
     fn reopen(&mut self) -> Result<()> {
-        self.writer = Writer::open(self.writer.dir(), self.resources.cache_bytes, self.resources.disk.clone())?;
+        self.writer.unlock();
+        self.writer = Writer::open(self.writer.location(), self.resources.cache_bytes, self.resources.disk.clone())?;
         self.caches = Caches::default();
         for (head, state) in &mut self.heads {
             state.manifest = self.writer.manifest(head)?.map(Arc::new);
@@ -175,7 +207,7 @@ impl Indexer {
             Some(manifest) => Some(manifest.clone()),
             None => self.writer.manifest(&Head::default()).ok().flatten().map(Arc::new),
         };
-        let journal = Journal::new(self.writer.dir());
+        let journal = Journal::new(self.writer.dir(), 0);
         let context = snapshot::Context {
             writer: &self.writer,
             resources: &self.resources,
@@ -206,7 +238,7 @@ impl Indexer {
             self.writer.save_pack(&Card::of_index(manifest), dir)?;
         }
         state.job.once = request::Once::default();
-        outcome.bytes_written = self.writer.take_bytes_written();
+        outcome.count_traffic(&self.writer, &self.resources);
         state.manifest.iter().for_each(|manifest| outcome.describe(manifest));
         Ok(outcome)
     }
@@ -219,6 +251,12 @@ impl Outcome {
             manifest.sources.iter().map(|source| (source.name.clone(), source.version.commit.clone())).collect();
         self.failures =
             manifest.sources.iter().filter_map(|source| Some((source.name.clone(), source.failure.clone()?))).collect();
+    }
+
+    fn count_traffic(&mut self, writer: &Writer, resources: &Resources) {
+        self.bytes_written += writer.take_bytes_written();
+        (self.bucket, self.bytes_exchanged) =
+            (writer.take_traffic(), resources.cluster.as_ref().map(|it| it.take_bytes()));
     }
 
     fn time<T>(&mut self, stage: &'static str, work: impl FnOnce() -> T) -> T {

@@ -32,7 +32,7 @@ pub fn train_pack(training: &Training, out: &Path, resources: Resources, progres
         Request { sources: training.sources.clone(), pipeline: training.pipeline.clone(), ..Request::default() };
     let indexer = Indexer::open(scratch.path(), &request, resources)?;
     indexer.fetch(progress, &AtomicBool::new(false));
-    let (job, journal) = (&indexer.heads[&Head::default()].job, &Journal::new(scratch.path()));
+    let (job, journal) = (&indexer.heads[&Head::default()].job, &Journal::new(scratch.path(), 0));
     let Indexer { writer, resources, fetches, .. } = &indexer;
     let context = Context { writer, resources, job, fetches, journal, progress };
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::sources::SourceUpdate;
 use crate::error::Result;
@@ -37,7 +38,7 @@ pub fn files_per_shard(updates: &[SourceUpdate]) -> usize {
     (files.isqrt() / 2).clamp(32, 128)
 }
 
-fn file_count(shard: &Shard) -> usize {
+pub fn file_count(shard: &Shard) -> usize {
     shard.table::<FileRow>().map_or(0, |object| object.rows as usize)
 }
 
@@ -74,7 +75,10 @@ pub fn extraction<'u>(
 }
 
 /// A shard that extraction wrote. Its resolved tables are still its parent's.
+#[derive(Serialize, Deserialize)]
 pub struct NewShard {
+    /// The one that wrote it.
+    pub process: usize,
     pub source: usize,
     pub shard: Shard,
     /// The files that changed, each with the place of its code in the spill file.
@@ -82,8 +86,10 @@ pub struct NewShard {
 }
 
 /// Brings one shard's resolved tables up to date.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ResolveJob {
+    /// The one whose spill file has the fresh code, if there is any.
+    pub process: Option<usize>,
     pub fresh: BTreeMap<Text, Range<u64>>,
     /// Unchanged files that use something that changed.
     pub stale: BTreeSet<Text>,
@@ -106,14 +112,14 @@ pub fn replace_shards(
         next.sources[source].shards.remove(position);
     }
     let mut resolve_jobs = ResolveJobs::new();
-    for NewShard { source, shard, fresh } in new_shards {
+    for NewShard { process, source, shard, fresh } in new_shards {
         resolve_jobs.insert(
             FilePath::new(&next.sources[source].name, &shard.first_path),
-            ResolveJob { fresh, ..ResolveJob::default() },
+            ResolveJob { process: Some(process), fresh, ..ResolveJob::default() },
         );
         next.sources[source].shards.push(shard);
     }
     next.sources.iter_mut().for_each(|source| source.shards.sort_by(|a, b| a.first_path.cmp(&b.first_path)));
-    next.sources.retain(|source| updates.iter().any(|update| update.state.name == source.name && !update.is_dropped));
+    next.sources.retain(|source| updates.iter().any(|update| update.state.name == source.name && !update.is_dropped()));
     resolve_jobs
 }

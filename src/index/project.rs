@@ -17,8 +17,8 @@ const MAX_BUILD_FILE_BYTES: usize = 4 << 20;
 impl Context<'_> {
     /// Whether `project`, which is that of `base`, still holds.
     pub(super) fn is_current(&self, project: &Project, base: &Manifest, updates: &[SourceUpdate]) -> bool {
-        let has_same_build = |SourceUpdate { state, is_dropped, .. }: &SourceUpdate| match base.source(&state.name) {
-            Some(old) => !is_dropped && (&old.build_files, &old.missing) == (&state.build_files, &state.missing),
+        let has_same_build = |SourceUpdate { state, position, .. }: &SourceUpdate| match base.source(&state.name) {
+            Some(old) => position.is_some() && (&old.build_files, &old.missing) == (&state.build_files, &state.missing),
             None => state.build_files.is_empty(),
         };
         base.project.is_some()
@@ -42,8 +42,15 @@ impl Context<'_> {
         next: &mut Manifest,
         caches: &mut Caches,
     ) -> Result<Arc<Project>> {
+        let project = self.find_project(updates, old)?;
+        let object = self.writer.put(&to_bytes(&project), "project", 0)?;
+        next.project = Some(object.clone());
+        Ok(caches.project.insert((object, Arc::new(project))).1.clone())
+    }
+
+    pub(super) fn find_project(&self, updates: &mut [SourceUpdate], old: &Project) -> Result<Project> {
         let (mut texts, mut problems) = (BTreeMap::new(), Vec::new());
-        for update in updates.iter_mut().filter(|update| !update.is_dropped && !update.state.build_files.is_empty()) {
+        for update in updates.iter_mut().filter(|update| !update.is_dropped() && !update.state.build_files.is_empty()) {
             let (mut reader, state) = (update.reader()?, &mut update.state);
             for (path, blob) in &state.build_files {
                 match reader.read(path, blob, MAX_BUILD_FILE_BYTES) {
@@ -64,8 +71,6 @@ impl Context<'_> {
         }
         let mut project = Project::discover(&texts, &self.job.pipeline.resolution, old)?;
         project.problems.append(&mut problems);
-        let object = self.writer.put(&to_bytes(&project), "project", 0)?;
-        next.project = Some(object.clone());
-        Ok(caches.project.insert((object, Arc::new(project))).1.clone())
+        Ok(project)
     }
 }

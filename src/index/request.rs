@@ -66,7 +66,7 @@ impl Job {
         let inherited = if last.is_none() && head.name().is_some() { manifest(&Head::default())? } else { None };
         let remembered = last.as_ref().or(inherited.as_ref()).map(|manifest| manifest.settings.clone());
         let others: Vec<Head> =
-            store.heads().into_iter().filter(|other| request.head.is_none() && *other != head).collect();
+            store.heads()?.into_iter().filter(|other| request.head.is_none() && *other != head).collect();
         // An index may have named heads only.
         if remembered.is_some() || others.is_empty() || !request.sources.is_empty() || request.pipeline.is_some() {
             jobs.push((head, Self::new(request, remembered.unwrap_or_default())?, last));

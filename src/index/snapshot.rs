@@ -1,5 +1,7 @@
 //! Works out the next snapshot: surveys the sources, settles the models and the project, and runs the dataflow.
 
+use std::collections::BTreeMap;
+
 use super::fetch::Fetches;
 use super::journal::Journal;
 use super::models::dormant;
@@ -8,11 +10,12 @@ use super::sources::SourceUpdate;
 use super::vectors::Computation;
 use super::{Caches, Outcome, Resources, stages};
 use crate::error::Result;
-use crate::facts::fingerprint;
+use crate::facts::{Text, fingerprint};
+use crate::neurons::tags::Fit;
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
-use crate::store::tables::{HistoryRow, SnapshotRow, TagRow};
-use crate::store::{Manifest, SourceState, Table, Timestamp, Writer, now_millis};
+use crate::store::tables::{EmbeddingRow, HistoryRow, SnapshotRow, TagRow};
+use crate::store::{Loaded, Manifest, SourceState, Table, Timestamp, Writer, now_millis};
 
 /// Raised by any change to dendra that gives a file other rows than before.
 const ROW_LOGIC: u32 = 2;
@@ -43,7 +46,13 @@ impl Context<'_> {
         outcome.notes = self.notes(&next, &updates);
         self.read_tags(&mut next, &mut outcome.notes)?;
 
-        let from_scratch = self.job.once.rebuild || next.recipe != base.recipe;
+        let wanted = next.computations()?;
+        // Only the dataflow is spread over a cluster, and a new embedding is where the cluster is needed most.
+        let is_new_embedding = |(table, recipe): (&Text, _)| {
+            table.starts_with(EmbeddingRow::INFO.name) && base.computed.get(table) != Some(recipe)
+        };
+        let is_shared_out = self.resources.cluster.is_some() && wanted.iter().any(is_new_embedding);
+        let from_scratch = self.job.once.rebuild || next.recipe != base.recipe || is_shared_out;
         if from_scratch {
             self.forget_rows(&mut next, &mut updates)?;
         }
@@ -54,7 +63,6 @@ impl Context<'_> {
             }
         };
         // What the dataflow keeps up to date. The tables of new models are computed after it, for all methods at once.
-        let wanted = next.computations()?;
         if from_scratch {
             next.computed.clone_from(&wanted);
         }
@@ -65,9 +73,7 @@ impl Context<'_> {
         }
 
         if from_scratch || has_changes || next.project != base.project {
-            let models = self.load_models(&next.models, caches)?.only(|table| next.computed.contains_key(table));
-            let tags =
-                if next.computed.contains_key(TagRow::INFO.name) { next.tags.clone() } else { Default::default() };
+            let (models, tags) = self.maintained(&next, caches)?;
             let inputs = stages::Inputs {
                 context: self,
                 updates: &updates,
@@ -78,7 +84,7 @@ impl Context<'_> {
             };
             next = stages::run(&inputs, next, outcome)?;
         } else {
-            let kept = updates.iter().filter(|update| !update.is_dropped);
+            let kept = updates.iter().filter(|update| !update.is_dropped());
             next.sources = kept.map(|update| update.state.clone()).collect();
             if !is_new && wanted == base.computed && says_the_same(&next, base) {
                 return Ok(None);
@@ -95,10 +101,16 @@ impl Context<'_> {
         Ok(Some(next))
     }
 
+    /// The models and tags whose tables the dataflow keeps up to date.
+    pub(super) fn maintained(&self, next: &Manifest, caches: &mut Caches) -> Result<(Loaded, BTreeMap<String, Fit>)> {
+        let models = self.load_models(&next.models, caches)?.only(|table| next.computed.contains_key(table));
+        Ok((models, if next.computed.contains_key(TagRow::INFO.name) { next.tags.clone() } else { BTreeMap::new() }))
+    }
+
     /// `base`, with this run's settings and the models that they call for.
     fn with_models(&self, base: &Manifest, updates: &[SourceUpdate], has_changes: bool) -> Result<Manifest> {
-        let Pipeline { files, limits, training, embeddings, networks, .. } = &self.job.pipeline;
-        let recipe = fingerprint(&(ROW_LOGIC, files, limits));
+        let Pipeline { training, embeddings, networks, .. } = &self.job.pipeline;
+        let recipe = recipe(&self.job.pipeline);
         let wishes = fingerprint(&(recipe, training, embeddings.keys().chain(networks.keys()).collect::<Vec<_>>()));
         let known = base.models.or(&base.dormant_models);
         let models = self.settle_models(&known, updates, has_changes || wishes != base.wishes)?;
@@ -129,7 +141,7 @@ impl Context<'_> {
     }
 
     fn notes(&self, next: &Manifest, updates: &[SourceUpdate]) -> Vec<String> {
-        let dropped = updates.iter().filter(|update| update.is_dropped).map(|update| &update.state.name);
+        let dropped = updates.iter().filter(|update| update.is_dropped()).map(|update| &update.state.name);
         let mut notes: Vec<_> =
             dropped.map(|name| format!("{name} is no longer a source, and its rows are gone")).collect();
         if self.job.once.retrain && next.models.all().next().is_none() {
@@ -167,6 +179,11 @@ impl Context<'_> {
         }
         Ok(())
     }
+}
+
+/// A hash of all that a file's own rows depend on besides the file.
+pub fn recipe(pipeline: &Pipeline) -> u64 {
+    fingerprint(&(ROW_LOGIC, &pipeline.files, &pipeline.limits))
 }
 
 /// For two manifests whose rows are known to be the same.

@@ -9,7 +9,6 @@ use super::snapshot::Context;
 use crate::error::{Error, Result};
 use crate::facts::{Text, fingerprint};
 use crate::git::{Changes, Listing, Reader, Source, SourceKind, StatCache, Unreadable, is_java};
-use crate::pipeline::SourceSettings;
 use crate::store::tables::FileRow;
 use crate::store::{Manifest, SourceState, Store, StoredPath, Version};
 
@@ -20,18 +19,26 @@ pub struct SourceUpdate {
     pub source: Result<Source>,
     /// Of Java files only.
     pub changes: Changes,
-    /// The source is no longer wanted, and `changes` deletes all its files.
-    pub is_dropped: bool,
+    /// Among the pipeline's sources. `None` if it is no longer wanted, and `changes` deletes all its files.
+    pub position: Option<usize>,
 }
 
 impl SourceUpdate {
+    pub fn dropped(state: SourceState, changes: Changes) -> Self {
+        Self { state, source: Err(Error::new("the source was dropped")), changes, position: None }
+    }
+
+    pub fn is_dropped(&self) -> bool {
+        self.position.is_none()
+    }
+
     pub fn reader(&self) -> Result<Reader> {
         self.source.as_ref().map_err(Error::clone)?.reader()
     }
 
     /// Every Java file that the next snapshot will have, without trusting the index.
     pub fn listing(&self) -> Result<Listing> {
-        if self.is_dropped || self.state.version == Version::default() && self.source.is_err() {
+        if self.is_dropped() || self.state.version == Version::default() && self.source.is_err() {
             return Ok(Listing::new());
         }
         let (reader, version) = (self.reader()?, &self.state.version);
@@ -52,8 +59,8 @@ impl Context<'_> {
     /// In order of name. For a rebuild the index's own files are not read, so `changes` is incomplete.
     pub(super) fn survey(&self, base: &Manifest, stats: &mut BTreeMap<Text, StatCache>) -> Result<Vec<SourceUpdate>> {
         let mut updates = BTreeMap::new();
-        for settings in &self.job.pipeline.sources {
-            let update = self.survey_one(settings, base, stats)?;
+        for position in 0..self.job.pipeline.sources.len() {
+            let update = self.survey_one(position, base, stats)?;
             if let Some(clash) = updates.insert(update.state.name.clone(), update) {
                 let cause = format!("two sources are named `{}`", clash.state.name);
                 return Err(Error::usage(cause)
@@ -64,18 +71,18 @@ impl Context<'_> {
         for old in dropped {
             let changes =
                 self.against_stored(old, Listing::new())?.into_iter().filter(|(path, _)| is_java(path)).collect();
-            let source = Err(Error::new("the source was dropped"));
-            updates.insert(old.name.clone(), SourceUpdate { state: old.clone(), source, changes, is_dropped: true });
+            updates.insert(old.name.clone(), SourceUpdate::dropped(old.clone(), changes));
         }
         Ok(updates.into_values().collect())
     }
 
     fn survey_one(
         &self,
-        settings: &SourceSettings,
+        position: usize,
         base: &Manifest,
         stats: &mut BTreeMap<Text, StatCache>,
     ) -> Result<SourceUpdate> {
+        let settings = &self.job.pipeline.sources[position];
         let remote = remote(settings, self.writer);
         let location = remote
             .as_ref()
@@ -108,12 +115,12 @@ impl Context<'_> {
             self.compare(&source, &old, &mut state, is_same_request, stats.entry(old.name.clone()).or_default())
         });
         match changes {
-            Ok(changes) => Ok(SourceUpdate { state, source, changes, is_dropped: false }),
+            Ok(changes) => Ok(SourceUpdate { state, source, changes, position: Some(position) }),
             // What worked before may work again, and until then its rows stay. What never worked is a mistake.
             Err(error) if error.kind != crate::error::ErrorKind::Damaged && (is_same_request || may_start_empty) => {
                 let state =
                     SourceState { location: state.location, rev: state.rev, failure: Some(error.to_string()), ..old };
-                Ok(SourceUpdate { state, source, changes: Changes::new(), is_dropped: false })
+                Ok(SourceUpdate { state, source, changes: Changes::new(), position: Some(position) })
             }
             Err(error) => Err(error),
         }

@@ -13,12 +13,14 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::exchange::Plan;
 use super::extract::Readers;
 use super::plan::{self, ExtractJob, NewShard, ResolveJob};
+use super::receipts::Receipts;
 use super::snapshot::Context;
 use super::sources::SourceUpdate;
 use super::vectors::Computation;
-use super::{Outcome, neurons};
+use super::{Outcome, assist, neurons};
 use crate::complete::ngram::last_name;
 use crate::dataflow::{self, Changes, Counts, Stages};
 use crate::embed::FeatureReader;
@@ -28,7 +30,7 @@ use crate::java::Extractor;
 use crate::neurons::entropy::{Histogram, Tally};
 use crate::pipeline::FileFilter;
 use crate::project::{Libraries, Project};
-use crate::store::tables::{BinRow, FileRow, LookupRow, MethodRow, NgramRow, PlaceRow};
+use crate::store::tables::{BinRow, LookupRow, MethodRow, NgramRow, PlaceRow};
 use crate::store::{Declarations, Delta, Manifest, Shard};
 
 /// A worker sums its histogram changes over this many shards before it sends them.
@@ -49,6 +51,9 @@ pub struct Run<'r> {
     pub inputs: &'r Inputs<'r>,
     /// Still with the old shards and runs.
     base: Manifest,
+    /// This one's number in its cluster.
+    pub process: usize,
+    pub receipts: Receipts<'r>,
     pub filter: FileFilter,
     pub spill: Spill,
     jobs: &'r [ExtractJob<'r>],
@@ -60,21 +65,21 @@ pub struct Run<'r> {
     /// The next manifest as extraction leaves it, which is what the resolver reads.
     extracted: OnceLock<(Manifest, Instant)>,
     resolve_queue: SegQueue<(FilePath, ResolveJob)>,
-    resolved: Mutex<Vec<(FilePath, Shard)>>,
-    totals: Totals,
+    pub resolved: Mutex<Vec<(FilePath, Shard)>>,
+    pub totals: Totals,
 }
 
 #[derive(Default)]
-struct Totals {
-    places: Mutex<Delta<PlaceRow>>,
-    lookups: Mutex<Delta<LookupRow>>,
-    ngrams: Mutex<Delta<NgramRow>>,
-    bins: Mutex<Delta<BinRow>>,
-    tallies: Mutex<FxHashMap<Key, Tally>>,
-    work: Mutex<Vec<Work>>,
+pub struct Totals {
+    pub places: Mutex<Delta<PlaceRow>>,
+    pub lookups: Mutex<Delta<LookupRow>>,
+    pub ngrams: Mutex<Delta<NgramRow>>,
+    pub bins: Mutex<Delta<BinRow>>,
+    pub tallies: Mutex<FxHashMap<Key, Tally>>,
+    pub work: Mutex<Vec<Work>>,
 }
 
-#[derive(Default, Clone, Copy)]
+#[derive(Default, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Work {
     pub parsed_files: usize,
     pub resolved_files: usize,
@@ -98,10 +103,20 @@ pub struct Worker<'w, 'r> {
     shards_done: usize,
 }
 
-/// Applies the updates to `base`.
+/// Applies the updates to `base`. In a cluster, only the first process gets the whole result.
 pub fn run(inputs: &Inputs, base: Manifest, outcome: &mut Outcome) -> Result<Manifest> {
+    let cluster = inputs.context.resources.cluster.as_deref();
+    let assigned = cluster.filter(|it| it.leads()).map_or(Ok(()), |it| assist::assign(it, inputs, &base));
+    // The others are in the middle of the snapshot, and cannot be brought back to its start.
+    assigned
+        .and_then(|()| run_share(inputs, base, outcome))
+        .inspect_err(|error| cluster.iter().for_each(|it| it.abort(error)))
+}
+
+fn run_share(inputs: &Inputs, base: Manifest, outcome: &mut Outcome) -> Result<Manifest> {
     let (context, started) = (inputs.context, Instant::now());
-    let (writer, resources) = (context.writer, context.resources);
+    let (writer, resources, cluster) = (context.writer, context.resources, context.resources.cluster.as_deref());
+    let (process, processes) = cluster.map_or((0, 1), |it| (it.process, it.size()));
     let jobs = plan::extraction(
         writer,
         inputs.updates,
@@ -111,6 +126,8 @@ pub fn run(inputs: &Inputs, base: Manifest, outcome: &mut Outcome) -> Result<Man
     let changed_project = inputs.old_project.filter(|old| !std::ptr::eq(*old, inputs.project));
     let run = Run {
         inputs,
+        process,
+        receipts: Receipts::new(inputs, &base, jobs.len())?,
         base,
         filter: context.job.pipeline.files.filter()?,
         spill: Spill::new(writer.scratch_dir())?,
@@ -127,9 +144,11 @@ pub fn run(inputs: &Inputs, base: Manifest, outcome: &mut Outcome) -> Result<Man
         resolved: Mutex::default(),
         totals: Totals::default(),
     };
-    jobs.iter().for_each(|job| run.extract_queue.push(job));
-    context.progress.begin("extracting files", inputs.updates.iter().map(|update| update.changes.len()).sum());
-    dataflow::run(resources.workers, &|| Box::new(Worker::new(&run)))?;
+    let own = jobs.iter().skip(process).step_by(processes);
+    own.clone().for_each(|job| run.extract_queue.push(job));
+    context.progress.begin("extracting files", own.map(|job| job.changes.len()).sum());
+    dataflow::run(resources.workers, cluster, &|| Box::new(Worker::new(&run)))?;
+    cluster.iter().try_for_each(|it| if it.leads() { run.collect_resolved(it) } else { run.report_resolved(it) })?;
 
     let (mut next, extracted_at) = run.extracted.get().cloned().expect("the dataflow planned its resolution");
     outcome.seconds.extend([
@@ -141,7 +160,9 @@ pub fn run(inputs: &Inputs, base: Manifest, outcome: &mut Outcome) -> Result<Man
         outcome.resolved_files += work.resolved_files;
         outcome.embedded_methods += work.embedded_methods;
     }
-    outcome.time("count", || run.gather(&mut next))?;
+    if process == 0 {
+        outcome.time("count", || run.gather(&mut next))?;
+    }
     Ok(next)
 }
 
@@ -173,6 +194,29 @@ impl<'r> Run<'r> {
             Ok(donors)
         });
         Ok(donors.as_ref().map_err(Clone::clone)?.get(&body_hash).copied())
+    }
+
+    fn plan(&self, stale_files: Vec<Key>) -> Result<Plan> {
+        let (inputs, writer, mut next) = (self.inputs, self.inputs.context.writer, self.base.clone());
+        let mut jobs =
+            plan::replace_shards(&mut next, inputs.updates, self.jobs, std::mem::take(&mut self.new_shards.lock()));
+        writer.append(next.runs_mut::<PlaceRow>(), std::mem::take(&mut *self.totals.places.lock()))?;
+
+        let place_of = |repo: &str, shard: &Shard| FilePath::new(repo, &shard.first_path);
+        if inputs.old_project.is_some_and(|old| old.shared_fingerprint() != inputs.project.shared_fingerprint()) {
+            next.shards()
+                .for_each(|(source, shard)| jobs.entry(place_of(&source.name, shard)).or_default().is_all_stale = true);
+        } else {
+            let declarations = Declarations::new(writer, &next);
+            for file in stale_files.into_iter().sorted().map(|key| declarations.places(key)).flatten_ok() {
+                let file = file?;
+                let job = next.shard_of(&file).map(|shard| jobs.entry(place_of(&file.repo, shard)).or_default());
+                job.filter(|job| !job.fresh.contains_key(&file.path))
+                    .into_iter()
+                    .for_each(|job| _ = job.stale.insert(file.path.clone()));
+            }
+        }
+        Ok((next, jobs.into_iter().collect()))
     }
 
     fn gather(&self, next: &mut Manifest) -> Result<()> {
@@ -245,31 +289,20 @@ impl Stages for Worker<'_, '_> {
     }
 
     fn plan_resolution(&mut self, stale_files: Vec<Key>) -> Result<()> {
-        let (run, inputs) = (self.run, self.run.inputs);
-        let (writer, mut next) = (inputs.context.writer, run.base.clone());
-        let mut jobs =
-            plan::replace_shards(&mut next, inputs.updates, run.jobs, std::mem::take(&mut run.new_shards.lock()));
-        writer.append(next.runs_mut::<PlaceRow>(), std::mem::take(&mut *run.totals.places.lock()))?;
-
-        let place_of = |repo: &str, shard: &Shard| FilePath::new(repo, &shard.first_path);
-        let total =
-            if inputs.old_project.is_some_and(|old| old.shared_fingerprint() != inputs.project.shared_fingerprint()) {
-                next.shards().for_each(|(source, shard)| {
-                    jobs.entry(place_of(&source.name, shard)).or_default().is_all_stale = true
-                });
-                next.row_count::<FileRow>() as usize
-            } else {
-                let declarations = Declarations::new(writer, &next);
-                for file in stale_files.into_iter().sorted().map(|key| declarations.places(key)).flatten_ok() {
-                    let file = file?;
-                    let job = next.shard_of(&file).map(|shard| jobs.entry(place_of(&file.repo, shard)).or_default());
-                    job.filter(|job| !job.fresh.contains_key(&file.path))
-                        .into_iter()
-                        .for_each(|job| _ = job.stale.insert(file.path.clone()));
-                }
-                jobs.values().map(|job| job.fresh.len() + job.stale.len()).sum()
-            };
-        inputs.context.progress.begin("resolving calls", total);
+        let run = self.run;
+        let (next, jobs) = match run.inputs.context.resources.cluster.as_deref() {
+            None => run.plan(stale_files)?,
+            Some(cluster) if cluster.leads() => {
+                run.collect_extracted(cluster)?;
+                run.share_plan(cluster, run.plan(stale_files)?)?
+            }
+            Some(cluster) => run.ask_for_plan(cluster)?,
+        };
+        let files = |(place, job): &(FilePath, ResolveJob)| match job.is_all_stale {
+            true => next.shard_of(place).map_or(0, plan::file_count),
+            false => job.fresh.len() + job.stale.len(),
+        };
+        run.inputs.context.progress.begin("resolving calls", jobs.iter().map(files).sum());
         jobs.into_iter().for_each(|job| run.resolve_queue.push(job));
         run.extracted.get_or_init(|| (next, Instant::now()));
         Ok(())

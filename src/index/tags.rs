@@ -11,7 +11,10 @@ impl Context<'_> {
         if self.job.once.keep_tags {
             return Ok(());
         }
-        let folder = self.writer.tag_folder(&self.job.settings, &self.job.pipeline);
+        let Some(folder) = self.writer.tag_folder(&self.job.settings, &self.job.pipeline) else {
+            next.tags.retain(|_, fit| next.models.suit(fit));
+            return Ok(());
+        };
         let (files, old) = (folder.read_all()?, std::mem::take(&mut next.tags));
         let gone = old.keys().filter(|name| !files.contains_key(*name));
         notes.extend(
@@ -32,9 +35,9 @@ impl Context<'_> {
 
     /// Fits each tag that new models have left without a fit. `next` must have their activations.
     pub(super) fn refit_tags(&self, next: &mut Manifest, notes: &mut Vec<String>) -> Result<()> {
-        let folder = self.writer.tag_folder(&self.job.settings, &self.job.pipeline);
+        let Some(folder) = self.writer.tag_folder(&self.job.settings, &self.job.pipeline) else { return Ok(()) };
         let snapshot = Snapshot {
-            store: Store::new(self.writer.dir(), DEFAULT_CACHE_BYTES).into(),
+            store: Store::new(self.writer.location(), DEFAULT_CACHE_BYTES).into(),
             head: Default::default(),
             manifest: next.clone(),
         };

@@ -41,7 +41,7 @@ pub fn verify(dir: &Path, head: &Head, resources: Resources, progress: &dyn Prog
         .objects()
         .unique_by(|object| &object.name)
         .inspect(|_| progress.advance(1))
-        .map(|object| store.bytes(object));
+        .map(|object| store.original(object));
     let mut verdict = Verdict {
         snapshot: manifest.snapshot,
         damaged: checked.filter_map(|it| Some(it.err()?.cause)).collect(),

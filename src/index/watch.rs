@@ -37,7 +37,7 @@ pub enum Event<'e> {
     },
 }
 
-/// Returns when `stop` is set, after finishing the snapshot in progress.
+/// Sets `stop` if the cluster fails. Returns when that is set, after finishing the snapshot in progress.
 pub fn watch(indexer: &mut Indexer, progress: &dyn Progress, stop: &AtomicBool, on_event: &mut dyn FnMut(Event)) {
     let fetches = indexer.fetches.clone();
     std::thread::scope(|scope| {
@@ -82,7 +82,7 @@ pub fn watch(indexer: &mut Indexer, progress: &dyn Progress, stop: &AtomicBool, 
             } else if !pause(MIN_PAUSE.max(poll_time * POLL_SHARE), stop, || false) {
                 return;
             }
-            if stop.load(Ordering::Relaxed) {
+            if stop.fetch_or(indexer.check_cluster().is_err(), Ordering::Relaxed) {
                 return;
             }
         }

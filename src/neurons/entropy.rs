@@ -61,7 +61,7 @@ impl Histogram {
 
 /// All that entropy needs from a histogram. When methods come and go elsewhere, a neuron's entropy
 /// changes but its tally does not.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Tally {
     pub fired: i64,
     pub above_first: i64,

@@ -64,7 +64,8 @@ impl Snapshot {
         if is_there(self) {
             return self.spread(&source.name, diff);
         }
-        let mut heads = self.store.heads().into_iter().filter_map(|head| Self::open(self.store.dir(), &head).ok());
+        let mut heads =
+            self.store.heads()?.into_iter().filter_map(|head| Self::open(self.store.location(), &head).ok());
         let not_indexed = || {
             Error::new(format!("`{new}` is not indexed, so its callers are not known"))
                 .hint(format!("run `dendra index --head review --rev {commit}`"))

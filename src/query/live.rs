@@ -1,6 +1,5 @@
 //! Follows an index, so that a server takes up each new snapshot without a restart.
 
-use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -10,7 +9,8 @@ use super::Snapshot;
 use crate::error::Result;
 use crate::runtime::STACK_BYTES;
 
-const POLL: Duration = Duration::from_millis(50);
+const DISK_POLL: Duration = Duration::from_millis(50);
+const BUCKET_POLL: Duration = Duration::from_secs(1);
 
 /// Something that is made from the newest snapshot. Whoever has an older one keeps it for as long as they like.
 pub struct Live<T>(Arc<Mutex<Arc<T>>>);
@@ -26,11 +26,11 @@ impl<T: Send + Sync + 'static> Live<T> {
     ) -> Self {
         let current = Arc::new(Mutex::new(Arc::new(first)));
         let (shared, mut seen, mut is_failing): (Weak<_>, _, _) = (Arc::downgrade(&current), None, false);
+        let poll = if snapshot.store.is_in_bucket() { BUCKET_POLL } else { DISK_POLL };
         let follow = move || {
-            while let Some(current) = (std::thread::sleep(POLL), shared.upgrade()).1 {
-                let metadata = snapshot.store.manifest_path(&snapshot.head).metadata();
-                let stamp = metadata.ok().map(|it| (it.ino(), it.mtime(), it.mtime_nsec()));
-                if std::mem::replace(&mut seen, stamp) == stamp && !is_failing {
+            while let Some(current) = (std::thread::sleep(poll), shared.upgrade()).1 {
+                let stamp = snapshot.store.stamp(&snapshot.head).ok().flatten();
+                if std::mem::replace(&mut seen, stamp) == seen && !is_failing {
                     continue;
                 }
                 let outcome = snapshot.newer().and_then(|newer| {
@@ -38,11 +38,12 @@ impl<T: Send + Sync + 'static> Live<T> {
                     let last = current.lock().clone();
                     let next = make(newer.clone(), &last)?;
                     (*current.lock(), snapshot) = (Arc::new(next), newer);
+                    snapshot.store.trim_copies(&snapshot.manifest);
                     Ok(())
                 });
                 if let Err(error) = &outcome {
                     (!is_failing).then(|| on_failure(error));
-                    std::thread::sleep(20 * POLL);
+                    std::thread::sleep(BUCKET_POLL);
                 }
                 is_failing = outcome.is_err();
             }

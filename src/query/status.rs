@@ -111,7 +111,7 @@ impl Snapshot {
                 .collect::<BTreeMap<_, _>>()
                 .values()
                 .sum(),
-            heads: self.store.heads(),
+            heads: self.store.heads()?,
             sources: sources.collect(),
             files: manifest.row_count::<FileRow>(),
             types: manifest.row_count::<TypeRow>(),

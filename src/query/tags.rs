@@ -51,7 +51,10 @@ pub struct Rollup {
 
 impl Snapshot {
     pub fn tag_folder(&self) -> Result<TagFolder> {
-        Ok(self.store.tag_folder(&self.manifest.settings, &self.pipeline()?))
+        self.store.tag_folder(&self.manifest.settings, &self.pipeline()?).ok_or_else(|| {
+            Error::usage("an index in a bucket has no folder for tag files")
+                .hint("name one with `dendra index --tags DIR`")
+        })
     }
 
     /// The network that a tag was last fitted to, if there still is one of that name.

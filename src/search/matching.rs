@@ -1,7 +1,5 @@
 //! Reads the postings of a query's words.
 
-use itertools::Itertools;
-
 use super::segment::{Field, Section};
 use super::terms::{Probe, Word};
 use super::{Index, Part};
@@ -75,17 +73,16 @@ impl Part {
         }
         lists.retain(|list| !list.postings.is_empty());
         // Of a word's other forms in one field, a document's best counts.
-        lists.sort_by_key(|list| (list.word, list.field as u8, list.is_exact));
-        let join = |one: List, other: List| match (one.word, one.field, one.is_exact)
-            == (other.word, other.field, other.is_exact)
-        {
-            true => {
-                let both = one.postings.into_iter().merge_by(other.postings, |a, b| (a.0, -a.1) <= (b.0, -b.1));
-                Ok(List { postings: both.dedup_by(|a, b| a.0 == b.0).collect(), ..one })
-            }
-            false => Err((one, other)),
-        };
-        lists.into_iter().coalesce(join).collect()
+        let kind = |list: &List| (list.word, list.field as u8, list.is_exact);
+        lists.sort_by_key(kind);
+        lists.dedup_by(|later, first| {
+            (kind(later) == kind(first)).then(|| first.postings.append(&mut later.postings)).is_some()
+        });
+        for List { postings, .. } in lists.iter_mut().filter(|list| !list.is_exact) {
+            postings.sort_by_key(|posting| posting.0);
+            postings.dedup_by(|later, first| (later.0 == first.0).then(|| first.1 = first.1.max(later.1)).is_some());
+        }
+        lists
     }
 
     fn postings(&self, probe: &Probe, term: &str) -> Vec<(u32, f32)> {

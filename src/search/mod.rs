@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use builder::{Builder, MethodDocument, TypeDocument};
 pub use explain::{Reason, Snippet};
 pub use query::{Condition, MAX_QUERY_BYTES, Query};
-pub use rank::{Hit, Hits, Request};
+pub use rank::{CANDIDATES, Hit, Hits, Request};
 pub use segment::{Catalogue, Record, Segment};
 pub use signals::{SIGNALS, Signals};
 

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text};
 
 /// So many of the best by their postings are ranked by their signals. The rest follow in their rough order.
-const CANDIDATES: usize = 120;
+pub const CANDIDATES: usize = 120;
 /// An encoder's nearest vectors join them, from a shortlist this long.
 const NEAREST: usize = 30;
 const SHORTLIST: usize = 2000;

@@ -2,6 +2,7 @@
 //!
 //! Its documents are its methods, with those of a type together, and then its types.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,6 +22,11 @@ use crate::facts::{MethodId, Text};
 pub(super) const VERSION: u32 = 1;
 /// tantivy has one field, and a term's first letter says which of these it belongs to.
 pub(super) const TERMS: tantivy::schema::Field = tantivy::schema::Field::from_field_id(0);
+
+thread_local! {
+    /// Making one costs more than using it.
+    static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Field {
@@ -221,7 +227,8 @@ impl Segment {
         let (first, range) = &blocks[blocks.partition_point(|(first, _)| *first <= method) - 1];
         let compressed = &self.section::<u8>(Section::Records)[range.clone()];
         let size = zstd::zstd_safe::get_frame_content_size(compressed).ok().flatten().unwrap_or_default();
-        let block = zstd::bulk::decompress(compressed, size as usize).expect("a segment is checked when it is opened");
+        let block = DECOMPRESSOR.with_borrow_mut(|it| it.decompress(compressed, size as usize));
+        let block = block.expect("a segment is checked when it is opened");
         let next = |(_, rest)| postcard::take_from_bytes::<&[u8]>(rest);
         let record = (*first..=method).try_fold((&[][..], &block[..]), |so_far, _| next(so_far));
         record.and_then(|(record, _)| postcard::from_bytes(record)).expect("it was written as such")

@@ -15,7 +15,7 @@ use crate::facts::to_bytes;
 
 impl Store {
     pub fn derived_dir(&self) -> PathBuf {
-        self.dir.join("derived")
+        self.dir().join("derived")
     }
 
     /// The names of the whole files in one of its folders.

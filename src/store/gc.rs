@@ -2,14 +2,18 @@
 //!
 //! A file's modification time is set when it leaves a snapshot. Every snapshot that needs it was
 //! replaced by then, so removing the oldest files first never breaks a newer snapshot before an older one.
+//! A bucket's times cannot be set, so there each sweep notes when it first found a file unnamed.
+//!
+//! A sweep holds the writer's lock, so it never meets the unpublished files of a run in progress.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::{Garbage, Head, Manifest, POOL, Writer, now_millis};
+use super::medium::{Listed, Medium};
+use super::{Garbage, Head, MANIFEST, Manifest, POOL, RECEIPTS, Writer, now_millis, views};
 use crate::error::{Error, IoContext, Result};
 use crate::git::remote::Remote;
 use crate::pipeline::Retention;
@@ -17,6 +21,10 @@ use crate::pipeline::Retention;
 const SWEEP_INTERVAL_MILLIS: i64 = 60_000;
 /// A sweep leaves this fraction of the cap free, and the next comes before that is used up.
 const HEADROOM: u64 = 8;
+/// In a bucket, when each unnamed file was first found so.
+const RETIRED: &str = "retired.json";
+/// The lock is confirmed before each so many files are removed.
+const REMOVALS_AT_ONCE: usize = 1000;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Swept {
@@ -45,7 +53,9 @@ impl Writer {
             (previous.objects().filter(|object| !kept.contains(object.name.as_str())), SystemTime::now());
         // A file that is already missing needs no stamp.
         dropped
-            .filter(|object| File::open(self.path(object)).and_then(|file| file.set_modified(now)).is_ok())
+            .filter(|object| {
+                self.is_in_bucket() || File::open(self.path(object)).and_then(|file| file.set_modified(now)).is_ok()
+            })
             .map(|it| it.bytes)
             .sum()
     }
@@ -61,7 +71,10 @@ impl Writer {
             Err(error) if error.kind == crate::error::ErrorKind::Damaged => {}
             Err(error) => return Err(error),
         }
-        std::fs::remove_dir_all(self.head_dir(head)).doing("remove", &self.head_dir(head))
+        self.medium().remove(&[MANIFEST, views::FILE].map(|name| head.file(name)))?;
+        // A bucket has no folders, and an empty one does no harm.
+        let _ = std::fs::remove_dir(self.head_dir(head));
+        Ok(())
     }
 
     pub fn remove_unused_mirrors(&self) -> Result<()> {
@@ -83,14 +96,12 @@ impl Writer {
     pub(super) fn remove_unless_named(&self, mut names: HashSet<&str>) -> Result<()> {
         let Ok(manifests) = self.manifests() else { return Ok(()) };
         manifests.iter().flat_map(Manifest::objects).for_each(|object| _ = names.remove(object.name.as_str()));
-        let pool = self.dir().join(POOL);
-        let entries = pool.read_dir().doing("read", &pool)?.flatten();
-        let mut unnamed = entries.filter(|entry| entry.file_name().to_str().is_some_and(|name| names.contains(name)));
-        unnamed.try_for_each(|entry| std::fs::remove_file(entry.path()).doing("remove", &entry.path()))
+        let names = names.into_iter().filter(|name| !name.is_empty() && !name.contains('/'));
+        self.medium().remove(&names.map(|name| format!("{POOL}/{name}")).collect::<Vec<_>>())
     }
 
     fn manifests(&self) -> Result<Vec<Manifest>> {
-        self.heads().iter().map(|head| self.existing_manifest(head)).collect()
+        self.heads()?.iter().map(|head| self.existing_manifest(head)).collect()
     }
 
     /// `spared` is a snapshot to keep even if it is over the cap.
@@ -98,29 +109,39 @@ impl Writer {
         let manifests = self.manifests()?;
         let live: HashSet<&str> =
             manifests.iter().chain(spared).flat_map(Manifest::objects).map(|object| object.name.as_str()).collect();
-        let pool = self.dir().join(POOL);
-        let entries = pool.read_dir().doing("read", &pool)?.flatten();
-        let unnamed = entries.filter(|entry| entry.file_name().to_str().is_some_and(|name| !live.contains(name)));
-        let mut files: Vec<_> = unnamed
-            .filter_map(|entry| entry.metadata().and_then(|it| Ok((it.modified()?, it.len(), entry.path()))).ok())
-            .collect();
-        files.sort_unstable();
+        let mut files = self.medium().list(POOL)?;
+        files.retain(|file| !live.contains(&*file.name));
+        self.bucket.iter().try_for_each(|bucket| date_retirements(&**bucket, &mut files))?;
+        files.sort_unstable_by(|a, b| (a.modified, &a.name).cmp(&(b.modified, &b.name)));
 
-        let mut swept = Swept { retained_bytes: files.iter().map(|(_, bytes, _)| bytes).sum(), ..Swept::default() };
-        let room = cap(retention) - cap(retention) / HEADROOM;
-        for (retired, bytes, path) in files {
-            if retired.elapsed().unwrap_or_default() < Duration::from_mins(retention.minutes.into())
-                && swept.retained_bytes <= room
-            {
+        let mut swept = Swept { retained_bytes: files.iter().map(|file| file.bytes).sum(), ..Swept::default() };
+        let (room, life) = (cap(retention) - cap(retention) / HEADROOM, Duration::from_mins(retention.minutes.into()));
+        let mut doomed: Vec<_> =
+            self.medium().list(RECEIPTS)?.iter().map(|it| format!("{RECEIPTS}/{}", it.name)).collect();
+        for Listed { name, bytes, modified } in files {
+            if modified.elapsed().unwrap_or_default() < life && swept.retained_bytes <= room {
                 break;
             }
-            std::fs::remove_file(&path).doing("remove", &path)?;
-            swept = Swept {
-                removed_files: swept.removed_files + 1,
-                removed_bytes: swept.removed_bytes + bytes,
-                retained_bytes: swept.retained_bytes - bytes,
-            };
+            doomed.push(format!("{POOL}/{name}"));
+            swept.removed_files += 1;
+            (swept.removed_bytes, swept.retained_bytes) = (swept.removed_bytes + bytes, swept.retained_bytes - bytes);
         }
+        doomed
+            .chunks(REMOVALS_AT_ONCE)
+            .try_for_each(|names| self.confirm_lock().and_then(|()| self.medium().remove(names)))?;
         Ok(swept)
     }
+}
+
+/// Gives each unnamed file the time that a sweep first found it so, unless it has been uploaded again since.
+fn date_retirements(bucket: &dyn Medium, files: &mut [Listed]) -> Result<()> {
+    let known: HashMap<String, SystemTime> =
+        bucket.read(RETIRED)?.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
+    let now = SystemTime::now();
+    files.iter_mut().for_each(|file| {
+        file.modified =
+            known.get(&file.name).copied().filter(|&it| it >= file.modified).unwrap_or(now.max(file.modified))
+    });
+    let noted: HashMap<_, _> = files.iter().map(|file| (file.name.clone(), file.modified)).collect();
+    if noted == known { Ok(()) } else { bucket.write(RETIRED, serde_json::to_vec(&noted).map_err(Error::new)?.into()) }
 }

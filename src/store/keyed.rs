@@ -3,14 +3,13 @@
 //! A snapshot adds one small run. Runs of similar size are folded together, so a table has a
 //! logarithmic number of them and each row is rewritten a logarithmic number of times.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::file::statistics::Statistics;
 
-use super::parquet::{self as codec, Part};
+use super::parquet::{self as codec, Excerpt, Part};
 use super::{Object, Store, Table, Writer};
 use crate::error::{Error, Result};
 use crate::facts::Key;
@@ -19,6 +18,8 @@ use crate::facts::Key;
 const FOLD_RATIO: u64 = 4;
 /// A run this small costs less to rewrite than to keep.
 const TINY_RUN: u64 = 1024;
+/// Most footers are shorter, and so take one read.
+const FOOTER_GUESS: u64 = 32 << 10;
 const MAX_RUNS: usize = 24;
 /// A worker writes its own run once it holds this many rows.
 const SPILL_ROWS: usize = 2 << 20;
@@ -60,7 +61,7 @@ pub(super) use keyed;
 #[derive(Default)]
 pub struct Delta<T> {
     pub rows: Vec<T>,
-    runs: Vec<Object>,
+    pub runs: Vec<Object>,
 }
 
 impl<T: Keyed> Delta<T> {
@@ -76,6 +77,11 @@ impl<T: Keyed> Delta<T> {
         total.rows.append(&mut self.rows);
         total.runs.append(&mut self.runs);
         Ok(())
+    }
+
+    /// Writes whatever is still in memory.
+    pub fn into_runs(mut self, writer: &Writer) -> Result<Vec<Object>> {
+        self.spill_above(0, writer).map(|()| self.runs)
     }
 
     fn spill_above(&mut self, limit: usize, writer: &Writer) -> Result<()> {
@@ -138,7 +144,11 @@ impl Store {
 
     fn run(&self, object: &Object) -> Result<Arc<Run>> {
         self.cached(object, 0, || {
-            let footer = self.decoding(object, |file| codec::footer(&file))?;
+            let mut tail = self.excerpt(object, object.bytes.saturating_sub(FOOTER_GUESS)..object.bytes)?;
+            if let Some(start) = tail.footer_start().filter(|&start| start < tail.start) {
+                tail = self.excerpt(object, start..object.bytes)?;
+            }
+            let footer = self.decoding(object, || codec::footer(&tail))?;
             let range =
                 |group: &parquet::file::metadata::RowGroupMetaData| match group.columns().first()?.statistics()? {
                     Statistics::Int32(keys) => Some((Key(*keys.min_opt()?), Key(*keys.max_opt()?))),
@@ -151,20 +161,28 @@ impl Store {
     }
 
     fn read_group<T: Table>(&self, object: &Object, run: &Run, group: usize) -> Result<Vec<T>> {
-        self.decoding(object, |file| {
-            codec::decode(file, run.footer.clone(), Part { columns: None, row_group: Some(group) })
+        let columns = run.footer.metadata().row_group(group).columns().iter().map(|it| {
+            let start = it.dictionary_page_offset().unwrap_or(it.data_page_offset()) as u64;
+            start..start.saturating_add(it.compressed_size() as u64)
+        });
+        let bytes =
+            self.excerpt(object, columns.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default())?;
+        self.decoding(object, || {
+            codec::decode(bytes, run.footer.clone(), Part { columns: None, row_group: Some(group) })
         })
+    }
+
+    fn excerpt(&self, object: &Object, range: std::ops::Range<u64>) -> Result<Excerpt> {
+        Ok(Excerpt { start: range.start, file_length: object.bytes, bytes: self.range(object, range)? })
     }
 
     fn decoding<T>(
         &self,
         object: &Object,
-        decode: impl FnOnce(File) -> Result<T, parquet::errors::ParquetError>,
+        decode: impl FnOnce() -> Result<T, parquet::errors::ParquetError>,
     ) -> Result<T> {
-        let path = self.path(object);
-        let file = File::open(&path).map_err(|cause| Self::unreadable(&path, cause))?;
-        let decoded = crate::error::contain_panic(|| decode(file).map_err(|cause| cause.to_string()));
-        decoded.flatten().map_err(|cause| Error::damaged(&path, cause))
+        let decoded = crate::error::contain_panic(|| decode().map_err(|cause| cause.to_string()));
+        decoded.flatten().map_err(|cause| Error::damaged(&self.path(object), cause))
     }
 }
 

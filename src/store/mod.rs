@@ -1,19 +1,24 @@
-//! The index on disk: a pool of immutable files, and for each head a manifest that names some of them.
+//! The index, on a disk or in a bucket: a pool of immutable files, and for each head a manifest that names some of them.
 //!
 //! Invariant: a manifest names only files that are complete and durable. Readers take no lock, and
 //! keep whichever snapshot they opened.
 
+mod bucket;
 mod columns;
+mod commit;
 mod declarations;
 mod derived;
 pub mod disk;
 mod export;
 mod gc;
 mod keyed;
+mod lease;
 mod manifest;
+mod medium;
 mod models;
 mod pack;
 mod parquet;
+mod pool;
 mod sheet;
 pub mod tables;
 mod tags;
@@ -29,12 +34,15 @@ use quick_cache::sync::Cache;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
+use bucket::Bucket;
+pub use bucket::Traffic;
 pub use columns::{Blob, Table, TableInfo, Timestamp};
 pub use declarations::Declarations;
 pub use gc::Swept;
 pub use keyed::{Delta, Keyed};
 pub use manifest::*;
+use medium::{Folder, Medium};
 pub use models::{Embedding, Loaded, LoadedNetwork, part_of};
 pub use pack::{Card, CorpusEntry};
 pub use sheet::Sheet;
@@ -44,7 +52,9 @@ pub use writer::Writer;
 pub const DEFAULT_CACHE_BYTES: u64 = 96 << 20;
 
 pub struct Store {
-    dir: PathBuf,
+    /// The index, or for one in a bucket, what this machine keeps of it.
+    folder: Folder,
+    bucket: Option<Arc<Bucket>>,
     /// Decoded parts of files. Files never change, so nothing here goes stale.
     cache: Cache<(u64, usize), (u64, Decoded), ByStatedWeight>,
 }
@@ -78,39 +88,78 @@ impl Head {
     pub fn name(&self) -> Option<&str> {
         self.0.as_deref()
     }
+
+    /// The name within the index of one of its files.
+    fn file(&self, name: &str) -> String {
+        self.name().map_or_else(|| name.into(), |head| format!("{HEADS}/{head}/{name}"))
+    }
 }
 
 impl Store {
-    pub fn new(dir: &Path, cache_bytes: u64) -> Self {
-        let dir = dir.canonicalize().unwrap_or_else(|_| dir.into());
-        Self { dir, cache: Cache::with_weighter(1024, cache_bytes, ByStatedWeight) }
+    /// `location` is a folder, or `s3://bucket/prefix`.
+    pub fn new(location: &Path, cache_bytes: u64) -> Self {
+        let bucket = Bucket::at(location).map(Arc::new);
+        let endpoints = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].map(std::env::var_os);
+        let dir = match &bucket {
+            Some(it) => crate::runtime::cache_dir()
+                .join(format!("s3-{:016x}", crate::facts::fingerprint(&(&it.url, endpoints)))),
+            None => location.canonicalize().unwrap_or_else(|_| location.into()),
+        };
+        Self { folder: Folder(dir), bucket, cache: Cache::with_weighter(1024, cache_bytes, ByStatedWeight) }
     }
 
+    /// The folder or the bucket, as [`Self::new`] takes it.
+    pub fn location(&self) -> &Path {
+        self.bucket.as_ref().map_or(self.dir(), |bucket| Path::new(&bucket.url))
+    }
+
+    /// On this machine.
     pub fn dir(&self) -> &Path {
-        &self.dir
+        &self.folder.0
+    }
+
+    pub fn is_in_bucket(&self) -> bool {
+        self.bucket.is_some()
+    }
+
+    /// With the bucket, since the last call.
+    pub fn take_traffic(&self) -> Option<Traffic> {
+        self.bucket.as_ref().map(|bucket| bucket.take_traffic())
+    }
+
+    fn medium(&self) -> &dyn Medium {
+        self.bucket.as_deref().map_or(&self.folder, |bucket| bucket)
+    }
+
+    /// For a file that is replaced now and then, and read far more often.
+    fn read_changing(&self, name: &str) -> Result<Option<Bytes>> {
+        self.bucket
+            .as_ref()
+            .map_or_else(|| self.folder.read(name), |it| Ok(it.read_tagged(name)?.map(|(_, bytes)| bytes)))
     }
 
     /// The folder of the mirrors of remote sources.
     pub fn mirrors(&self) -> PathBuf {
-        self.dir.join("mirrors")
+        self.dir().join("mirrors")
     }
 
-    pub fn head_dir(&self, head: &Head) -> PathBuf {
-        head.name().map_or_else(|| self.dir.clone(), |name| self.dir.join("heads").join(name))
+    fn head_dir(&self, head: &Head) -> PathBuf {
+        head.name().map_or_else(|| self.dir().into(), |name| self.dir().join(HEADS).join(name))
     }
 
-    pub fn manifest_path(&self, head: &Head) -> PathBuf {
-        self.head_dir(head).join(MANIFEST)
+    /// Changes with each snapshot of the head, and is cheap to ask for.
+    pub fn stamp(&self, head: &Head) -> Result<Option<String>> {
+        self.medium().stamp(&head.file(MANIFEST))
     }
 
     /// The heads that have a snapshot, the default one first.
-    pub fn heads(&self) -> Vec<Head> {
-        let entries = self.dir.join("heads").read_dir().into_iter().flatten().flatten();
-        let named = entries.filter_map(|entry| Head::named(entry.file_name().to_str()?).ok());
-        let mut heads: Vec<_> =
-            named.chain([Head::default()]).filter(|head| self.manifest_path(head).exists()).collect();
+    pub fn heads(&self) -> Result<Vec<Head>> {
+        let files = self.medium().list(HEADS)?;
+        let named =
+            files.iter().filter_map(|file| Head::named(file.name.strip_suffix(MANIFEST)?.strip_suffix('/')?).ok());
+        let mut heads: Vec<_> = named.chain(self.stamp(&Head::default())?.map(|_| Head::default())).collect();
         heads.sort();
-        heads
+        Ok(heads)
     }
 
     /// `None` before the head's first snapshot.
@@ -119,11 +168,8 @@ impl Store {
         struct Versioned {
             format: u32,
         }
-        let path = self.manifest_path(head);
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-            other => other.doing("read", &path)?,
-        };
+        let path = self.medium().place(&head.file(MANIFEST));
+        let Some(bytes) = self.read_changing(&head.file(MANIFEST))? else { return Ok(None) };
         let manifest = serde_json::from_slice::<Manifest>(&bytes);
         let format = manifest
             .as_ref()
@@ -132,8 +178,10 @@ impl Store {
         if let Ok(newer) = format
             && newer > FORMAT
         {
-            let cause =
-                format!("the index in {} has format {newer}, and this dendra reads up to {FORMAT}", self.dir.display());
+            let cause = format!(
+                "the index in {} has format {newer}, and this dendra reads up to {FORMAT}",
+                self.location().display()
+            );
             return Err(Error::new(cause).hint("upgrade dendra"));
         }
         let hint = || match head.name() {
@@ -143,13 +191,13 @@ impl Store {
             None => "run `dendra index --rebuild SOURCE` to start again".into(),
         };
         manifest
-            .map(|manifest| Some(manifest.moved_to(&self.dir)))
+            .map(|manifest| Some(manifest.moved_to(self.dir())))
             .map_err(|cause| Error::damaged(&path, cause).hint(hint()))
     }
 
     pub fn existing_manifest(&self, head: &Head) -> Result<Manifest> {
         self.manifest(head)?.ok_or_else(|| {
-            let (dir, heads) = (self.dir.display(), self.heads());
+            let (dir, heads) = (self.location().display(), self.heads().unwrap_or_default());
             let names: Vec<&str> = heads.iter().filter_map(Head::name).collect();
             match head.name() {
                 _ if heads.is_empty() => Error::new(format!("there is no index in {dir}"))
@@ -161,36 +209,6 @@ impl Store {
                 .hint(format!("create it with `dendra index`, or give --head one of: [{}]", names.join(", "))),
             }
         })
-    }
-
-    pub fn path(&self, object: &Object) -> PathBuf {
-        self.dir.join(POOL).join(&object.name)
-    }
-
-    /// A file's content, checked against its name.
-    pub fn bytes(&self, object: &Object) -> Result<Bytes> {
-        let path = self.path(object);
-        let bytes = std::fs::read(&path).map_err(|cause| Self::unreadable(&path, cause))?;
-        match object.name.starts_with(&content_name(&bytes)) {
-            true => Ok(bytes.into()),
-            false => Err(Error::damaged(&path, "its content does not match its checksum")),
-        }
-    }
-
-    /// Finds table files that are missing or cut short, without reading them.
-    pub fn check_sizes(&self, manifest: &Manifest) -> Result<()> {
-        manifest.table_files().try_for_each(|object| {
-            let path = self.path(object);
-            let is_whole = path.metadata().map_err(|cause| Self::unreadable(&path, cause))?.len() == object.bytes;
-            if is_whole { Ok(()) } else { Err(Error::damaged(&path, "it has the wrong size")) }
-        })
-    }
-
-    fn unreadable(path: &Path, cause: std::io::Error) -> Error {
-        match cause.kind() {
-            std::io::ErrorKind::NotFound => Error::damaged(path, "it is missing"),
-            _ => Err::<(), _>(cause).doing("read", path).expect_err("it wraps an error"),
-        }
     }
 
     pub fn read<T: Table>(&self, object: Option<&Object>) -> Result<Vec<T>> {
@@ -240,6 +258,8 @@ impl Store {
 
 const MANIFEST: &str = "manifest.json";
 const POOL: &str = "objects";
+const HEADS: &str = "heads";
+const RECEIPTS: &str = "receipts";
 
 fn content_name(bytes: &[u8]) -> String {
     format!("{:032x}", xxh3_128(bytes))

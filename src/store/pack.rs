@@ -62,10 +62,10 @@ impl Card {
 impl Store {
     /// The models in this folder, whether it is a pack or an index. `None` if it is neither.
     pub fn models(&self) -> Result<Option<Models>> {
-        let path = self.dir.join(CARD);
+        let path = self.dir().join(CARD);
         if !path.exists() {
             // Damage in another index is not for this one to repair.
-            let manifest = self.heads().first().map(|head| self.existing_manifest(head)).transpose();
+            let manifest = self.heads()?.first().map(|head| self.existing_manifest(head)).transpose();
             return Ok(manifest.map_err(|error| Error::new(error.cause))?.map(|manifest| manifest.models));
         }
         let refused = |cause: String| Error::new(format!("cannot read {}: {cause}", path.display()));

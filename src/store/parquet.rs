@@ -4,13 +4,14 @@ use std::io::Write;
 
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
+use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::reader::ChunkReader;
+use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::ColumnPath;
 
 use super::columns::{Layout, Table, TableInfo};
@@ -76,6 +77,39 @@ fn properties(info: &TableInfo) -> WriterProperties {
 
 pub fn footer(input: &impl ChunkReader) -> Result<ArrowReaderMetadata, ParquetError> {
     ArrowReaderMetadata::load(input, ArrowReaderOptions::new())
+}
+
+/// Some of a file's bytes, which stand in for it while only they are read.
+pub struct Excerpt {
+    pub start: u64,
+    pub bytes: Bytes,
+    pub file_length: u64,
+}
+
+impl Excerpt {
+    /// For one that reaches the end of its file.
+    pub fn footer_start(&self) -> Option<u64> {
+        let [length @ .., _, _, _, _] = self.bytes.last_chunk::<8>()?;
+        self.file_length.checked_sub(8 + u64::from(u32::from_le_bytes(*length)))
+    }
+}
+
+impl Length for Excerpt {
+    fn len(&self) -> u64 {
+        self.file_length
+    }
+}
+
+impl ChunkReader for Excerpt {
+    type T = <Bytes as ChunkReader>::T;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        self.bytes.get_read(start.wrapping_sub(self.start))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        self.bytes.get_bytes(start.wrapping_sub(self.start), length)
+    }
 }
 
 /// Which part of a file to decode.

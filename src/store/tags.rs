@@ -13,9 +13,10 @@ use crate::pipeline::{Pipeline, mistake_at};
 pub struct TagFolder(pub PathBuf);
 
 impl Store {
-    pub fn tag_folder(&self, settings: &Settings, pipeline: &Pipeline) -> TagFolder {
+    /// An index in a bucket has none of its own, since this machine's disk may not last.
+    pub fn tag_folder(&self, settings: &Settings, pipeline: &Pipeline) -> Option<TagFolder> {
         let chosen = settings.tags.as_ref().map(|folder| folder.to_path()).or_else(|| pipeline.tags.clone());
-        TagFolder(chosen.unwrap_or_else(|| self.dir.join("tags")))
+        chosen.or_else(|| (!self.is_in_bucket()).then(|| self.dir().join("tags"))).map(TagFolder)
     }
 }
 

@@ -16,7 +16,7 @@ pub const FILE: &str = "views.sql";
 
 impl Store {
     pub fn views_path(&self, head: &Head) -> PathBuf {
-        self.head_dir(head).join(FILE)
+        self.medium().place(&head.file(FILE))
     }
 
     /// With a schema, the views go there instead, so that two heads can be compared.
@@ -57,7 +57,7 @@ impl Store {
     /// SQL cannot spell a path that is not UTF-8, and DuckDB's globs split one at a backslash. Such a
     /// pool is reached through a link in the user's cache folder.
     fn pool_as_text(&self) -> Result<String> {
-        let pool = self.dir.join(POOL);
+        let pool = self.medium().place(POOL);
         let spell = |path: &PathBuf| path.to_str().filter(|text| !text.contains('\\')).map(String::from);
         if let Some(text) = spell(&pool) {
             return Ok(text);

@@ -22,7 +22,7 @@ pub use serving::*;
     after_help = "Start with `dendra index PATH`, then `duckdb -init .dendra/views.sql`."
 )]
 pub struct Cli {
-    /// The index's folder [default: .dendra]
+    /// The index's folder, or s3://BUCKET/PREFIX [default: .dendra]
     #[arg(long, global = true, env = "DENDRA_INDEX", value_name = "DIR")]
     pub index: Option<PathBuf>,
     /// A named head, such as another branch, in place of the default one
@@ -169,6 +169,12 @@ pub struct IndexArgs {
     /// Threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
     pub workers: Option<u16>,
+    /// Run as one process of a cluster. The file has each one's host:port, and DENDRA_CLUSTER_SECRET their secret
+    #[arg(long, value_name = "FILE", requires = "process")]
+    pub hosts: Option<PathBuf>,
+    /// Which line of the hosts file this process is, from 0. Process 0 publishes
+    #[arg(long, value_name = "I", requires = "hosts")]
+    pub process: Option<usize>,
 }
 
 #[derive(Args)]

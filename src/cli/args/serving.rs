@@ -57,6 +57,6 @@ pub struct SearchTrial {
     #[arg(long, value_name = "FILE")]
     pub judgements: Option<PathBuf>,
     /// Write each query's candidates and their signals here, as JSON lines
-    #[arg(long, value_name = "FILE", conflicts_with = "judgements")]
+    #[arg(long, value_name = "FILE")]
     pub signals: Option<PathBuf>,
 }

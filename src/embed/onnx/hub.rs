@@ -73,13 +73,9 @@ impl<'p> Files<'p> {
             Error::new(format!("cannot download {url}: {cause}"))
                 .hint("check the name and the network, set HF_TOKEN for a private model, or set `model` to a folder")
         };
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time"
-        )]
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+            .unversioned_rustls_crypto_provider(crate::runtime::tls_provider().into());
         let config = (ureq::Agent::config_builder().tls_config(tls.build()))
             .timeout_connect(Some(PATIENCE))
             .timeout_recv_response(Some(PATIENCE))

@@ -6,18 +6,24 @@
 //! it feeds in only the stored rows that its changes can meet. The graph is built for one snapshot and
 //! then dropped, which leaves no arrangement that a later deletion could find half loaded.
 
+mod pipe;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use differential_dataflow::difference::{Abelian, IsZero, Monoid, Semigroup};
 use differential_dataflow::input::{Input, InputSession};
 use differential_dataflow::{Data, VecCollection};
-use timely::communication::{Allocator, AllocatorBuilder};
+use timely::communication::allocator::ProcessBuilder;
+use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
+use timely::communication::{Allocator, AllocatorBuilder, Hooks};
 use timely::dataflow::ProbeHandle;
 use timely::dataflow::operators::{Exchange, Inspect, Probe};
 use timely::worker::Worker;
 
+use crate::cluster::Cluster;
 use crate::complete::ngram::Ngram;
 use crate::error::{Error, Result, contain_panic};
 use crate::facts::Key;
@@ -33,6 +39,9 @@ const HYDRATED: Phase = 1;
 /// Worker 0 has the files to resolve again, and is planning.
 const PLANNING: Phase = 2;
 
+/// How often a waiting worker looks for a failure elsewhere.
+const WATCHFULNESS: Duration = Duration::from_millis(50);
+
 type Facts<'scope, D, R = isize> = VecCollection<'scope, Phase, D, R>;
 
 /// One worker's side of a snapshot: the steps that touch git and the store.
@@ -42,7 +51,7 @@ pub trait Stages {
     /// The files that looked up these keys, as pairs of key and file.
     fn stored_lookups(&mut self, keys: &[Key]) -> Result<Vec<(Key, Key)>>;
     fn stored_histogram(&mut self, neuron: Key) -> Result<Histogram>;
-    /// Called on one worker, after all extraction and before any resolution.
+    /// Called on one worker of each process, after all extraction and before any resolution. The first has the files.
     fn plan_resolution(&mut self, stale_files: Vec<Key>) -> Result<()>;
     /// Takes this worker's share of the net counts.
     fn counted(&mut self, counts: Counts) -> Result<()>;
@@ -67,25 +76,39 @@ pub struct Counts {
     pub tallies: Vec<(Key, Tally)>,
 }
 
-/// Runs one snapshot's phases on `workers` threads, and returns the first failure.
-pub fn run<'s>(workers: usize, stages: &(dyn Fn() -> Box<dyn Stages + 's> + Sync)) -> Result<()> {
-    let (builders, _guard) = timely::CommunicationConfig::Process(workers).try_build().map_err(Error::new)?;
-    let failure = OnceLock::new();
+/// Runs one snapshot's phases on `workers` threads of each process, and returns the first failure.
+pub fn run<'s>(
+    workers: usize,
+    cluster: Option<&Cluster>,
+    stages: &(dyn Fn() -> Box<dyn Stages + 's> + Sync),
+) -> Result<()> {
+    let (alarm, hooks) = (&Alarm { failure: OnceLock::new(), cluster }, Hooks::default());
+    let local = ProcessBuilder::new_typed_vector(workers, hooks.refill.clone(), None);
+    let (builders, network): (Vec<_>, _) = match cluster {
+        None => (local.into_iter().map(AllocatorBuilder::Process).collect(), None),
+        Some(cluster) => {
+            let pipes = cluster.data_channels().into_iter().map(|it| it.map(pipe::Pipe::new)).collect();
+            let connected = initialize_networking_from_sockets(local, pipes, cluster.process, workers, hooks);
+            let (builders, network) = connected.map_err(Error::new)?;
+            (builders.into_iter().map(AllocatorBuilder::Tcp).collect(), Some(network))
+        }
+    };
     std::thread::scope(|scope| {
-        for builder in builders {
-            let failure = &failure;
+        for (number, builder) in builders.into_iter().enumerate() {
+            // timely's own threads have small stacks, and cannot borrow.
             runtime::spawn(scope, move || {
-                // timely's own threads have small stacks, and cannot borrow.
-                let AllocatorBuilder::Process(builder) = builder else {
-                    unreachable!("the workers are in one process")
+                let allocator = match builder {
+                    AllocatorBuilder::Process(builder) => Allocator::Process(builder.build()),
+                    AllocatorBuilder::Tcp(builder) => Allocator::Tcp(builder.build()),
+                    AllocatorBuilder::Thread(_) => unreachable!("none was asked for"),
                 };
-                let mut worker =
-                    Worker::new(timely::WorkerConfig::default(), Allocator::Process(builder.build()), None);
-                drive(&mut worker, &mut Guarded { stages: stages(), failure });
+                let mut worker = Worker::new(timely::WorkerConfig::default(), allocator, None);
+                drive(&mut worker, number == 0, &mut Guarded { stages: stages(), alarm });
             });
         }
     });
-    failure.into_inner().map_or(Ok(()), Err)
+    drop(network);
+    alarm.check()
 }
 
 /// A key changed if some hash of it did not cancel out.
@@ -149,11 +172,13 @@ fn capture<D: Data, R: Clone + 'static>(facts: Facts<'_, D, R>, probe: &ProbeHan
     output
 }
 
-fn drive(worker: &mut Worker, stages: &mut Guarded) {
-    let probe = ProbeHandle::new();
+fn drive(worker: &mut Worker, is_first_here: bool, stages: &mut Guarded) {
+    let (alarm, probe) = (stages.alarm, ProbeHandle::new());
     let (inputs, outputs) = build(worker, &probe);
     let Inputs { mut declarations, mut ngrams, mut histograms, mut stored_lookups, mut stored_histograms } = inputs;
-    let finish_phase = |worker: &mut Worker, phase: Phase| worker.step_or_park_while(None, || probe.less_equal(&phase));
+    let finish_phase = |worker: &mut Worker, phase: Phase| {
+        worker.step_or_park_while(Some(WATCHFULNESS), || probe.less_equal(&phase) && alarm.check().is_ok())
+    };
     let keys = |output: &Output<Key>| output.take().into_iter().map(|(key, _)| key).collect::<Vec<_>>();
 
     while let Some(changes) = stages.attempt(|stages| stages.extract()) {
@@ -179,7 +204,7 @@ fn drive(worker: &mut Worker, stages: &mut Guarded) {
     advance(&mut stored_lookups, PLANNING);
     finish_phase(worker, HYDRATED);
 
-    if worker.index() == 0 {
+    if is_first_here {
         stages.attempt(|stages| stages.plan_resolution(keys(&outputs.stale_files)));
     }
     drop(stored_lookups);
@@ -188,8 +213,8 @@ fn drive(worker: &mut Worker, stages: &mut Guarded) {
     stages.attempt(|stages| {
         stages.counted(Counts { ngrams: outputs.ngrams.take(), histograms: net_histograms, tallies })
     });
-    while worker.has_dataflows() {
-        worker.step_or_park(None);
+    while worker.has_dataflows() && alarm.check().is_ok() {
+        worker.step_or_park(Some(WATCHFULNESS));
     }
 
     while stages.attempt(|stages| stages.resolve()) {}
@@ -201,20 +226,36 @@ fn advance<D: Data, R: Semigroup + 'static>(input: &mut InputSession<Phase, D, R
     input.flush();
 }
 
-/// After a failure anywhere, every worker skips its stages but still steps to the end, or the others
-/// would wait for it forever.
+/// The first failure, in this process or another.
+struct Alarm<'c> {
+    failure: OnceLock<Error>,
+    cluster: Option<&'c Cluster>,
+}
+
+impl Alarm<'_> {
+    fn raise(&self, error: Error) {
+        self.cluster.iter().for_each(|cluster| cluster.abort(&error));
+        self.failure.get_or_init(|| error);
+    }
+
+    fn check(&self) -> Result<()> {
+        self.cluster.map_or_else(|| self.failure.get().cloned().map_or(Ok(()), Err), Cluster::check)
+    }
+}
+
+/// After a failure anywhere, every worker skips its stages and stops waiting.
 struct Guarded<'s, 'f> {
     stages: Box<dyn Stages + 's>,
-    failure: &'f OnceLock<Error>,
+    alarm: &'f Alarm<'f>,
 }
 
 impl Guarded<'_, '_> {
     fn attempt<T: Default>(&mut self, stage: impl FnOnce(&mut dyn Stages) -> Result<T>) -> T {
-        if self.failure.get().is_some() {
+        if self.alarm.check().is_err() {
             return T::default();
         }
         let outcome = contain_panic(|| stage(&mut *self.stages)).map_err(Error::new).flatten();
-        outcome.map_err(|error| self.failure.set(error)).unwrap_or_default()
+        outcome.map_err(|error| self.alarm.raise(error)).unwrap_or_default()
     }
 }
 

@@ -1,0 +1,194 @@
+//! Makes the connections. Each process dials those before it and is dialled by those after it.
+//!
+//! Both sides send a random challenge, and then a greeting signed over both challenges and their role. So neither
+//! reads anything else from a stranger, and a recorded greeting is of no use.
+
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytemuck::{Pod, Zeroable};
+use crossbeam::channel::{Sender, unbounded};
+use itertools::Itertools;
+use ring::rand::{SecureRandom, SystemRandom};
+
+use crate::error::{Error, Result};
+use crate::runtime::patience;
+use crate::secret;
+
+/// The processes may start this many times the patience apart.
+const START_PATIENCES: u32 = 6;
+const RETRY: Duration = Duration::from_millis(10);
+const MAX_RETRY: Duration = Duration::from_millis(500);
+const WRONG_SECRET: &str = "give every process the same DENDRA_CLUSTER_SECRET";
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Greeting {
+    /// dendra's, padded with zeros.
+    version: [u8; 32],
+    process: u32,
+    processes: u32,
+    workers: u32,
+}
+
+struct Caller {
+    hosts: Vec<String>,
+    greeting: Greeting,
+    secret: String,
+    deadline: Instant,
+}
+
+enum Arrival {
+    Peer(TcpStream, Greeting),
+    /// It could not prove the secret. That must not end the run, or anyone who can reach the port could.
+    Stranger(String),
+    Failed(Error),
+}
+
+/// Gives `on_peer` each other process's number, connection and number of workers.
+pub fn with_all(
+    hosts: &[String],
+    process: usize,
+    workers: usize,
+    secret: &str,
+    mut on_peer: impl FnMut(usize, TcpStream, usize) -> Result<()>,
+) -> Result<()> {
+    let mut greeting = Greeting {
+        process: process as u32,
+        processes: hosts.len() as u32,
+        workers: workers as u32,
+        ..Zeroable::zeroed()
+    };
+    greeting.version.iter_mut().zip(env!("CARGO_PKG_VERSION").bytes()).for_each(|(slot, byte)| *slot = byte);
+    let deadline = Instant::now() + START_PATIENCES * patience();
+    let (caller, (arrivals, arrived)) =
+        (Arc::new(Caller { hosts: hosts.into(), greeting, secret: secret.into(), deadline }), unbounded());
+    // A new pod's name takes a moment to resolve, even for the pod itself.
+    let resolved = caller.retry(|| hosts[process].to_socket_addrs().map(Vec::from_iter));
+    let listener =
+        resolved.and_then(|it| TcpListener::bind(&it[..])).and_then(|it| it.set_nonblocking(true).map(|()| it));
+    let listener = listener.map_err(|cause| {
+        Error::new(format!("cannot listen on {}: {cause}", hosts[process]))
+            .hint("--process must be the line of this machine, from 0")
+    })?;
+    for earlier in 0..process {
+        let (caller, arrivals) = (caller.clone(), arrivals.clone());
+        std::thread::spawn(move || caller.dial(earlier, &arrivals));
+    }
+
+    let (mut absent, mut stranger) = ((0..hosts.len()).filter(|&it| it != process).collect_vec(), None);
+    while !absent.is_empty() && Instant::now() < deadline {
+        if let Ok((stream, from)) = listener.accept() {
+            let (caller, arrivals) = (caller.clone(), arrivals.clone());
+            let stranger = move |_| Arrival::Stranger(from.ip().to_string());
+            std::thread::spawn(move || {
+                arrivals
+                    .send(caller.greet(&stream, false).map_or_else(stranger, |it| Arrival::Peer(stream, it)))
+                    .is_ok()
+            });
+        }
+        match arrived.recv_timeout(RETRY) {
+            Ok(Arrival::Peer(stream, theirs)) => {
+                let peer = caller.check(&theirs, &absent)?;
+                absent.retain(|&it| it != peer);
+                on_peer(peer, stream, theirs.workers as usize)?;
+            }
+            Ok(Arrival::Stranger(address)) => stranger = Some(address),
+            Ok(Arrival::Failed(error)) => return Err(error),
+            Err(_) => {}
+        }
+    }
+    if absent.is_empty() {
+        return Ok(());
+    }
+    let (names, seconds) = (
+        absent.iter().map(|&it| format!("process {it} ({})", hosts[it])).join(" and "),
+        (START_PATIENCES * patience()).as_secs_f64(),
+    );
+    Err(Error::new(format!("{names} did not join within {seconds} s")).hint(match stranger {
+        Some(address) => format!("something at {address} connected but did not prove the secret; {WRONG_SECRET}"),
+        None => "start every process with the same --hosts, and open those ports between them".into(),
+    }))
+}
+
+impl Caller {
+    fn dial(&self, peer: usize, arrivals: &Sender<Arrival>) {
+        let connect = || {
+            let attempts = self.hosts[peer].to_socket_addrs()?.map(|it| TcpStream::connect_timeout(&it, patience()));
+            let stream = attempts.find_or_last(Result::is_ok).unwrap_or(Err(io::ErrorKind::NotFound.into()))?;
+            match self.greet(&stream, true) {
+                Err(cause) if cause.kind() != io::ErrorKind::PermissionDenied => Err(cause),
+                outcome => Ok(outcome.map(|theirs| Arrival::Peer(stream, theirs))),
+            }
+        };
+        let refused = |_| {
+            Arrival::Failed(
+                Error::new(format!("process {peer} ({}) does not have the same secret", self.hosts[peer]))
+                    .hint(WRONG_SECRET),
+            )
+        };
+        // Past the deadline, the caller has given up too.
+        let _ = self.retry(connect).map(|outcome| arrivals.send(outcome.unwrap_or_else(refused)));
+    }
+
+    fn retry<T>(&self, attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        let mut pause = RETRY;
+        loop {
+            match attempt() {
+                Err(_) if Instant::now() < self.deadline => std::thread::sleep(pause),
+                outcome => return outcome,
+            }
+            pause = MAX_RETRY.min(pause * 5 / 4);
+        }
+    }
+
+    /// The dialler proves itself first, so that a stranger gets no signature to guess the secret from.
+    fn greet(&self, mut stream: &TcpStream, is_dialler: bool) -> io::Result<Greeting> {
+        stream.set_nonblocking(false)?;
+        stream.set_read_timeout(Some(patience()))?;
+        let (mut challenges, own) = ([[0; 32]; 2], usize::from(is_dialler));
+        SystemRandom::new().fill(&mut challenges[own]).map_err(|_| io::Error::other("no randomness"))?;
+        stream.write_all(&challenges[own])?;
+        stream.read_exact(&mut challenges[1 - own])?;
+        let signed = |by_dialler: bool, greeting: &[u8]| {
+            [b"dendra", &[u8::from(by_dialler)][..], challenges.as_flattened(), greeting].concat()
+        };
+        let greeting = bytemuck::bytes_of(&self.greeting);
+        let (ours, mut theirs) = (
+            [&secret::sign(&self.secret, &signed(is_dialler, greeting)), greeting].concat(),
+            [0; 32 + size_of::<Greeting>()],
+        );
+        if is_dialler {
+            stream.write_all(&ours)?;
+        }
+        stream.read_exact(&mut theirs)?;
+        let is_proved = secret::is_signed(&self.secret, &signed(!is_dialler, &theirs[32..]), &theirs[..32]);
+        if !is_dialler {
+            stream.write_all(&if is_proved { ours } else { vec![0; ours.len()] })?;
+        }
+        is_proved.then(|| bytemuck::pod_read_unaligned(&theirs[32..])).ok_or(io::ErrorKind::PermissionDenied.into())
+    }
+
+    /// Returns the peer's number.
+    fn check(&self, theirs: &Greeting, absent: &[usize]) -> Result<usize> {
+        let (peer, version) = (theirs.process as usize, String::from_utf8_lossy(&theirs.version));
+        let (cause, hint) = if theirs.version != self.greeting.version {
+            (
+                format!("runs dendra {}, and this one {}", version.trim_end_matches('\0'), env!("CARGO_PKG_VERSION")),
+                "install one version everywhere",
+            )
+        } else if theirs.processes != self.greeting.processes {
+            (
+                format!("has {} hosts, and this one {}", theirs.processes, self.hosts.len()),
+                "give every process the same --hosts",
+            )
+        } else if !absent.contains(&peer) {
+            ("was started twice".into(), "give each a --process of its own")
+        } else {
+            return Ok(peer);
+        };
+        Err(Error::new(format!("process {peer} {cause}")).hint(hint))
+    }
+}

@@ -1,0 +1,120 @@
+//! One connection, as frames: a kind, a length and the bytes. A thread writes them and another reads them, so
+//! heartbeats go on however busy the process is.
+
+use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
+
+use super::Health;
+use crate::error::{Error, Result};
+use crate::runtime::patience;
+
+const BEATS_PER_PATIENCE: u32 = 4;
+const ADVICE: &str = "nothing was published; see that process's log, then start them all again";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Heartbeat,
+    Data,
+    Message,
+    Abort,
+    Goodbye,
+}
+
+pub struct Link {
+    pub name: String,
+    pub outgoing: Sender<(Kind, Vec<u8>)>,
+    pub data: Receiver<Vec<u8>>,
+    pub messages: Receiver<Vec<u8>>,
+    /// Closed once both threads have ended.
+    running: Receiver<()>,
+}
+
+impl Link {
+    pub fn start(stream: TcpStream, name: String, health: Arc<Health>) -> Result<Self> {
+        let prepare = || {
+            stream.set_nodelay(true)?;
+            stream.set_read_timeout(Some(patience()))?;
+            stream.try_clone()
+        };
+        let reader = prepare().map_err(|cause| Error::new(cause).about(&name))?;
+        let ((outgoing, queue), (to_data, data), (to_messages, messages)) = (unbounded(), unbounded(), unbounded());
+        let ((is_running, running), own_name, goodbye) = (bounded(0), name.clone(), outgoing.clone());
+        let (is_writing, counter) = (is_running.clone(), health.clone());
+        // The reading thread reports a connection that fails, since it can tell a goodbye from a fault.
+        std::thread::spawn(move || (write_frames(stream, &queue, &counter), is_writing).0.is_ok());
+        std::thread::spawn(move || {
+            if let Err(cause) = read_frames(&reader, &own_name, [&to_data, &to_messages], &health) {
+                let what = match cause.kind() {
+                    ErrorKind::WouldBlock | ErrorKind::TimedOut => {
+                        format!("has been silent for {} s: it is frozen or cut off", patience().as_secs_f64())
+                    }
+                    _ => "has died, or dropped its connection".into(),
+                };
+                health.fail(Error::new(format!("{own_name} {what}")).hint(ADVICE));
+                // This also ends a write that is waiting for room.
+                let _ = reader.shutdown(Shutdown::Both);
+            }
+            let _ = (goodbye.send((Kind::Goodbye, Vec::new())), is_running);
+        });
+        Ok(Self { name, outgoing, data, messages, running })
+    }
+
+    pub fn send(&self, kind: Kind, bytes: Vec<u8>) {
+        // If the connection has gone, that is already known.
+        let _ = self.outgoing.send((kind, bytes));
+    }
+
+    /// A socket that is closed with bytes unread may lose those that it sent last.
+    pub fn await_goodbye(&self) {
+        let _ = self.running.recv_timeout(patience() / BEATS_PER_PATIENCE);
+    }
+}
+
+fn write_frames(mut stream: TcpStream, queue: &Receiver<(Kind, Vec<u8>)>, health: &Health) -> io::Result<()> {
+    loop {
+        let (kind, bytes) = match queue.recv_timeout(patience() / BEATS_PER_PATIENCE) {
+            Ok(frame) => frame,
+            Err(RecvTimeoutError::Timeout) => (Kind::Heartbeat, Vec::new()),
+            Err(RecvTimeoutError::Disconnected) => (Kind::Goodbye, Vec::new()),
+        };
+        health.bytes.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        stream.write_all(&[&[kind as u8], &(bytes.len() as u64).to_le_bytes()[..], &bytes].concat())?;
+        if kind == Kind::Goodbye {
+            return Ok(());
+        }
+    }
+}
+
+fn read_frames(
+    stream: &TcpStream,
+    name: &str,
+    [data, messages]: [&Sender<Vec<u8>>; 2],
+    health: &Health,
+) -> io::Result<()> {
+    let (mut stream, mut header) = (BufReader::new(stream), [0; 9]);
+    loop {
+        stream.read_exact(&mut header)?;
+        let (length, mut bytes) = (bytemuck::pod_read_unaligned::<u64>(&header[1..]).to_le(), Vec::new());
+        if (&mut stream).take(length).read_to_end(&mut bytes)? as u64 != length {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        health.bytes.fetch_add(length, Ordering::Relaxed);
+        match [Kind::Heartbeat, Kind::Data, Kind::Message, Kind::Abort, Kind::Goodbye].get(usize::from(header[0])) {
+            Some(Kind::Heartbeat) => {}
+            Some(Kind::Data) => _ = data.send(bytes),
+            Some(Kind::Message) => _ = messages.send(bytes),
+            Some(Kind::Abort) => {
+                // What a process only passes on already names the one at fault.
+                let (is_its_own, cause, hint): (bool, String, Option<String>) = serde_json::from_slice(&bytes)?;
+                let cause = if is_its_own { format!("{name} failed: {cause}") } else { cause };
+                health.fail(Error::new(cause).hint(hint.as_deref().unwrap_or(ADVICE)));
+            }
+            Some(Kind::Goodbye) => return Ok(()),
+            None => return Err(ErrorKind::InvalidData.into()),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Reads the pool's files. A bucket's are downloaded when first needed, into a folder that may be lost at any time.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::medium::Medium;
+use super::{Manifest, Object, POOL, Store, content_name};
+use crate::error::{Error, IoContext, Result};
+
+/// A file this small is downloaded whole even if only a part is wanted.
+const SMALL_BYTES: u64 = 128 << 10;
+/// Another head, or a reader of an older snapshot, may still want a copy that is younger than this.
+const COPY_LIFE: Duration = Duration::from_hours(1);
+
+impl Object {
+    /// Within the index.
+    pub(super) fn file(&self) -> String {
+        format!("{POOL}/{}", self.name)
+    }
+}
+
+impl Store {
+    pub fn path(&self, object: &Object) -> PathBuf {
+        self.medium().place(&object.file())
+    }
+
+    /// A file's content, checked against its name.
+    pub fn bytes(&self, object: &Object) -> Result<Bytes> {
+        match self.checked(object, &self.folder) {
+            Err(_) if self.bucket.is_some() => {
+                // Without room for a copy, it is only downloaded again.
+                self.original(object).inspect(|bytes| _ = self.folder.write(&object.file(), bytes.clone()))
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The same, but never from a copy.
+    pub fn original(&self, object: &Object) -> Result<Bytes> {
+        self.checked(object, self.medium())
+    }
+
+    pub(super) fn checked(&self, object: &Object, medium: &dyn Medium) -> Result<Bytes> {
+        let bytes = medium.read(&object.file())?.ok_or_else(|| self.missing(object))?;
+        match object.name.starts_with(&content_name(&bytes)) {
+            true => Ok(bytes),
+            false => Err(Error::damaged(&self.path(object), "its content does not match its checksum")),
+        }
+    }
+
+    /// Part of a file, unchecked.
+    pub(super) fn range(&self, object: &Object, range: Range<u64>) -> Result<Bytes> {
+        if range.start > range.end || range.end > object.bytes {
+            return Err(Error::damaged(&self.path(object), "it refers to bytes that it does not have"));
+        }
+        let (path, mut bytes) = (self.folder.place(&object.file()), vec![0; (range.end - range.start) as usize]);
+        match (File::open(&path).and_then(|file| file.read_exact_at(&mut bytes, range.start)), &self.bucket) {
+            (Ok(()), _) => Ok(bytes.into()),
+            (Err(_), Some(bucket)) if object.bytes > SMALL_BYTES => {
+                bucket.read_range(&object.file(), range)?.ok_or_else(|| self.missing(object))
+            }
+            // On a disk, this names the fault.
+            (Err(_), _) => Ok(self.bytes(object)?.slice(range.start as usize..range.end as usize)),
+        }
+    }
+
+    /// Finds table files that are missing or cut short, without reading them. In a bucket, that would cost
+    /// more than the run.
+    pub fn check_sizes(&self, manifest: &Manifest) -> Result<()> {
+        manifest.table_files().filter(|_| self.bucket.is_none()).try_for_each(|object| {
+            match self.path(object).metadata() {
+                Ok(metadata) if metadata.len() == object.bytes => Ok(()),
+                Ok(_) => Err(Error::damaged(&self.path(object), "it has the wrong size")),
+                Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(self.missing(object)),
+                Err(cause) => Err(cause).doing("read", &self.path(object)),
+            }
+        })
+    }
+
+    /// Removes the old copies of a bucket's files that the snapshot does not name.
+    pub fn trim_copies(&self, manifest: &Manifest) {
+        let Some(copies) = self.bucket.as_ref().and_then(|_| self.folder.list(POOL).ok()) else { return };
+        let named: HashSet<&str> = manifest.objects().map(|it| it.name.as_str()).collect();
+        let old = copies
+            .iter()
+            .filter(|it| !named.contains(&*it.name) && it.modified.elapsed().is_ok_and(|age| age > COPY_LIFE));
+        // They only take up room.
+        let _ = self.folder.remove(&old.map(|it| format!("{POOL}/{}", it.name)).collect::<Vec<_>>());
+    }
+
+    fn missing(&self, object: &Object) -> Error {
+        Error::damaged(&self.path(object), "it is missing")
+    }
+}
