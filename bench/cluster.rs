@@ -12,10 +12,15 @@ use crate::harness::{Cost, Scratch, measure, output, report};
 fn index(scratch: &Scratch, location: &Path, processes: usize, args: &[&str]) -> (Vec<Cost>, Value) {
     let ports = (0..processes).map(|_| std::net::TcpListener::bind("127.0.0.1:0").unwrap()).collect_vec();
     let (hosts, printed) = (scratch.path("hosts"), scratch.path("printed"));
-    std::fs::write(&hosts, ports.into_iter().map(|it| it.local_addr().unwrap()).collect_vec().iter().join("\n")).unwrap();
+    std::fs::write(&hosts, ports.into_iter().map(|it| it.local_addr().unwrap()).collect_vec().iter().join("\n"))
+        .unwrap();
     let member = |process: usize| {
         let mut shell = std::process::Command::new("sh");
-        shell.args(["-c", "exec \"$@\" >> \"$0\""]).arg(&printed).args([env!("CARGO_BIN_EXE_dendra"), "index", "--json"]);
+        shell.args(["-c", "exec \"$@\" >> \"$0\""]).arg(&printed).args([
+            env!("CARGO_BIN_EXE_dendra"),
+            "index",
+            "--json",
+        ]);
         shell.arg(scratch.repo()).arg("--index").arg(location).args(args).arg("--hosts").arg(&hosts);
         shell.args(["--process", &process.to_string(), "--workers", "1"]).env("DENDRA_CLUSTER_SECRET", "bench");
         measure(shell.env("XDG_CACHE_HOME", scratch.path(&format!("cache/{process}"))).stderr(Stdio::null()))
@@ -42,10 +47,20 @@ pub fn speed_up(repository: &Path, runs: usize) {
         println!("{what}");
         report("  one process", "s", rounds.iter().map(|(one, _)| one.wall));
         report("  two are faster by", "times", rounds.iter().map(|(one, two)| one.wall / two.0[0].wall));
-        report("  serial fraction (Karp-Flatt)", "", rounds.iter().map(|(one, two)| 2.0 * two.0[0].wall / one.wall - 1.0));
+        report(
+            "  serial fraction (Karp-Flatt)",
+            "",
+            rounds.iter().map(|(one, two)| 2.0 * two.0[0].wall / one.wall - 1.0),
+        );
         report("  peak memory of one", "MiB", rounds.iter().map(|(one, _)| one.peak_mib));
-        (0..2).for_each(|at| report(&format!("  of process {at} of two"), "MiB", rounds.iter().map(|(_, two)| two.0[at].peak_mib)));
-        report("  exchanged", "MiB", rounds.iter().map(|(_, two)| two.1["bytes_exchanged"].as_f64().unwrap() / 1_048_576.0));
+        (0..2).for_each(|at| {
+            report(&format!("  of process {at} of two"), "MiB", rounds.iter().map(|(_, two)| two.0[at].peak_mib))
+        });
+        report(
+            "  exchanged",
+            "MiB",
+            rounds.iter().map(|(_, two)| two.1["bytes_exchanged"].as_f64().unwrap() / 1_048_576.0),
+        );
     }
 }
 
@@ -57,9 +72,20 @@ pub fn agreement(repository: &Path, bucket: &str, commits: usize) {
     let places = places.map(|(place, processes)| (format!("{place}-{processes}"), processes)).collect_vec();
     let digest = |place: &str| {
         let mut export = std::process::Command::new(env!("CARGO_BIN_EXE_dendra"));
-        output(export.args(["export", "--index", place]).arg(scratch.path("export")).env("XDG_CACHE_HOME", scratch.path("cache/reader")));
+        output(
+            export
+                .args(["export", "--index", place])
+                .arg(scratch.path("export"))
+                .env("XDG_CACHE_HOME", scratch.path("cache/reader")),
+        );
         let tables = dendra::store::tables::PUBLIC.iter().filter(|table| table.name != "snapshot");
-        let sums = tables.map(|it| format!("SELECT count(*), sum(hash(t)::HUGEINT) FROM '{}/{}/*' t;", scratch.path("export").display(), it.name));
+        let sums = tables.map(|it| {
+            format!(
+                "SELECT count(*), sum(hash(t)::HUGEINT) FROM '{}/{}/*' t;",
+                scratch.path("export").display(),
+                it.name
+            )
+        });
         output(scratch.duckdb("index-1").arg(sums.collect::<String>()))
     };
     for (number, commit) in commits.iter().enumerate() {
@@ -78,15 +104,21 @@ pub fn bucket_costs(repository: &Path, bucket: &str, commits: usize) {
     let run = || {
         let _ = std::fs::remove_dir_all(scratch.path("cache"));
         let mut dendra = std::process::Command::new(env!("CARGO_BIN_EXE_dendra"));
-        dendra.args(["index", "--json", "--index", bucket]).arg(scratch.repo()).env("XDG_CACHE_HOME", scratch.path("cache"));
+        dendra
+            .args(["index", "--json", "--index", bucket])
+            .arg(scratch.repo())
+            .env("XDG_CACHE_HOME", scratch.path("cache"));
         let started = std::time::Instant::now();
         (serde_json::from_str::<Value>(&output(&mut dendra)).unwrap(), started.elapsed().as_secs_f64())
     };
     let (first, seconds) = run();
     println!("The full index: {seconds:.1} s, {}", first["bucket"]);
-    let runs = crate::speed::edits(&scratch, commits).iter().map(|commit| (scratch.move_head(commit), run()).1).collect_vec();
+    let runs =
+        crate::speed::edits(&scratch, commits).iter().map(|commit| (scratch.move_head(commit), run()).1).collect_vec();
     report("A one-file commit", "s", runs.iter().map(|it| it.1));
-    for (field, unit, size) in [("requests", "", 1.0), ("bytes_down", "MiB", 1_048_576.0), ("bytes_up", "MiB", 1_048_576.0)] {
+    for (field, unit, size) in
+        [("requests", "", 1.0), ("bytes_down", "MiB", 1_048_576.0), ("bytes_up", "MiB", 1_048_576.0)]
+    {
         report(&format!("  {field}"), unit, runs.iter().map(|it| it.0["bucket"][field].as_f64().unwrap() / size));
     }
 }

@@ -15,16 +15,16 @@ use itertools::Itertools;
 use lsp_server::{Message, Notification, Request, Response};
 use serde_json::{Value, json};
 
-use crate::harness::{measure, output, quantile, report};
+use crate::harness::{measure, output, peak_mib, quantile, report};
 
-struct Client {
+pub struct Client {
     server: Child,
     messages: BufReader<ChildStdout>,
     sent: i32,
 }
 
 impl Client {
-    fn start(command: &mut Command, root: &Path) -> Self {
+    pub fn start(command: &mut Command, root: &Path) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut client = Self { messages: BufReader::new(server.stdout.take().unwrap()), server, sent: 0 };
         let completion = json!({ "completionItem": { "snippetSupport": true } });
@@ -40,11 +40,11 @@ impl Client {
         message.into().write(self.server.stdin.as_mut().unwrap()).unwrap();
     }
 
-    fn tell(&mut self, method: &str, params: Value) {
+    pub fn tell(&mut self, method: &str, params: Value) {
         self.send(Notification { method: method.into(), params });
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.sent += 1;
         self.send(Request { id: self.sent.into(), method: method.into(), params });
         loop {
@@ -54,13 +54,6 @@ impl Client {
                 Message::Notification(_) => {}
             }
         }
-    }
-
-    fn peak_mib(&self) -> f64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.server.id())).unwrap_or_default();
-        let kibibytes =
-            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        kibibytes.unwrap_or(f64::NAN) / 1024.0
     }
 
     /// For each call, the reciprocal rank of its name among the first ten methods, and the milliseconds taken.
@@ -122,7 +115,7 @@ impl Drop for Client {
     }
 }
 
-fn uri(path: &Path) -> String {
+pub fn uri(path: &Path) -> String {
     format!("file://{}", path.display())
 }
 
@@ -201,7 +194,7 @@ pub fn beside_peer(root: &Path, sites: usize, peer: Option<&str>) {
             "{name}: MRR@10 {mrr:.3} on {} sites; median {median:.2} ms, 99th percentile {worst:.2} ms; ",
             ranks.len()
         );
-        println!("first answer {first:.2} s after start; peak {:.0} MiB", client.peak_mib());
+        println!("first answer {first:.2} s after start; peak {:.0} MiB", peak_mib(client.server.id()));
     };
     run("dendra, first start", &mut dendra("lsp"), Duration::ZERO);
     run("dendra, next start", &mut dendra("lsp"), Duration::ZERO);

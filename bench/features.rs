@@ -39,19 +39,31 @@ struct Feature<'f> {
 }
 
 const NAMES: [&str; 15] = [
-    "search", "method", "similar", "callers", "callees", "complete", "history", "diff", "impact", "neurons", "neuron", "probe",
-    "tag", "status", "export",
+    "search", "method", "similar", "callers", "callees", "complete", "history", "diff", "impact", "neurons", "neuron",
+    "probe", "tag", "status", "export",
 ];
 
 fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, service: &'f Service) -> Feature<'f> {
     let (id, snapshot) = (method.method_id.unwrap().to_string(), service.snapshot());
     let words = |words: &[&str]| words.iter().map(|it| it.to_string()).collect_vec();
-    let about_method = Feature { api: Some((name, json!({ "method": id }))), command: words(&[name, &method.location().unwrap()]), ..Feature::default() };
-    let graph = |direction| move || _ = snapshot.call_graph(vec![method.clone()], Reach { direction, depth: 1, through_overrides: true }).unwrap();
+    let about_method = Feature {
+        api: Some((name, json!({ "method": id }))),
+        command: words(&[name, &method.location().unwrap()]),
+        ..Feature::default()
+    };
+    let graph = |direction| {
+        move || {
+            _ = snapshot
+                .call_graph(vec![method.clone()], Reach { direction, depth: 1, through_overrides: true })
+                .unwrap()
+        }
+    };
     let plain = |command: &[&str]| Feature { command: words(command), ..Feature::default() };
     match name {
         "search" => Feature {
-            library: Some(Box::new(|| _ = service.searcher.search(query, Window { offset: 0, limit: 10 }, None).unwrap())),
+            library: Some(Box::new(|| {
+                _ = service.searcher.search(query, Window { offset: 0, limit: 10 }, None).unwrap()
+            })),
             api: Some((name, json!({ "q": query }))),
             ..plain(&[name, query])
         },
@@ -76,9 +88,15 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
             sql: Some(format!("FROM calls WHERE target_id = {id}")),
             ..about_method
         },
-        "callees" => Feature { library: Some(Box::new(graph(Direction::Callees))), sql: Some(format!("FROM calls WHERE method_id = {id}")), ..about_method },
+        "callees" => Feature {
+            library: Some(Box::new(graph(Direction::Callees))),
+            sql: Some(format!("FROM calls WHERE method_id = {id}")),
+            ..about_method
+        },
         "complete" => Feature {
-            library: Some(Box::new(|| _ = service.complete(&call.path, None, [call.line as usize, call.col as usize], 10).unwrap())),
+            library: Some(Box::new(|| {
+                _ = service.complete(&call.path, None, [call.line as usize, call.col as usize], 10).unwrap()
+            })),
             api: Some((name, json!({ "path": call.path, "line": call.line, "col": call.col }))),
             lsp: Some("completion"),
             ..plain(&[name, &format!("{}:{}:{}", call.path, call.line, call.col)])
@@ -109,7 +127,11 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
             sql: Some("FROM tags ORDER BY score DESC LIMIT 10".into()),
             ..plain(&[name, "complex"])
         },
-        "status" => Feature { library: Some(Box::new(|| _ = snapshot.status().unwrap())), api: Some((name, json!({}))), ..plain(&[name]) },
+        "status" => Feature {
+            library: Some(Box::new(|| _ = snapshot.status().unwrap())),
+            api: Some((name, json!({}))),
+            ..plain(&[name])
+        },
         _ => plain(&[name, "exported"]),
     }
 }
@@ -118,7 +140,8 @@ fn cases(service: &Service) -> Vec<Case> {
     let snapshot = service.snapshot();
     let case = |(id, query): (i64, String)| {
         let method = service.searcher.method(&id.to_string()).unwrap();
-        let calls = snapshot.store.read::<CallRow>(snapshot.manifest.shard_of(&method.file()?)?.table::<CallRow>()).unwrap();
+        let calls =
+            snapshot.store.read::<CallRow>(snapshot.manifest.shard_of(&method.file()?)?.table::<CallRow>()).unwrap();
         let call = calls.into_iter().find(|it| it.method_id == id && it.kind == "call" && it.target_id.is_some())?;
         snapshot.method(&method.location()?).is_ok().then_some(Case { method, query, call })
     };
@@ -135,11 +158,16 @@ pub fn time_all(scratch: &Scratch, index: &str) {
     let tagging = measure(&mut dendra(&["tag", "complex", "--complexity", "10"].map(String::from)));
     println!("Fitting a tag and filling its table: {:.2} s", tagging.wall);
     let snapshot = Arc::new(Snapshot::open(&scratch.path(index), &Default::default()).unwrap());
-    let (service, workspace) = (Service::new(snapshot.clone(), None, RankerModel::built_in(), &Silent).unwrap(), Workspace::new(snapshot, None).unwrap());
+    let (service, workspace) = (
+        Service::new(snapshot.clone(), None, RankerModel::built_in(), &Silent).unwrap(),
+        Workspace::new(snapshot, None).unwrap(),
+    );
     let (cases, server, http) = (cases(&service), Server::start(&mut scratch.dendra("serve", index)), Server::client());
-    let (mut agent, mut editor) = (Agent::start(scratch.dendra("mcp", index)), Client::start(&mut scratch.dendra("lsp", index), &scratch.repo()));
+    let (mut agent, mut editor) =
+        (Agent::start(scratch.dendra("mcp", index)), Client::start(&mut scratch.dendra("lsp", index), &scratch.repo()));
 
-    let mut time = |feature: &Feature, case: &Case, interface: &str| match (interface, &feature.api) {
+    let mut time = |feature: &Feature, case: &Case, interface: &str| {
+        match (interface, &feature.api) {
         ("library", _) => feature.library.as_ref().map(milliseconds),
         ("HTTP", Some(("complete", body))) => {
             let request = http.post(format!("{}v1/complete", server.url)).content_type("application/json");
@@ -162,6 +190,7 @@ pub fn time_all(scratch: &Scratch, index: &str) {
         ("command", _) => (!feature.command.is_empty()).then(|| 1e3 * measure(&mut dendra(&feature.command)).wall),
         ("DuckDB", _) => feature.sql.as_ref().map(|sql| 1e3 * measure(scratch.duckdb(index).arg(sql)).wall),
         _ => None,
+    }
     };
     println!("{:10}{}", "ms", INTERFACES.map(|it| format!("{it:>10}")).concat());
     for name in NAMES {
@@ -169,7 +198,8 @@ pub fn time_all(scratch: &Scratch, index: &str) {
             // A slow one is timed three times, and a quick one for every case.
             let started = Instant::now();
             let patient = cases.iter().enumerate().take_while(|(done, _)| *done < 3 || started.elapsed().as_secs() < 1);
-            let times = patient.filter_map(|(_, case)| time(&feature(name, case, &service), case, interface)).collect_vec();
+            let times =
+                patient.filter_map(|(_, case)| time(&feature(name, case, &service), case, interface)).collect_vec();
             if times.is_empty() { format!("{:10}", "") } else { format!("{:10.1}", quantile(times, 0.5)) }
         };
         println!("{name:10}{}", INTERFACES.map(cell).concat());
@@ -192,8 +222,11 @@ impl Agent {
 
     /// `None` if there is no such tool.
     fn time(&mut self, method: &str, params: Value) -> Option<f64> {
-        let (request, mut reply) = (json!({ "jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params }), String::new());
-        let time = milliseconds(|| self.0.write_all(format!("{request}\n").as_bytes()).and_then(|()| self.1.read_line(&mut reply)).unwrap());
+        let (request, mut reply) =
+            (json!({ "jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params }), String::new());
+        let time = milliseconds(|| {
+            self.0.write_all(format!("{request}\n").as_bytes()).and_then(|()| self.1.read_line(&mut reply)).unwrap()
+        });
         let result = serde_json::from_str::<Value>(&reply).unwrap()["result"].take();
         assert_ne!(result["isError"], true, "{reply}");
         result.is_object().then_some(time)
@@ -214,7 +247,8 @@ pub fn beside_codegraph(repository: &Path) {
     let checkout = scratch.path("checkout");
     scratch.git(&["worktree", "add", "-q", "--detach", checkout.to_str().unwrap()]);
     let compare = |what: &str, theirs: &[&str], ours: &[&str]| {
-        let [theirs, ours] = [(codegraph(), theirs), (dendra(), ours)].map(|(mut it, args)| measure(it.args(args).current_dir(&checkout)));
+        let [theirs, ours] = [(codegraph(), theirs), (dendra(), ours)]
+            .map(|(mut it, args)| measure(it.args(args).current_dir(&checkout)));
         println!(
             "{what:18} CodeGraph {:7.2} CPU-s and {:5.0} MiB; dendra {:6.3} CPU-s and {:4.0} MiB",
             theirs.cpu, theirs.peak_mib, ours.cpu, ours.peak_mib

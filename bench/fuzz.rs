@@ -18,16 +18,58 @@ use fastrand::Rng;
 pub const TARGETS: [&str; 6] = ["source", "cursor", "class", "query", "manifest", "model"];
 
 const PIECES: [&str; 44] = [
-    "{", "}", "(", ")", "<", ">", "[", "]", ".", "::", "->", ",", ";", "?", ":", "\"", "'", "\"\"\"", "/*", "//", "\\u", "@", "\n", "\r",
-    " new ", " class ", " extends ", " super", " this", " var ", " switch ", " case ", " record ", " enum ", "...", "é", "𝒳", "\0",
-    "-", "*", "0", "99999999999", "null", "[]",
+    "{",
+    "}",
+    "(",
+    ")",
+    "<",
+    ">",
+    "[",
+    "]",
+    ".",
+    "::",
+    "->",
+    ",",
+    ";",
+    "?",
+    ":",
+    "\"",
+    "'",
+    "\"\"\"",
+    "/*",
+    "//",
+    "\\u",
+    "@",
+    "\n",
+    "\r",
+    " new ",
+    " class ",
+    " extends ",
+    " super",
+    " this",
+    " var ",
+    " switch ",
+    " case ",
+    " record ",
+    " enum ",
+    "...",
+    "é",
+    "𝒳",
+    "\0",
+    "-",
+    "*",
+    "0",
+    "99999999999",
+    "null",
+    "[]",
 ];
 const QUERIES: [&str; 3] = [
     "read the \"next line\" path:src/**/*.java -type:a.B$C complexity:2..9",
     "calls:java.util.List#add(E) neuron:0:1 test:no İstanbul getHTTP2_x",
     "new a.b.Map<K, V[]>#put(final int... x) A.java:12",
 ];
-const CLASSES: [&str; 4] = ["java.util.Map", "java.util.stream.Collectors", "java.lang.Enum", "java.util.HashMap$TreeNode"];
+const CLASSES: [&str; 4] =
+    ["java.util.Map", "java.util.stream.Collectors", "java.lang.Enum", "java.util.HashMap$TreeNode"];
 
 pub struct Fuzzer {
     service: Service,
@@ -41,7 +83,8 @@ impl Fuzzer {
     pub fn new(index: &Path) -> Self {
         let snapshot = Arc::new(Snapshot::open(index, &Head::default()).unwrap());
         let rows = snapshot.manifest.files_of("files").flat_map(|it| snapshot.store.read::<FileRow>(Some(it)).unwrap());
-        let files = rows.filter(|it| (1..600).contains(&it.lines)).map(|it| FilePath::new(&it.repo, &it.path)).collect();
+        let files =
+            rows.filter(|it| (1..600).contains(&it.lines)).map(|it| FilePath::new(&it.repo, &it.path)).collect();
         let scratch = tempfile::tempdir().unwrap();
         std::os::unix::fs::symlink(snapshot.store.dir().join("objects"), scratch.path().join("objects")).unwrap();
         let service = Service::new(snapshot.clone(), None, RankerModel::built_in(), &Silent).unwrap();
@@ -56,7 +99,8 @@ impl Fuzzer {
 
     fn feed(&self, target: &str, rng: &mut Rng) -> Result<()> {
         let (snapshot, file) = (self.service.snapshot(), rng.choice(&self.files).unwrap());
-        let text = |seed: &str, rng: &mut Rng| String::from_utf8_lossy(&mutate(seed.as_bytes(), true, rng)).into_owned();
+        let text =
+            |seed: &str, rng: &mut Rng| String::from_utf8_lossy(&mutate(seed.as_bytes(), true, rng)).into_owned();
         let mut extractor = Extractor::new(encoding_rs::UTF_8, Default::default());
         match target {
             "source" => {
@@ -67,7 +111,8 @@ impl Fuzzer {
                 });
                 // Asking what one call stands for resolves the whole file.
                 let text = dendra::java::unify_line_endings(&String::from_utf8_lossy(&bytes)).to_string();
-                let offset = rng.choice(sites).and_then(|(line, col)| dendra::complete::buffer::offset_of(&text, line, col));
+                let offset =
+                    rng.choice(sites).and_then(|(line, col)| dendra::complete::buffer::offset_of(&text, line, col));
                 self.workspace.definitions(Buffer { file, text: &text, offset: offset.unwrap_or(0) })?;
             }
             "cursor" => {
@@ -79,24 +124,42 @@ impl Fuzzer {
             "class" => {
                 let project = snapshot.store.project(snapshot.manifest.project.as_ref().unwrap())?;
                 let jdk = dendra::classfile::Archive::open(project.jars[0].path.as_ref()).unwrap();
-                let _ = dendra::classfile::outline(&mutate(&jdk.class(rng.choice(CLASSES).unwrap()).unwrap().unwrap(), false, rng));
+                let _ = dendra::classfile::outline(&mutate(
+                    &jdk.class(rng.choice(CLASSES).unwrap()).unwrap().unwrap(),
+                    false,
+                    rng,
+                ));
             }
             "query" => {
                 let query = text(rng.choice(QUERIES).unwrap(), rng);
                 let _ = snapshot.methods(&query);
-                self.service.searcher.search(&query, Window { offset: rng.usize(..2) * 130, limit: rng.usize(..5) }, None)?;
+                self.service.searcher.search(
+                    &query,
+                    Window { offset: rng.usize(..2) * 130, limit: rng.usize(..5) },
+                    None,
+                )?;
             }
             "manifest" => {
                 let bytes = std::fs::read(snapshot.store.dir().join("manifest.json")).unwrap();
                 std::fs::write(self.scratch.path().join("manifest.json"), mutate(&bytes, false, rng)).unwrap();
                 let mutant = Snapshot::open(self.scratch.path(), &Head::default())?;
-                let _ = (mutant.status(), mutant.store.views(&mutant.manifest, None), Store::new(self.scratch.path(), 0).models());
-                let _ = (mutant.ranked_neurons(None, dendra::query::Ranking::Entropy), mutant.methods(&format!("{}:30", file.path)));
+                let _ = (
+                    mutant.status(),
+                    mutant.store.views(&mutant.manifest, None),
+                    Store::new(self.scratch.path(), 0).models(),
+                );
+                let _ = (
+                    mutant.ranked_neurons(None, dendra::query::Ranking::Entropy),
+                    mutant.methods(&format!("{}:30", file.path)),
+                );
                 mutant.store.load_models(&mutant.manifest.models)?;
             }
             _ => {
                 // Most of a model is numbers, and its structure is in the header and in the last tensors.
-                let mut bytes = snapshot.store.bytes(&rng.choice(snapshot.manifest.models.all().collect::<Vec<_>>()).unwrap().object)?.to_vec();
+                let mut bytes = snapshot
+                    .store
+                    .bytes(&rng.choice(snapshot.manifest.models.all().collect::<Vec<_>>()).unwrap().object)?
+                    .to_vec();
                 let (length, reach) = (bytes.len(), bytes.len().min(1500));
                 let part = &mut bytes[if rng.bool() { 0..reach } else { length - reach..length }];
                 let mutated = mutate(part, false, rng);
@@ -105,8 +168,14 @@ impl Fuzzer {
                     network.activate(&vec![0.5; network.inputs()])?;
                 }
                 if let Ok(model) = Embedder::from_bytes(&bytes) {
-                    let read = |it: dendra::java::Extracted| Input::read(&model.settings, &it.methods[0], &mut FeatureReader::default());
-                    model.embed(&extractor.extract_text(file, "class A { int size() { return items.size(); } }", read))?;
+                    let read = |it: dendra::java::Extracted| {
+                        Input::read(&model.settings, &it.methods[0], &mut FeatureReader::default())
+                    };
+                    model.embed(&extractor.extract_text(
+                        file,
+                        "class A { int size() { return items.size(); } }",
+                        read,
+                    ))?;
                 }
             }
         }
@@ -127,7 +196,9 @@ fn mutate(seed: &[u8], may_resize: bool, rng: &mut Rng) -> Vec<u8> {
             0 => (here, Vec::new()),
             1 => (here, bytes[there].to_vec()),
             2 | 3 => (here.start..here.start, rng.choice(PIECES).unwrap().into()),
-            4 => (here.start..here.start, bytes[here.start..here.end.min(here.start + 12)].repeat(1 << rng.usize(..10))),
+            4 => {
+                (here.start..here.start, bytes[here.start..here.end.min(here.start + 12)].repeat(1 << rng.usize(..10)))
+            }
             _ if here.start == bytes.len() => continue,
             5 => (here.start..here.start + 1, vec![rng.u8(..)]),
             6 => (here.start..here.start + 1, vec![rng.choice(*b"0129<>;:[LT.*+").unwrap()]),

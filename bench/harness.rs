@@ -91,6 +91,14 @@ pub fn measure(command: &mut Command) -> Cost {
     Cost { wall: started.elapsed().as_secs_f64(), cpu: seconds(usage.ru_utime) + seconds(usage.ru_stime), peak_mib }
 }
 
+/// Of a running process, on Linux.
+pub fn peak_mib(process: u32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+    kibibytes.unwrap_or(f64::NAN) / 1024.0
+}
+
 pub struct Watcher {
     pub process: Child,
     snapshots: Lines<BufReader<ChildStdout>>,

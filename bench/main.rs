@@ -3,9 +3,13 @@
 //! The repository is only read. Each benchmark works on a shared clone in a temporary folder.
 
 mod baseline;
+mod cluster;
 mod corpus;
 mod editor;
 mod faults;
+mod features;
+mod fuzz;
+mod fuzzing;
 mod harness;
 mod models;
 mod search;
@@ -29,6 +33,43 @@ struct Args {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Indexing, search, and every query through each interface, on each repository
+    All {
+        #[arg(required = true)]
+        repositories: Vec<PathBuf>,
+        /// Repetitions of the full runs
+        #[arg(long, default_value_t = 3)]
+        runs: usize,
+    },
+    /// Two single-worker processes beside one
+    Cluster {
+        repository: PathBuf,
+        #[arg(long, default_value_t = 3)]
+        runs: usize,
+    },
+    /// Checks that 1, 2 and 4 processes give the same tables, on disk and at s3://BUCKET/PREFIX-N
+    Agreement {
+        repository: PathBuf,
+        bucket: String,
+        #[arg(long, default_value_t = 50)]
+        commits: usize,
+    },
+    /// Requests and bytes for one-file commits from an empty disk, at an empty s3://BUCKET/PREFIX
+    Bucket {
+        repository: PathBuf,
+        bucket: String,
+        #[arg(long, default_value_t = 10)]
+        commits: usize,
+    },
+    /// Feeds mutated sources, cursors, classes, queries, manifests and models to an index's readers
+    Fuzz {
+        index: PathBuf,
+        /// For each kind of input
+        #[arg(long, default_value_t = 20.0)]
+        seconds: f64,
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+    },
     /// Full and incremental indexing, beside a bare tree-sitter parse and walk of the same files
     Index {
         repository: PathBuf,
@@ -90,8 +131,13 @@ enum Command {
 }
 
 fn main() {
-    match Args::parse().command {
-        Some(Command::Index { repository, runs, commits }) => speed::index(&repository, runs, commits),
+    dendra::runtime::deepen_global_pool();
+    dendra::runtime::with_deep_stack(|| run(Args::parse().command));
+}
+
+fn run(command: Option<Command>) {
+    match command {
+        Some(Command::Index { repository, runs, commits }) => speed::index(&repository, runs, commits, |_, _| {}),
         Some(Command::Javac { root }) => speed::beside_javac(&root),
         Some(Command::Soak { repository, commits }) => soak::replay(&repository, commits),
         Some(Command::Kills { repository, kills }) => faults::kill_repeatedly(&repository, kills),
@@ -103,6 +149,20 @@ fn main() {
         Some(Command::Sequences(projects)) => models::ranker_beside_gensim(&projects),
         Some(Command::Search { index }) => search::queries(&index),
         Some(Command::Load { repository, rate, seconds }) => search::load(&repository, rate, seconds),
+        Some(Command::All { repositories, runs }) => {
+            for repository in repositories {
+                println!("\n{}", repository.display());
+                speed::index(&repository, runs, 30, |scratch, index| {
+                    search::queries(&scratch.path(index));
+                    features::time_all(scratch, index);
+                });
+                features::beside_codegraph(&repository);
+            }
+        }
+        Some(Command::Cluster { repository, runs }) => cluster::speed_up(&repository, runs),
+        Some(Command::Agreement { repository, bucket, commits }) => cluster::agreement(&repository, &bucket, commits),
+        Some(Command::Bucket { repository, bucket, commits }) => cluster::bucket_costs(&repository, &bucket, commits),
+        Some(Command::Fuzz { index, seconds, seed }) => fuzzing::run(&index, seconds, seed),
         None => println!("Name a benchmark and a repository; `cargo bench -- --help` lists them."),
     }
 }

@@ -6,10 +6,13 @@ use std::process::{Command, Stdio};
 use crate::baseline::parse_and_walk;
 use crate::harness::{Cost, Scratch, Watcher, measure, mebibytes_in, output, quantile, report};
 
-pub fn index(repository: &Path, runs: usize, commits: usize) {
+/// `between` gets the name of an index of HEAD.
+pub fn index(repository: &Path, runs: usize, commits: usize, between: impl Fn(&Scratch, &str)) {
     let scratch = Scratch::clone_of(repository);
     full_runs(&scratch, runs);
     queries(&scratch);
+    output(Command::new("cp").arg("-r").arg(scratch.path("first")).arg(scratch.path("spare")));
+    between(&scratch, "spare");
     one_file_commits(&scratch, commits);
 }
 
@@ -72,7 +75,7 @@ fn queries(scratch: &Scratch) {
 }
 
 /// Undoes real one-file commits on top of HEAD, each on the last, so that the edits are those that people make.
-fn edits(scratch: &Scratch, wanted: usize) -> Vec<String> {
+pub fn edits(scratch: &Scratch, wanted: usize) -> Vec<String> {
     let repo = git2::Repository::open(scratch.repo()).unwrap();
     let (mut head, mut edits) = (repo.head().unwrap().peel_to_commit().unwrap(), Vec::new());
     let author = git2::Signature::now("bench", "bench@example.invalid").unwrap();

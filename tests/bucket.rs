@@ -93,6 +93,8 @@ fn jobs_on_empty_disks_fetch_little_and_duckdb_reads_the_views() {
     );
     let mut duckdb = Command::new(tools().join("bin/duckdb"));
     duckdb.env_clear().env("HOME", fixture.path("home")).args(["-bail", "-noheader", "-list"]);
+    // conda-forge builds the extension itself, so it lacks DuckDB's signature.
+    duckdb.arg("-unsigned");
     assert_eq!(succeeded(feed(&mut duckdb, &script)).lines().last().unwrap(), status["methods"].to_string());
 }
 

@@ -60,6 +60,20 @@ fn the_table_reference_matches_the_definitions() {
 }
 
 #[test]
+fn every_command_is_in_the_manual_the_man_pages_and_the_completions() {
+    let fixture = Fixture::empty();
+    let (help, manual) = (fixture.ok(&["--help"]), fs::read_to_string(path("docs/commands.md")).unwrap());
+    let (script, _) = (fixture.ok(&["completions", "zsh"]), fixture.ok(&["man", "pages"]));
+    let lines = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    for command in lines.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help") {
+        assert!(manual.contains(&format!("`{command}")) || manual.contains(&format!("`dendra {command}")), "{command}");
+        assert!(
+            script.contains(&format!("'{command}:")) && fixture.path(&format!("pages/dendra-{command}.1")).exists()
+        );
+    }
+}
+
+#[test]
 fn duckdb_sees_the_documented_columns() {
     let fixture = Fixture::with(SHOP);
     fixture.update_with(TINY_MODELS);

@@ -21,6 +21,7 @@ mod relay;
 mod remotes;
 mod repositories;
 mod resolution;
+mod robustness;
 mod search;
 mod server;
 mod support;

@@ -20,7 +20,7 @@ options = {
     "epochs": settings["epochs"],
     "workers": int(sys.argv[1]),
 }
-training, test = ([line.split() for line in Path(name).open()] for name in ("training.txt", "test.txt"))
+training, test = ([line.split() for line in Path(name).read_text().splitlines()] for name in ("training.txt", "test.txt"))
 documents = [TaggedDocument(words, [number]) for number, words in enumerate(training)]
 
 # gensim has two ways to read a corpus, and gets the faster one's time.

@@ -17,10 +17,10 @@ mod time;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use itertools::Itertools;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::index::{Resources, verify};
 use crate::pipeline::Retention;
 use crate::query::{Direction, Snapshot};
@@ -124,6 +124,15 @@ fn run(cli: Cli) -> Result<()> {
             };
             crate::lsp::serve(&open, weights.load()?)
         }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "dendra", &mut script);
+            output::verbatim(String::from_utf8_lossy(&script).trim_end());
+            Ok(())
+        }
+        Command::Man { dir } => std::fs::create_dir_all(&dir)
+            .and_then(|()| clap_mangen::generate_to(Cli::command(), &dir))
+            .doing("write in", &dir),
         Command::TrainRanker { sources, out, sites } => pooled(|| complete::train(shared, &sources, &out, sites.get())),
     }
 }

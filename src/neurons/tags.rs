@@ -107,8 +107,10 @@ impl Regression {
             Goal::Likeness => 4.0 * positives / negatives,
         };
         let weight = |method: usize| if observed.labels[method] { 1.0 } else { negative_weight };
+        // A few examples have many accidents, and only what most of them share is worth a neuron.
+        let least = if matches!(goal, Goal::Likeness) { positives as usize / 2 + 1 } else { 1 };
         let columns: Vec<Column> =
-            observed.neurons.par_iter().map(|fired| Column::new(fired, &observed.labels, part)).collect();
+            observed.neurons.par_iter().map(|fired| Column::new(fired, &observed.labels, part, least)).collect();
         let everyone =
             Column { full_at: 1.0, strengths: part.iter().positions(|&is_in| is_in).map(|at| (at, 1.0)).collect() };
         let derivatives = |column: &Column, sums: &[f32], ridge: f32| {
@@ -172,11 +174,11 @@ impl Regression {
 
 impl Column {
     /// A neuron counts in full where it fires as strongly as it does for most methods that have the property.
-    fn new(fired: &[(u32, f32)], labels: &[bool], part: &Part) -> Self {
+    fn new(fired: &[(u32, f32)], labels: &[bool], part: &Part, least: usize) -> Self {
         let fired = fired.iter().map(|&(method, value)| (method as usize, value)).filter(|&(method, _)| part[method]);
         let positive =
             fired.clone().filter(|&(method, _)| labels[method]).map(|it| it.1).sorted_by(f32::total_cmp).collect_vec();
-        match positive.get(positive.len() * 2 / 5) {
+        match positive.get(positive.len() * 2 / 5).filter(|_| positive.len() >= least) {
             Some(&full_at) => {
                 Self { full_at, strengths: fired.map(|(method, value)| (method, strength(value, full_at))).collect() }
             }

@@ -27,6 +27,8 @@ const METHODS_OF_A_TYPE: usize = 5;
 const REPETITION: [f32; 2] = [0.05, 1.5];
 /// A method that more than this many call says little about them.
 const MAX_CALLERS: usize = 40;
+/// A type counts as central once this many methods call it.
+const MAX_USERS: usize = 500;
 
 pub struct Request<'r> {
     pub query: &'r Query,
@@ -113,6 +115,9 @@ impl Index {
             .map(|at| Signals::of(&self.subject(pool[at].place), of_candidate(at), &matches.rarities, intent))
             .collect_vec();
         self.add_call_graph(&pool, &mut signals);
+        if !intent.is_action {
+            self.add_type_use(&pool, &mut signals);
+        }
         for (candidate, signals) in pool.iter_mut().zip(&mut signals) {
             let cosine = probe.as_ref().map_or(0.0, |probe| self.cosine(probe, candidate.place));
             *(if request.is_encoded { &mut signals.encoder } else { &mut signals.vector }) = cosine;
@@ -186,6 +191,22 @@ impl Index {
                 signals[at].matching_callers = signals[at].matching_callers.max(signals[caller].anywhere);
                 signals[caller].matching_callees = signals[caller].matching_callees.max(signals[at].anywhere);
             }
+        }
+    }
+
+    /// How many methods call each candidate's type. Nested types share their names too often to be counted.
+    fn add_type_use(&self, pool: &[Candidate], signals: &mut [Signals]) {
+        let mut known = FxHashMap::default();
+        for (candidate, signals) in pool.iter().zip(signals) {
+            let name = crate::resolve::simple_name(&self.subject(candidate.place).ty.name);
+            signals.type_use = *known.entry(name).or_insert_with(|| {
+                let term = format!("{name}.*");
+                let users = self
+                    .parts
+                    .iter()
+                    .map(|part| part.segment.count(Field::Call, &term, MAX_USERS, |it| part.is_live(it)));
+                (users.sum::<usize>().min(MAX_USERS) as f32).ln_1p() / (MAX_USERS as f32).ln_1p()
+            }) * (1.0 - signals.nested);
         }
     }
 

@@ -13,6 +13,7 @@ use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, RamDirectory};
+use tantivy::postings::BlockSegmentPostings;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{InvertedIndexReader, SegmentReader};
 
@@ -236,14 +237,26 @@ impl Segment {
 
     /// Each document that has the term, and how often.
     pub(super) fn visit(&self, field: Field, term: &str, mut visit: impl FnMut(u32, u32)) {
-        let term = tantivy::Term::from_field_text(TERMS, &compact_str::format_compact!("{}{term}", field.letter()));
-        let Ok(Some(mut blocks)) = self.postings.read_block_postings(&term, IndexRecordOption::WithFreqs) else {
-            return;
-        };
+        let Some(mut blocks) = self.blocks(field, term) else { return };
         while !blocks.docs().is_empty() {
             blocks.docs().iter().zip(blocks.freqs()).for_each(|(&document, &count)| visit(document, count));
             blocks.advance();
         }
+    }
+
+    /// How many documents that pass the test have the term, or if that is more than `enough`, at least so many.
+    pub(super) fn count(&self, field: Field, term: &str, enough: usize, test: impl Fn(u32) -> bool) -> usize {
+        let (Some(mut blocks), mut count) = (self.blocks(field, term), 0) else { return 0 };
+        while count < enough && !blocks.docs().is_empty() {
+            count += blocks.docs().iter().filter(|&&document| test(document)).count();
+            blocks.advance();
+        }
+        count
+    }
+
+    fn blocks(&self, field: Field, term: &str) -> Option<BlockSegmentPostings> {
+        let term = tantivy::Term::from_field_text(TERMS, &compact_str::format_compact!("{}{term}", field.letter()));
+        self.postings.read_block_postings(&term, IndexRecordOption::WithFreqs).ok()?
     }
 
     /// The terms that start with a prefix, in order.

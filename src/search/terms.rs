@@ -155,7 +155,7 @@ impl Intent {
             asks_new: opens_with("create construct new instantiate initialize", 1) || opens_with("constructor", 4),
             asks_value: opens_with("return get retrieve obtain", 1),
             mentions_input: opens_with("given specified provided supplied", usize::MAX),
-            mentions_tests: opens_with("test", usize::MAX),
+            mentions_tests: opens_with("test", usize::MAX) && !opens_with("if whether", 2),
         }
     }
 }

@@ -19,7 +19,7 @@ pub use serving::*;
 #[command(
     name = "dendra",
     version,
-    after_help = "Start with `dendra index PATH`, then `duckdb -init .dendra/views.sql`."
+    after_help = "Start with `dendra index PATH`, then `dendra search WORDS` or `duckdb -init .dendra/views.sql`."
 )]
 pub struct Cli {
     /// The index's folder, or s3://BUCKET/PREFIX [default: .dendra]
@@ -117,6 +117,10 @@ pub enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Print a script that completes dendra's arguments in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages to a folder
+    Man { dir: PathBuf },
     /// Train the weights of the learned ranker on some projects
     TrainRanker {
         /// Git repositories or plain folders, one for each project
