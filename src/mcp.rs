@@ -18,6 +18,7 @@ use crate::query::{Change, Method, Page};
 
 const INSTRUCTIONS: &str = "An index of Java methods with calls resolved by type. Start with `search`. A result's \
     `path:line` names that method to the other tools.";
+const SNIPPET_LINES: usize = 4;
 /// A longer method is cut.
 const MAX_SOURCE_BYTES: usize = 24_000;
 
@@ -71,7 +72,7 @@ impl ServerHandler for Server {
     }
 }
 
-fn tool<O: Operation>(render: fn(O::Answer) -> String) -> (Tool, Handler) {
+fn tool<O: Operation>(render: fn(O::Answer, Places) -> String) -> (Tool, Handler) {
     let mut schema = O::json_schema(&mut schemars::SchemaGenerator::default());
     let description = schema.remove("description").and_then(|it| it.as_str().map(String::from)).unwrap_or_default();
     schema.ensure_object().entry("properties").or_insert(serde_json::json!({}));
@@ -80,7 +81,11 @@ fn tool<O: Operation>(render: fn(O::Answer) -> String) -> (Tool, Handler) {
         Box::pin(async move {
             let reply = desk.ask(serde_json::from_value::<O>(arguments).map_err(Error::usage)?).await;
             let reply = reply.map_err(|(Refusal::Failed(it) | Refusal::TooSlow(it) | Refusal::Panicked(it))| it)?;
-            Ok(format!("{}\n(snapshot {})", render(reply.answer), reply.snapshot))
+            Ok(format!(
+                "{}\n(snapshot {})",
+                render(reply.answer, Places { with_repo: desk.has_several_sources() }),
+                reply.snapshot
+            ))
         })
     });
     (tool.annotate(ToolAnnotations::new().read_only(true).open_world(false)), handler)
@@ -88,31 +93,36 @@ fn tool<O: Operation>(render: fn(O::Answer) -> String) -> (Tool, Handler) {
 
 fn tools() -> Vec<(Tool, Handler)> {
     vec![
-        tool::<api::Search>(|page| {
+        tool::<api::Search>(|page, places| {
             list(page, |it| {
                 let summary = it.summary.map_or(String::new(), |summary| format!("\n  /** {summary} */"));
-                let lines = it.snippet.text.lines().map(str::trim).filter(|line| line.len() > 1).take(4);
-                format!("{}{summary}\n  {}", place(&it.method), lines.format("\n  "))
+                let marks = |line: &str| {
+                    it.snippet.marked.iter().filter(|word| line.to_lowercase().contains(word.as_str())).count()
+                };
+                let lines = it.snippet.text.lines().map(str::trim).filter(|line| line.len() > 1).enumerate();
+                let best = lines.k_smallest_by_key(SNIPPET_LINES, |&(at, line)| (std::cmp::Reverse(marks(line)), at));
+                let lines = best.sorted().map(|(_, line)| line);
+                format!("{}{summary}\n  {}", places.of(&it.method), lines.format("\n  "))
             })
         }),
-        tool::<api::Describe>(|it| {
+        tool::<api::Describe>(|it, places| {
             let doc = it.doc.map_or(String::new(), |doc| format!("/** {doc} */\n"));
             let tags = if it.tags.is_empty() { String::new() } else { format!(", tags: {}", it.tags.join(" ")) };
             let (shown, cut) = it.source.split_at(it.source.floor_char_boundary(MAX_SOURCE_BYTES));
             let rest = if cut.is_empty() { String::new() } else { format!("\n({} more lines)", cut.lines().count()) };
-            format!("{} to line {}{tags}\n{doc}{shown}{rest}", place(&it.method), it.end_line)
+            format!("{} to line {}{tags}\n{doc}{shown}{rest}", places.of(&it.method), it.end_line)
         }),
-        tool::<api::Callers>(|page| {
+        tool::<api::Callers>(|page, places| {
             list(page, |it| {
                 format!(
                     "{} calls {} at line {}",
-                    place(&it.caller),
+                    places.of(&it.caller),
                     it.via.unwrap_or(it.callee.to_string()),
                     it.lines.iter().join(", ")
                 )
             })
         }),
-        tool::<api::Callees>(|page| {
+        tool::<api::Callees>(|page, places| {
             list(page, |it| {
                 let remark =
                     it.via.map(|via| format!(" (overrides {via})")).or(it.unresolved.map(|why| format!(" ({why})")));
@@ -120,13 +130,13 @@ fn tools() -> Vec<(Tool, Handler)> {
                     "{}:{} calls {}{}",
                     it.caller.name,
                     it.lines.iter().join(","),
-                    place(&it.callee),
+                    places.of(&it.callee),
                     remark.unwrap_or_default()
                 )
             })
         }),
-        tool::<api::Similar>(|page| list(page, |it| format!("{:.2} {}", it.similarity, place(&it.method)))),
-        tool::<api::History>(|page| {
+        tool::<api::Similar>(|page, places| list(page, |it| format!("{:.2} {}", it.similarity, places.of(&it.method)))),
+        tool::<api::History>(|page, _| {
             list(page, |it| {
                 format!(
                     "{:.10} {:.10} {} by {}: {}",
@@ -138,15 +148,15 @@ fn tools() -> Vec<(Tool, Handler)> {
                 )
             })
         }),
-        tool::<api::Diff>(|page| list(page, change)),
-        tool::<api::Complete>(|answer| {
+        tool::<api::Diff>(|page, _| list(page, change)),
+        tool::<api::Complete>(|answer, _| {
             let line = |it: crate::query::Answer| match &it.suggestion.overloads[..] {
                 [] => format!("{} (a guess)", it.suggestion.name),
                 overloads => overloads.iter().take(4).map(|it| &it.signature).join(" | "),
             };
             list(Page { results: answer.suggestions, next_offset: None }, line)
         }),
-        tool::<api::Status>(|api::Health { status, tags }| {
+        tool::<api::Status>(|api::Health { status, tags }, _| {
             let sources = status
                 .sources
                 .iter()
@@ -169,8 +179,16 @@ fn list<T>(page: Page<T>, line: impl Fn(T) -> String) -> String {
     page.results.into_iter().map(line).chain(none).chain(more).join("\n")
 }
 
-fn place(method: &Method) -> String {
-    method.location().map_or_else(|| format!("{method:#}"), |location| format!("{method} {location}"))
+#[derive(Clone, Copy)]
+struct Places {
+    with_repo: bool,
+}
+
+impl Places {
+    fn of(self, method: &Method) -> String {
+        let repo = method.repo.iter().filter(|_| self.with_repo).map(|repo| format!("{repo}/")).join("");
+        method.location().map_or_else(|| format!("{method:#}"), |location| format!("{method} {repo}{location}"))
+    }
 }
 
 fn change(change: Change) -> String {

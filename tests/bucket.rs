@@ -106,7 +106,10 @@ fn a_replica_follows_the_bucket() {
     fixture.commit("//- New.java\nclass New { void arrived() { } }");
     fixture.update(&[]);
     replica.await_method("arrived");
+    // It is on another machine, which lacks the pipeline's file.
+    std::fs::remove_file(fixture.path("pipeline.toml")).unwrap();
     assert_eq!(replica.get("method?method=arrived")["snapshot"], 2);
+    assert_has(&fixture.ok(&["complete", "New.java:1:30"]), &["arrived"]);
 }
 
 #[test]
@@ -123,7 +126,7 @@ fn errors_and_silence_leave_the_last_snapshot_and_a_lost_reply_is_recognised() {
     for (address, phrases) in [
         (failing, ["cannot write s3://bucket/team a/index/objects/", "500"]),
         (refusing, ["manifest.json", "AWS_ACCESS_KEY_ID"]),
-        (silent, ["cannot read", "time"]),
+        (silent, ["cannot list", "time"]),
     ] {
         reach(&mut fixture, &address);
         fixture.fails(&["index"], 1, &phrases);
@@ -140,6 +143,8 @@ fn errors_and_silence_leave_the_last_snapshot_and_a_lost_reply_is_recognised() {
     assert!(fixture.json(&["index"])["snapshot"] == 2 && commits.load(Ordering::SeqCst) > 0);
     fixture.verify();
 
+    fixture.index = "s3://bucket/team a".into();
+    fixture.fails(&["index", "shop"], 1, &["has other files in it"]);
     fixture.index = "s3://absent/index".into();
     fixture.fails(&["status"], 1, &["NoSuchBucket", "create the bucket"]);
 }

@@ -76,7 +76,12 @@ fn any_number_of_processes_gives_the_same_tables_on_disk_and_in_a_bucket() {
         fixture.git(&["mv", &format!("F19{step}.java"), &format!("A{step}.java")]);
         fixture.commit(&chain((step..190).step_by(1 + 30 * step), step + 1));
     }
+    // A named head keeps its own revision when the cluster brings it up to date.
+    fixture.git(&["branch", "stable", "HEAD~2"]);
+    fixture.ok(&["index", "--head", "stable", "--rev", "stable"]);
+    fixture.git(&["branch", "-f", "stable", "HEAD~1"]);
     index(&fixture, 2, 1);
+    assert_eq!(fixture.json(&["verify", "--head", "stable"])["snapshot"], 2);
     assert_eq!(index(&fixture, 2, 1), Value::Null);
     fixture.verify();
 }
@@ -117,7 +122,7 @@ fn a_run_that_is_cut_off_publishes_nothing_and_the_next_reuses_its_shards() {
         let detour = [relay(&hosts[0], judge), hosts[1].clone()];
         let [first, second] = [(&hosts[..], 0), (&detour, 1)]
             .map(|(hosts, process)| member(&fixture, "index", hosts, process).spawn().unwrap());
-        assert_fails(first, &["process 1", "silent for 4 s", "nothing was published"]);
+        assert_fails(first, &["process 1", "silent for 4 s", "start them all again"]);
         assert_fails(second, &["process 0"]);
         fixture.fails(&["status"], 1, &["no index"]);
         let rerun = index(&fixture, 3, 1);

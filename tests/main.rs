@@ -18,6 +18,7 @@ mod onnx;
 mod operation;
 mod property;
 mod relay;
+mod released;
 mod remotes;
 mod repositories;
 mod resolution;

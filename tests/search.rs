@@ -19,7 +19,7 @@ public class Net {
         if (text.isEmpty()) throw new IllegalStateException("Header  not found </script><img src=x onerror=document.title='owned'>");
         return new ArrayList<>();
     }
-    public int maxConfigSize() { return parseHeaders("found not").size(); }
+    /** <p>No TimeoutException. @since 1.2 */ public int maxConfigSize() { return parseHeaders("found not").size() + of(maxTries_v2, 10, 0, 0); }
 }
 "#;
 
@@ -76,6 +76,9 @@ fn filters_and_phrases_select_exactly() {
         ("found -\"not found\"", "maxConfigSize"),
         ("\"task.run()\"", "retryWithBackoff"),
         ("\"--\"", "release"),
+        ("\"@since 1.2\" \"<p>\" \"timeoutexception\" \"maxTries\" \"0, 0\"", "maxConfigSize"),
+        ("type:lib", ""),
+        ("type:Net{ path:*[", ""),
         ("\"longer after\"", "retryWithBackoff"),
     ];
     for (query, expected) in cases {

@@ -118,7 +118,8 @@ fn every_operation_answers_as_the_command_line_does() {
 
 #[test]
 fn what_is_not_allowed_is_refused_with_its_reason() {
-    let fixture = shop();
+    let fixture = Fixture::with(&[SHOP, "//- hidden/Keys.java\nclass Keys { void m() { } }"].concat());
+    fixture.update_with("[files]\nexclude = ['hidden']");
     let (server, private) =
         (Server::start(&fixture, &[], &[]), fixture.file("Private.java", "class Private { void m() { } }"));
     let on_disk = json!({ "path": private, "line": 1, "col": 28 }).to_string();
@@ -127,6 +128,14 @@ fn what_is_not_allowed_is_refused_with_its_reason() {
         ("GET /", "Host: 127.0.0.1.example\r\n", "", 403, "Host"),
         ("POST /v1/complete", "", &on_disk, 422, "not a file of the index"),
         ("POST /v1/complete", "Content-Length: 9000000\r\n", "", 413, "limit"),
+        (
+            "POST /v1/complete",
+            "",
+            r#"{"path": "hidden/Keys.java", "line": 1, "col": 25}"#,
+            422,
+            "not a file of the index",
+        ),
+        ("POST /v1/complete", "", "{}", 400, "missing field"),
         ("POST /v1/complete", "", "{", 400, "JSON"),
         (&format!("GET /v1/search?q={}", "a".repeat(1001)), "", "", 400, "limit is 1000"),
         ("GET /v1/search?q=a&limt=3", "", "", 400, "limt"),

@@ -18,10 +18,18 @@ use crate::query::{Live, Service};
 pub trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
     type Answer: Serialize + JsonSchema + Send;
     const NAME: &'static str;
-    /// Whether it may read a large part of the index or of git's history.
-    const IS_SLOW: bool = false;
+    const LANE: Lane = Lane::Quick;
 
     fn answer(self, service: &Service, deadline: Instant) -> Result<Self::Answer>;
+}
+
+/// Operations wait only for others in their own lane.
+pub enum Lane {
+    Quick,
+    /// It reads a whole table.
+    Scan,
+    /// It may read much of git's history.
+    Git,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -45,13 +53,14 @@ pub enum Refusal {
 pub struct Desk {
     service: Live<Service>,
     pub time_limit: Duration,
-    /// For the quick and for the slow, so that the slow hold up only each other.
-    turns: [std::sync::Arc<Semaphore>; 2],
+    /// By lane.
+    turns: [std::sync::Arc<Semaphore>; 3],
 }
 
 impl Desk {
     pub fn new(service: Live<Service>, time_limit: Duration) -> Self {
-        let turns = [4, 1].map(|for_each_core| Semaphore::new(for_each_core * crate::runtime::cores().max(2)).into());
+        let turns =
+            [4, 1, 1].map(|for_each_core| Semaphore::new(for_each_core * crate::runtime::cores().max(2)).into());
         Self { service, time_limit, turns }
     }
 
@@ -59,11 +68,14 @@ impl Desk {
         self.service.get().snapshot().manifest.snapshot
     }
 
+    pub fn has_several_sources(&self) -> bool {
+        self.service.get().snapshot().manifest.sources.len() > 1
+    }
+
     pub async fn ask<O: Operation>(&self, operation: O) -> Result<Reply<O::Answer>, Refusal> {
         let deadline = Instant::now() + self.time_limit;
         let work = async {
-            let (turn, service) =
-                (self.turns[usize::from(O::IS_SLOW)].clone().acquire_owned().await, self.service.get());
+            let (turn, service) = (self.turns[O::LANE as usize].clone().acquire_owned().await, self.service.get());
             let answer = move || {
                 let answer = (contain_panic(|| operation.answer(&service, deadline)), drop(turn)).0;
                 let answer = answer.map_err(|cause| Refusal::Panicked(Error::new(cause)))?.map_err(Refusal::Failed)?;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Operation;
+use super::{Lane, Operation};
 use crate::error::{Error, Result};
 use crate::facts::Text;
 use crate::query::{self, Change, Direction, Found, Method, Page, Reach, Service, Window};
@@ -199,7 +199,7 @@ paged! {
 impl Operation for History {
     type Answer = Page<query::Revision>;
     const NAME: &str = "history";
-    const IS_SLOW: bool = true;
+    const LANE: Lane = Lane::Git;
 
     fn answer(self, service: &Service, _: Instant) -> Result<Self::Answer> {
         let window = self.window()?;
@@ -222,7 +222,7 @@ paged! {
 impl Operation for Diff {
     type Answer = Page<Change>;
     const NAME: &str = "diff";
-    const IS_SLOW: bool = true;
+    const LANE: Lane = Lane::Git;
 
     fn answer(self, service: &Service, _: Instant) -> Result<Self::Answer> {
         // git would take `:/PATTERN` as a search of every commit message.
@@ -274,7 +274,7 @@ impl Operation for Complete {
 paged! {
     /// Lists a network's neurons, the likeliest detectors first.
     pub struct Neurons {
-        /// By default `sparse`, or the only one.
+        /// By default `sparse`, or else the first.
         network: Option<String>,
     }
 }
@@ -284,7 +284,9 @@ impl Operation for Neurons {
     const NAME: &str = "neurons";
 
     fn answer(self, service: &Service, _: Instant) -> Result<Self::Answer> {
-        Ok(self.window()?.of(service.snapshot().ranked_neurons(self.network.as_deref(), query::Ranking::Entropy)?))
+        Ok(self.window()?.of(service
+            .snapshot()
+            .ranked_neurons(self.network.as_deref().or(service.snapshot().main_network()), query::Ranking::Entropy)?))
     }
 }
 
@@ -293,7 +295,7 @@ paged! {
     pub struct TopMethods {
         /// `LAYER:NUMBER`, or a neuron's name.
         neuron: String,
-        /// By default `sparse`, or the only one.
+        /// By default `sparse`, or else the first.
         network: Option<String>,
     }
 }
@@ -301,11 +303,14 @@ paged! {
 impl Operation for TopMethods {
     type Answer = Page<query::TopMethod>;
     const NAME: &str = "neuron";
-    const IS_SLOW: bool = true;
+    const LANE: Lane = Lane::Scan;
 
     fn answer(self, service: &Service, _: Instant) -> Result<Self::Answer> {
         let (snapshot, window) = (service.snapshot(), self.window()?);
-        Ok(window.of(snapshot.top_methods(&snapshot.neuron(self.network.as_deref(), &self.neuron)?, window.reach()?)?))
+        Ok(window.of(snapshot.top_methods(
+            &snapshot.neuron(self.network.as_deref().or(service.snapshot().main_network()), &self.neuron)?,
+            window.reach()?,
+        )?))
     }
 }
 
@@ -344,7 +349,7 @@ paged! {
 impl Operation for Tagged {
     type Answer = Page<query::TaggedMethod>;
     const NAME: &str = "tag";
-    const IS_SLOW: bool = true;
+    const LANE: Lane = Lane::Scan;
 
     fn answer(self, service: &Service, _: Instant) -> Result<Self::Answer> {
         if !service.snapshot().manifest.tags.contains_key(&self.tag) {
@@ -368,7 +373,7 @@ pub struct Health {
 impl Operation for Status {
     type Answer = Health;
     const NAME: &str = "status";
-    const IS_SLOW: bool = true;
+    const LANE: Lane = Lane::Scan;
 
     fn answer(self, service: &Service, _: Instant) -> Result<Self::Answer> {
         Ok(Health { status: service.status()?, tags: service.snapshot().manifest.tags.keys().cloned().collect() })

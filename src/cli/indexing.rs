@@ -187,6 +187,8 @@ pub fn stop_on_signal() -> Result<()> {
 
 /// `on_ready` is called once every head has a snapshot.
 pub fn watch(shared: &Shared, args: WatchArgs, on_ready: impl FnOnce(&Indexer) -> Result<()>) -> Result<()> {
+    // A process that assists goes on until the first one has finished its snapshot and left.
+    stop_on_signal()?;
     with_indexer(shared, args.index, |indexer| keep_updating(shared, indexer, args.metrics, args.log, on_ready))
 }
 
@@ -210,7 +212,6 @@ fn keep_updating(
             note!("{time} {level:5} {}", message.replace('\n', "; "))
         }
     };
-    stop_on_signal()?;
     let metrics = Metrics::new(shared.dir);
     if let Some(address) = address {
         log("info", &format!("serving /health and /metrics on {}", metrics.serve(address)?), Value::Null);

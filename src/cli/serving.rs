@@ -31,7 +31,7 @@ pub fn search(shared: &Shared, args: &SearchArgs) -> Result<()> {
     if shared.json {
         output::json(&Reply { snapshot: searcher.snapshot.manifest.snapshot, answer: page });
     } else if page.results.is_empty() {
-        note!("No method matches.");
+        note!("{}", if args.offset == 0 && args.limit > 0 { "No method matches." } else { "No more results." });
     } else {
         let has_repos = searcher.snapshot.manifest.sources.len() > 1;
         page.results.iter().for_each(|found| print(found, has_repos));

@@ -1,5 +1,6 @@
 //! The HTTP server: the JSON API under `/v1`, and the web page.
 
+mod connections;
 mod guard;
 mod openapi;
 mod webhook;
@@ -13,7 +14,6 @@ use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -75,10 +75,7 @@ impl Door {
     pub fn serve(self, desk: Desk, webhook: Option<Webhook>) -> Result<Server> {
         let (runtime, (stop, stopped)) = (api::runtime()?, tokio::sync::oneshot::channel());
         let router = router(Context { desk, token: self.token, webhook }.into());
-        let serving = runtime.spawn(async {
-            let listener = tokio::net::TcpListener::from_std(self.listener)?.tap_io(|it| _ = it.set_nodelay(true));
-            axum::serve(listener, router).with_graceful_shutdown(async { _ = stopped.await }).await
-        });
+        let serving = runtime.spawn(connections::serve(self.listener, router, stopped));
         Ok(Server { runtime, stop, serving })
     }
 }
@@ -104,7 +101,13 @@ impl Routes {
 
     fn post<O: Operation>(mut self) -> Self {
         let handle = |State(context): Shared, asked: Result<Json<O>, JsonRejection>| async move {
-            let Json(operation) = asked.map_err(|it| Failure::new(it.status(), Error::new(it.body_text())))?;
+            let Json(operation) = asked.map_err(|it| {
+                let is_malformed = matches!(it, JsonRejection::JsonDataError(_));
+                Failure::new(
+                    if is_malformed { StatusCode::BAD_REQUEST } else { it.status() },
+                    Error::new(it.body_text()),
+                )
+            })?;
             Ok::<_, Failure>(Json(context.desk.ask(operation).await?))
         };
         Self(self.0.route(&self.1.add::<O>(true), post(handle)), self.1)

@@ -36,6 +36,7 @@ struct Assignment {
     witness: crate::store::Object,
     is_first: bool,
     is_rebuild: bool,
+    is_bystander: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,6 +80,7 @@ pub(super) fn assign(cluster: &Cluster, inputs: &Inputs, base: &Manifest) -> Res
         witness,
         is_first: inputs.old_project.is_none(),
         is_rebuild: job.once.rebuild,
+        is_bystander: job.is_bystander,
     };
     (1..cluster.size()).for_each(|process| cluster.send(process, &assignment));
     (1..cluster.size()).try_for_each(|process| cluster.receive::<()>(process))
@@ -106,16 +108,17 @@ pub fn assist(
             Some(open) => open,
             None => writer.insert(Writer::assisting(location, resources.cache_bytes, resources.disk.clone())?),
         };
+        let request = if assignment.is_bystander { &Request::default() } else { request };
         let mut job = Job::new(request, assignment.base.settings.clone())?;
         job.once.rebuild = assignment.is_rebuild;
         let journal = Journal::new(writer.dir(), cluster.process);
         let context = Context { writer, resources, job: &job, fetches: &fetches, journal: &journal, progress };
         let mut outcome = context.do_share(cluster, assignment, &mut caches)?;
         outcome.count_traffic(writer, resources);
+        // Its vectors are in the store now, where receipts lead to them.
+        journal.clear();
         on_share(&outcome);
     }
-    // The first process has published all that this one embedded.
-    writer.into_iter().for_each(|writer| Journal::new(writer.dir(), cluster.process).clear());
     Ok(())
 }
 
@@ -178,7 +181,8 @@ impl Context<'_> {
             libraries: &caches.libraries,
         };
         let mut outcome = Outcome::default();
-        stages::run(&inputs, assignment.base, &mut outcome).map(|_| outcome)
+        self.writer.trim_copies(&stages::run(&inputs, assignment.base, &mut outcome)?);
+        Ok(outcome)
     }
 
     /// The update, reading from this process's copy of its source.
@@ -217,6 +221,14 @@ impl Context<'_> {
                     update.state.name
                 ))
                 .hint("give every process the same sources and --rev"));
+            }
+            let reader = update.reader()?;
+            if let Some(submodule) = update.state.submodules.iter().find(|it| it.present != reader.is_present(it)) {
+                return Err(Error::new(format!(
+                    "only one of it and process 0 has the submodule {} of {}",
+                    submodule.path, update.state.name
+                ))
+                .hint("run `git submodule update --init` on every machine"));
             }
         }
         Ok(update)

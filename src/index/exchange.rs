@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::plan::{NewShard, ResolveJob};
 use super::stages::{Run, Work};
 use crate::cluster::Cluster;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::facts::{FilePath, Key, Text};
+use crate::git::Unreadable;
 use crate::neurons::entropy::Tally;
 use crate::store::{Delta, Keyed, Manifest, Object, Shard};
 
@@ -48,6 +49,17 @@ impl Run<'_> {
     pub(super) fn collect_extracted(&self, cluster: &Cluster) -> Result<()> {
         for process in 1..cluster.size() {
             let Extracted { shards, missing, places } = cluster.receive(process)?;
+            for (file, blob) in &missing {
+                let update =
+                    self.inputs.updates.iter().find(|it| it.state.name == file.repo).expect("every file has a source");
+                if !matches!(update.reader()?.read(&file.path, blob, 0), Err(Unreadable::Missing)) {
+                    return Err(Error::new(format!(
+                        "process {process} lacks the content of {} in {}",
+                        file.path, file.repo
+                    ))
+                    .hint("give every process a whole clone"));
+                }
+            }
             self.new_shards.lock().extend(shards);
             self.missing.lock().extend(missing);
             self.totals.places.lock().runs.extend(places);
@@ -87,10 +99,7 @@ impl Run<'_> {
             totals.lookups.lock().runs.extend(lookups);
             totals.ngrams.lock().runs.extend(ngrams);
             totals.bins.lock().runs.extend(bins);
-            totals
-                .tallies
-                .lock()
-                .extend(postcard::from_bytes::<Vec<(Key, Tally)>>(&tallies).map_err(crate::error::Error::new)?);
+            totals.tallies.lock().extend(postcard::from_bytes::<Vec<(Key, Tally)>>(&tallies).map_err(Error::new)?);
             totals.work.lock().extend(work);
         }
         Ok(())

@@ -174,6 +174,7 @@ impl Indexer {
         {
             let note = format!("{cause}; the index was rebuilt from its sources");
             self.caches = Caches::default();
+            self.writer.forget_stock();
             outcome = self.attempt(head, true, progress).map(|outcome| Outcome { notes: vec![note], ..outcome });
         }
         if outcome.is_err() && self.writer.holds_lock() {
@@ -224,8 +225,11 @@ impl Indexer {
             Some(mut next) => {
                 progress.begin("publishing", 0);
                 let retention = state.job.pipeline.retention;
+                let publish = || self.writer.publish(head, &mut next, state.manifest.as_deref(), retention);
+                let left_undone = outcome.time("publish", publish)?;
                 outcome
-                    .time("publish", || self.writer.publish(head, &mut next, state.manifest.as_deref(), retention))?;
+                    .notes
+                    .extend(left_undone.map(|error| format!("the snapshot is published, but {}", error.cause)));
                 (state.manifest, outcome.published) = (Some(Arc::new(next)), true);
                 journal.clear();
             }

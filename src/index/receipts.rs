@@ -25,6 +25,7 @@ impl<'r> Receipts<'r> {
     /// A single process on its own disk has the journal for slow embeddings, and little else to lose.
     pub fn new(inputs: &'r Inputs, base: &Manifest, jobs: usize) -> Result<Self> {
         let context = inputs.context;
+        context.writer.forget_stock();
         let is_on = jobs >= MIN_JOBS && (context.resources.cluster.is_some() || context.writer.is_in_bucket());
         let earlier = if is_on && !context.job.once.rebuild { context.writer.take_stock()? } else { HashSet::new() };
         Ok(Self { inputs, models: is_on.then(|| fingerprint(&(base.recipe, &base.computed))), earlier })

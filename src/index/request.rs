@@ -40,6 +40,8 @@ pub struct Job {
     pub pipeline: Pipeline,
     pub keep_models: Option<PathBuf>,
     pub once: Once,
+    /// The request was for another head, and this one is only refreshed.
+    pub is_bystander: bool,
 }
 
 /// What applies to the next update only.
@@ -74,7 +76,11 @@ impl Job {
         for head in others {
             let last = store.existing_manifest(&head)?;
             let as_it_stands = Request { rebuild: request.rebuild, ..Request::default() };
-            jobs.push((head, Self::new(&as_it_stands, last.settings.clone())?, Some(last)));
+            jobs.push((
+                head,
+                Self { is_bystander: true, ..Self::new(&as_it_stands, last.settings.clone())? },
+                Some(last),
+            ));
         }
         Ok(jobs)
     }
@@ -129,6 +135,7 @@ impl Job {
         Ok(Self {
             settings,
             pipeline,
+            is_bystander: false,
             keep_models: request.keep_models.clone(),
             once: Once {
                 models: request.models.clone(),

@@ -15,7 +15,7 @@ use crate::neurons::tags::Fit;
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
 use crate::store::tables::{EmbeddingRow, HistoryRow, SnapshotRow, TagRow};
-use crate::store::{Loaded, Manifest, SourceState, Table, Timestamp, Writer, now_millis};
+use crate::store::{Loaded, Manifest, Reading, SourceState, Table, Timestamp, Writer, now_millis};
 
 /// Raised by any change to dendra that gives a file other rows than before.
 const ROW_LOGIC: u32 = 2;
@@ -115,7 +115,8 @@ impl Context<'_> {
         let known = base.models.or(&base.dormant_models);
         let models = self.settle_models(&known, updates, has_changes || wishes != base.wishes)?;
         let (settings, dormant_models) = (self.job.settings.clone(), dormant(known, &models));
-        Ok(Manifest { settings, recipe, wishes, models, dormant_models, ..base.clone() })
+        let reading = Reading { files: self.job.pipeline.files.clone(), limits: self.job.pipeline.limits };
+        Ok(Manifest { settings, recipe, reading, wishes, models, dormant_models, ..base.clone() })
     }
 
     /// Computes the tables that `next` lacks for its models and tags.

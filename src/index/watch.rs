@@ -39,8 +39,16 @@ pub enum Event<'e> {
 
 /// Sets `stop` if the cluster fails. Returns when that is set, after finishing the snapshot in progress.
 pub fn watch(indexer: &mut Indexer, progress: &dyn Progress, stop: &AtomicBool, on_event: &mut dyn FnMut(Event)) {
+    /// After a panic too, or the scope would wait for the fetching threads for ever.
+    struct StopOnExit<'s>(&'s AtomicBool);
+    impl Drop for StopOnExit<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
     let fetches = indexer.fetches.clone();
     std::thread::scope(|scope| {
+        let _stop = StopOnExit(stop);
         for (remote, settings) in indexer.remotes() {
             let fetches = &*fetches;
             scope.spawn(move || {

@@ -75,6 +75,8 @@ impl<'a> SourceText<'a> {
     }
 
     fn written_offset(&self, offset: usize) -> usize {
+        // A repair may have closed the file with a brace that it does not have.
+        let offset = offset.min(self.translated.len());
         match self.shifts[..self.shifts.partition_point(|&(translated, _)| translated <= offset)].last() {
             Some(&(translated, written)) => written + (offset - translated),
             None => offset,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use lsp_types::{DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, Position, Range};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use crate::complete::buffer::line_start;
 use crate::java::unify_line_endings;
@@ -59,6 +59,23 @@ pub fn path_of(uri: &str) -> String {
     let path = path.decode_utf8_lossy();
     // The index knows its sources by their real paths.
     Path::new(&*path).canonicalize().map_or(path.to_string(), |real| real.to_string_lossy().into())
+}
+
+/// Some editors leave characters unescaped that a URI may not have.
+pub fn strict(uri: &str) -> String {
+    const FORBIDDEN: &AsciiSet = &CONTROLS
+        .add(b' ')
+        .add(b'"')
+        .add(b'<')
+        .add(b'>')
+        .add(b'[')
+        .add(b']')
+        .add(b'^')
+        .add(b'`')
+        .add(b'{')
+        .add(b'|')
+        .add(b'}');
+    percent_encode(uri.as_bytes(), FORBIDDEN).to_string()
 }
 
 pub fn uri_of(path: &Path) -> String {

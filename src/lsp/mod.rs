@@ -9,7 +9,7 @@ mod requests;
 use std::collections::VecDeque;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
 use serde::de::DeserializeOwned;
@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 
 use crate::complete::model::RankerModel;
 use crate::error::{Error, Result, contain_panic};
-use crate::query::{Completer, Live, SiteIndex, Snapshot, Suggestion, Workspace};
+use crate::progress::Silent;
+use crate::query::{Completer, Live, Searcher, SiteIndex, Snapshot, Suggestion, Workspace};
 use documents::Documents;
 
 /// Opens the index, given the editor's root folder if it has one.
@@ -29,6 +30,8 @@ struct Server<'o> {
     /// What the editor said of itself. `None` until it has.
     client: Option<Value>,
     index: Option<(Live<Indexed>, Completer)>,
+    /// For similar methods in a large index. The first hover starts making it, on a thread of its own.
+    searcher: Option<Arc<OnceLock<Live<Searcher>>>>,
     documents: Documents,
     /// The last list, whose items the editor may ask more about.
     suggestions: Vec<Suggestion>,
@@ -55,7 +58,8 @@ pub fn serve(open: Opener, model: Arc<RankerModel>) -> Result<()> {
         }
     });
     let (documents, suggestions) = Default::default();
-    let mut server = Server { open, model, client: None, index: None, documents, suggestions, is_shut_down: false };
+    let mut server =
+        Server { open, model, client: None, index: None, searcher: None, documents, suggestions, is_shut_down: false };
     let mut queue = VecDeque::new();
     while let Some(message) = queue.pop_front().or_else(|| inbox.recv().ok()) {
         queue.extend(inbox.try_iter());
@@ -104,7 +108,10 @@ fn warn(error: &Error) {
     );
 }
 
-fn parse<T: DeserializeOwned>(params: Value) -> Result<T, (ErrorCode, String)> {
+fn parse<T: DeserializeOwned>(mut params: Value) -> Result<T, (ErrorCode, String)> {
+    if let Some(Value::String(uri)) = params.pointer_mut("/textDocument/uri") {
+        *uri = documents::strict(uri);
+    }
     serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))
 }
 
@@ -159,6 +166,20 @@ impl Server<'_> {
             _ => {}
         }
         Some(())
+    }
+
+    /// `None` until it is ready.
+    fn searcher(&mut self, snapshot: &Arc<Snapshot>) -> Option<Arc<Searcher>> {
+        let start = || {
+            let (cell, first) = (Arc::new(OnceLock::new()), snapshot.clone());
+            let (shared, make) = (cell.clone(), |next, last: &Searcher| Searcher::new(next, Some(last), &Silent));
+            std::thread::spawn(move || match Searcher::new(first.clone(), None, &Silent) {
+                Ok(searcher) => _ = shared.set(Live::follow(first, searcher, make, warn)),
+                Err(error) => warn(&error),
+            });
+            cell
+        };
+        self.searcher.get_or_insert_with(start).get().map(Live::get)
     }
 
     /// On the newest snapshot. An index that is not there yet is looked for again each time.

@@ -121,9 +121,10 @@ impl Server<'_> {
 
     pub(super) fn hover(&mut self, params: &TextDocumentPositionParams) -> Result<Value> {
         let workspace = self.workspace()?;
+        let searcher = if workspace.snapshot.is_quick_to_scan() { None } else { self.searcher(&workspace.snapshot) };
         let at = locate(&self.documents, workspace, params)?;
         let Some(method) = at.workspace.method_at(at.buffer())? else { return Ok(Value::Null) };
-        let Hover { method, doc, tags, similar } = at.workspace.hover(method)?;
+        let Hover { method, doc, tags, similar } = at.workspace.hover(method, searcher.as_deref())?;
         let tags = (!tags.is_empty()).then(|| format!("Tags: {}", plain(&tags.join(", "))));
         let lines =
             similar.iter().map(|it| format!("- {} ({:.2})", plain(&it.method.to_string()), it.similarity)).join("\n");

@@ -18,8 +18,8 @@ use crate::git::remote::Remote;
 use crate::git::{Reader, Source, SourceKind, Unreadable, is_java};
 use crate::java::syntax::{Kind, Node};
 use crate::java::{Extracted, Extractor};
-use crate::pipeline::{FileFilter, Pipeline, is_url};
-use crate::store::{Head, SourceState};
+use crate::pipeline::{FileFilter, is_url};
+use crate::store::{Head, Reading, SourceState};
 
 /// Methods with fewer tokens than this are too alike for an equal body to prove a rename.
 const MIN_RENAME_TOKENS: usize = 12;
@@ -93,7 +93,7 @@ pub struct Diff {
 pub(super) struct Comparer {
     pub source: Source,
     repo: Text,
-    pipeline: Pipeline,
+    reading: Reading,
     filter: FileFilter,
 }
 
@@ -157,11 +157,11 @@ impl Snapshot {
     }
 
     pub(super) fn comparer(&self, state: &SourceState) -> Result<Comparer> {
-        let (source, pipeline) = (self.locate(state, false)?, self.pipeline()?);
+        let (source, reading) = (self.locate(state, false)?, self.manifest.reading.clone());
         if source.kind == SourceKind::Folder {
             return Err(Error::new(format!("{} is a plain folder, and has no history", state.name)));
         }
-        Ok(Comparer { source, repo: state.name.clone(), filter: pipeline.files.filter()?, pipeline })
+        Ok(Comparer { source, repo: state.name.clone(), filter: reading.files.filter()?, reading })
     }
 }
 
@@ -171,7 +171,7 @@ impl Comparer {
         let java: Vec<_> = java.into_iter().filter(|(path, _)| self.filter.allows(path)).collect();
         let read = |files: &[(&Text, &[Option<Text>; 2])]| {
             let (mut reader, mut extractor) =
-                (self.source.reader()?, Extractor::new(self.pipeline.files.encoding.0, self.pipeline.limits));
+                (self.source.reader()?, Extractor::new(self.reading.files.encoding.0, self.reading.limits));
             let mut side = |path, blob: &Option<Text>| {
                 blob.as_ref().map(|blob| self.side(&mut reader, &mut extractor, path, blob)).transpose()
             };
@@ -196,7 +196,7 @@ impl Comparer {
     }
 
     fn side(&self, reader: &mut Reader, extractor: &mut Extractor, path: &Text, blob: &str) -> Result<Side> {
-        let bytes = match reader.read(path, blob, self.pipeline.limits.file_bytes.0) {
+        let bytes = match reader.read(path, blob, self.reading.limits.file_bytes.0) {
             Ok(bytes) => bytes,
             Err(Unreadable::Failed(error)) => return Err(error),
             Err(Unreadable::Missing | Unreadable::Forbidden) => {

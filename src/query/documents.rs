@@ -35,7 +35,7 @@ impl Snapshot {
 
     pub(super) fn search_index(&self, previous: &Segments, progress: &dyn Progress) -> Result<(Index, Segments)> {
         let folder = format!("search-{}", self.head.name().unwrap_or("default"));
-        let key = |shard: &Shard| fingerprint(&(&shard.tables, self.search_embedding(), self.network_name(None).ok()));
+        let key = |shard: &Shard| fingerprint(&(&shard.tables, self.search_embedding(), self.main_network()));
         let shards = self.shards().into_iter().filter(|it| it.table::<MethodRow>().is_some());
         let mut missing: FxHashMap<u64, &Shard> = shards.map(|shard| (key(shard), shard)).collect();
         let size = |shard: &Shard| shard.table::<MethodRow>().map_or(0, |it| it.rows as usize);
@@ -147,8 +147,7 @@ impl Snapshot {
         for row in self.search_embedding().map(|name| self.vectors(shard, name)).transpose()?.into_iter().flatten() {
             methods[positions[&row.method_id]].vector = row.vector;
         }
-        let activations =
-            self.network_name(None).ok().and_then(|name| shard.tables.get(&part_of::<ActivationRow>(name)));
+        let activations = self.main_network().and_then(|name| shard.tables.get(&part_of::<ActivationRow>(name)));
         let mut ids = FxHashMap::<_, Text>::default();
         for rows in store
             .read_columns::<ActivationRow>(activations, &ActivationRow::VALUES[..3])?

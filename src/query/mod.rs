@@ -121,7 +121,7 @@ fn choose<'n>(
     usual: &str,
 ) -> Result<&'n str> {
     let names: Vec<&str> = names.map(String::as_str).collect();
-    let choices = || format!("give --{kind} one of: {}", names.iter().join(", "));
+    let choices = || format!("set the {kind} to one of: {}", names.iter().join(", "));
     match (names.iter().find(|name| **name == wanted.unwrap_or(usual)), wanted, &names[..]) {
         (Some(name), ..) | (_, None, [name]) => Ok(name),
         (.., []) => Err(Error::new(format!("this index has no {kind} yet"))

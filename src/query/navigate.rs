@@ -143,20 +143,19 @@ impl Workspace {
         Ok(mentions.sorted().dedup().map(|(file, line)| Mention { file, line, name: method.name.clone() }).collect())
     }
 
-    pub fn hover(&self, method: Method) -> Result<Hover> {
+    /// A large index has similar methods only with a `searcher`.
+    pub fn hover(&self, method: Method, searcher: Option<&super::Searcher>) -> Result<Hover> {
         let (snapshot, shard) = (&self.snapshot, method.file().and_then(|file| self.snapshot.manifest.shard_of(&file)));
         let docs = snapshot.rows::<MethodRow>(shard, &["method_id", "doc"])?;
         let indexed = docs.iter().find(|row| Some(row.method_id) == method.method_id);
         let tags = snapshot.rows::<TagRow>(shard, TagRow::COLUMNS)?;
-        let embedding = indexed.and(
-            snapshot.embedding_name(None).ok().or(snapshot
-                .manifest
-                .models
-                .embeddings
-                .keys()
-                .next()
-                .map(String::as_str)),
-        );
+        let similar = match (indexed.and(snapshot.search_embedding()), searcher) {
+            (Some(_), Some(searcher)) if searcher.record(&method).is_some() => {
+                searcher.similar(&method, None, SIMILAR_METHODS)?
+            }
+            (Some(name), _) if snapshot.is_quick_to_scan() => snapshot.similar(&method, Some(name), SIMILAR_METHODS)?,
+            _ => Vec::new(),
+        };
         Ok(Hover {
             doc: indexed.and_then(|row| row.doc.clone()),
             tags: tags
@@ -164,10 +163,7 @@ impl Workspace {
                 .filter(|row| Some(row.method_id) == method.method_id)
                 .map(|row| row.tag.clone())
                 .collect(),
-            similar: embedding
-                .map(|name| snapshot.similar(&method, Some(name), SIMILAR_METHODS))
-                .transpose()?
-                .unwrap_or_default(),
+            similar,
             method,
         })
     }

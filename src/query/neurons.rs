@@ -80,6 +80,11 @@ impl Snapshot {
         super::choose("network", self.manifest.models.networks.keys(), name, "sparse")
     }
 
+    /// For where none can be named: `sparse`, or else the first.
+    pub fn main_network(&self) -> Option<&str> {
+        self.network_name(None).ok().or(self.manifest.models.networks.keys().next().map(String::as_str))
+    }
+
     /// In order of layer and number.
     pub fn neurons(&self, network: &str) -> Result<Vec<Neuron>> {
         let rows = self.store.read::<NeuronRow>(self.manifest.runs::<NeuronRow>().first())?;

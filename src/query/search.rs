@@ -118,7 +118,7 @@ impl Searcher {
             known.map_or_else(|| snapshot.store.embedding(name, stored), Ok)
         };
         let embedding = snapshot.search_embedding().map(load).transpose()?;
-        let neurons = snapshot.network_name(None).map_or(Ok(Vec::new()), |network| snapshot.neurons(network))?;
+        let neurons = snapshot.main_network().map_or(Ok(Vec::new()), |network| snapshot.neurons(network))?;
         let named = neurons.iter().filter_map(|neuron| Some((neuron.name.as_ref()?, Text::from(neuron.id()))));
         let mut neurons_by_stem = FxHashMap::<_, Vec<_>>::default();
         for (name, id) in named {
@@ -143,7 +143,7 @@ impl Searcher {
         };
         Ok(Page {
             results: hits.into_iter().map(describe).collect(),
-            next_offset: has_more.then_some(window.offset + window.limit),
+            next_offset: (has_more && window.limit > 0).then_some(window.offset + window.limit),
         })
     }
 

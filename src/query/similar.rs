@@ -30,6 +30,11 @@ impl Snapshot {
         self.store.read_columns(shard.tables.get(&part_of::<EmbeddingRow>(embedding)), &["method_id", "vector"])
     }
 
+    /// Whether [`Self::similar`] takes no more than some tens of milliseconds.
+    pub fn is_quick_to_scan(&self) -> bool {
+        self.manifest.row_count::<crate::store::tables::MethodRow>() <= 10_000
+    }
+
     /// Nearest first, without the method itself.
     pub fn similar(&self, method: &Method, embedding: Option<&str>, limit: usize) -> Result<Vec<Similar>> {
         let embedding = self.embedding_name(embedding)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,17 +12,16 @@ use crate::error::{Error, IoContext, Result};
 use crate::facts::outline::ImportKind;
 use crate::facts::{FilePath, MethodId, Text, qualifier};
 use crate::java::{Extractor, decode};
-use crate::pipeline::Pipeline;
 use crate::project::{Libraries, Project, SourceRoot};
 use crate::resolve::{Sources, Unit, World};
-use crate::store::Declarations;
-use crate::store::tables::{FileRow, MethodRow};
+use crate::store::tables::{EXCLUDED, FileRow, MethodRow};
+use crate::store::{Declarations, Reading};
 
 pub struct Workspace {
     pub snapshot: Arc<Snapshot>,
     project: Project,
     libraries: Arc<Libraries>,
-    pipeline: Pipeline,
+    reading: Reading,
 }
 
 /// What is worth reading about a suggestion, but takes a moment to fetch.
@@ -62,15 +62,15 @@ impl Workspace {
         let project =
             snapshot.manifest.project.as_ref().map(|it| snapshot.store.project(it)).transpose()?.unwrap_or_default();
         let libraries = previous.map(|it| it.libraries.clone()).unwrap_or_default();
-        Ok(Self { pipeline: snapshot.pipeline()?, snapshot, project, libraries })
+        Ok(Self { reading: snapshot.manifest.reading.clone(), snapshot, project, libraries })
     }
 
     pub fn extractor(&self) -> Extractor {
-        Extractor::new(self.pipeline.files.encoding.0, self.pipeline.limits)
+        Extractor::new(self.reading.files.encoding.0, self.reading.limits)
     }
 
     pub(super) fn check_size(&self, file: &FilePath, text: &str) -> Result<()> {
-        match self.pipeline.limits.file_bytes.0 {
+        match self.reading.limits.file_bytes.0 {
             limit if text.len() > limit => Err(Error::new(format!("{} is over the limit of {limit} bytes", file.path))),
             _ => Ok(()),
         }
@@ -99,13 +99,22 @@ impl Workspace {
 
     /// The indexed file that a path means, or else a new file of that path.
     pub fn file(&self, path: &str) -> Result<FilePath> {
-        if let [only] = &self.snapshot.files_named(path)?[..] {
+        let named = self.snapshot.files_named(path)?;
+        if let [only] = &named[..] {
             return Ok(only.clone());
         }
         let sources = &self.snapshot.manifest.sources;
         let absolute = std::path::absolute(path).unwrap_or_default();
         let inside =
             sources.iter().find_map(|it| Some((it, absolute.strip_prefix(self.root(&it.name)?).ok()?.to_str()?)));
+        if !named.is_empty()
+            && inside.is_none_or(|(_, within)| named.iter().all(|file| file.path != within))
+            && std::path::Path::new(path).is_relative()
+        {
+            let choices = named.iter().take(10).map(|file| format!("{}/{}", file.repo, file.path)).join(", ");
+            return Err(Error::new(format!("{path} could be any of {} files", named.len()))
+                .hint(format!("give one of: {choices}")));
+        }
         let (source, path) = inside.map_or((sources.first(), path), |(source, path)| (Some(source), path));
         Ok(FilePath::new(source.map_or("", |it| &it.name), path))
     }
@@ -120,7 +129,7 @@ impl Workspace {
     /// A file's text: from the disk if it is there, and otherwise as it was indexed.
     pub fn text(&self, path: &str) -> Result<String> {
         if std::path::Path::new(path).exists() {
-            return Ok(decode(&std::fs::read(path).doing("read", path.as_ref())?, self.pipeline.files.encoding.0).0);
+            return Ok(decode(&std::fs::read(path).doing("read", path.as_ref())?, self.reading.files.encoding.0).0);
         }
         let not_found = || {
             Error::new(format!("{path} is neither a file here nor one file of the index"))
@@ -129,15 +138,19 @@ impl Workspace {
         self.indexed_text(&self.file(path)?)?.ok_or_else(not_found)
     }
 
-    /// `None` if the file is not in the index, or its source no longer has that content.
+    /// `None` if the file is not in the index, is left out of it, or its source no longer has that content.
     pub fn indexed_text(&self, file: &FilePath) -> Result<Option<String>> {
         let snapshot = &self.snapshot;
-        let rows = snapshot.rows::<FileRow>(snapshot.manifest.shard_of(file), &["path", "blob"])?;
-        let Some(row) = rows.iter().find(|row| row.path == file.path) else { return Ok(None) };
+        let rows = snapshot.rows::<FileRow>(snapshot.manifest.shard_of(file), &["path", "blob", "problem"])?;
+        let is_excluded = |row: &FileRow| row.problem.as_ref().is_some_and(|it| it.starts_with(EXCLUDED));
+        let Some(row) = rows.iter().find(|row| row.path == file.path && !is_excluded(row)) else { return Ok(None) };
         let source = snapshot.source(Some(&file.repo))?;
-        let bytes =
-            snapshot.locate(source, source.version.on_disk.is_some())?.reader()?.read(&row.path, &row.blob, 1 << 30);
-        Ok(bytes.ok().map(|bytes| decode(&bytes, self.pipeline.files.encoding.0).0))
+        let bytes = snapshot.locate(source, source.version.on_disk.is_some())?.reader()?.read(
+            &row.path,
+            &row.blob,
+            self.reading.limits.file_bytes.0,
+        );
+        Ok(bytes.ok().map(|bytes| decode(&bytes, self.reading.files.encoding.0).0))
     }
 
     pub fn details(&self, suggestion: &Suggestion) -> Result<Details> {

@@ -150,6 +150,16 @@ impl Builder {
         {
             all.iter().for_each(|term| push(&mut terms.text, field, &[term]));
         }
+        let around = |at: usize| {
+            let is_gap = |c: char| !c.is_alphanumeric();
+            record.source[..at].rsplit(is_gap).take(1).chain(record.source[at + 1..].split(is_gap).take(1))
+        };
+        let beside_underscores = memchr::memchr_iter(b'_', record.source.as_bytes()).flat_map(around);
+        for run in beside_underscores.chain(record.doc.as_deref()).flat_map(words::plain_runs) {
+            let start = terms.text.len();
+            push(&mut terms.text, Field::Run, &[run]);
+            terms.text[start..].make_ascii_lowercase();
+        }
         add_document(&mut self.postings, &terms.text);
         terms.text.clear();
 

@@ -1,6 +1,5 @@
 //! Which methods a query's conditions allow.
 
-use globset::GlobBuilder;
 use itertools::Itertools;
 
 use super::query::Condition;
@@ -44,14 +43,26 @@ impl Part {
         match condition {
             Condition::Repo(name) => mark_types(&|_, file| file.repo == name),
             Condition::Test(is_test) => mark_types(&|_, file| file.is_test == *is_test),
-            Condition::Path(pattern) => match glob(&format!("*{pattern}*")).filter(|_| pattern.contains('*')) {
-                Some(glob) => mark_types(&|_, file| glob.is_match(&*file.path)),
-                None => mark_types(&|_, file| file.path.contains(pattern.as_str())),
-            },
+            Condition::Path(pattern) => {
+                let anywhere = format!("*{pattern}*");
+                mark_types(&|_, file| fits(&anywhere, &file.path));
+            }
             Condition::Type(pattern) => {
-                let pattern = pattern.replace('$', ".");
-                let glob = glob(&format!("{{*.,}}{pattern}{{.*,}}"));
-                mark_types(&|ty, _| glob.as_ref().is_some_and(|glob| glob.is_match(ty.name.replace('$', "."))));
+                let own = pattern.replace('$', ".").to_lowercase();
+                let qualified = format!("*.{own}");
+                mark_types(&|ty, _| {
+                    let mut outwards = ty.name.match_indices('$').map(|(at, _)| &ty.name[..at]).chain([&*ty.name]);
+                    outwards.any(|name| {
+                        let name = name.replace('$', ".").to_lowercase();
+                        // `Buf*` should not match the package in `buffer.Pool`.
+                        let simple = name.rsplit('.').next().unwrap_or_default();
+                        if own.contains('.') {
+                            fits(&own, &name) || fits(&qualified, &name)
+                        } else {
+                            fits(&own, simple)
+                        }
+                    })
+                });
             }
             Condition::Calls(callee) => mark_term(holds, Field::Call, &call_term(callee)),
             Condition::Tag(tag) => mark_term(holds, Field::Tag, tag),
@@ -62,14 +73,10 @@ impl Part {
             Condition::Phrase(phrase) => {
                 // In lower case its identifiers no longer show their humps, so each may be a stem or a whole.
                 holds.fill(true);
-                for identifier in
-                    words::identifiers(phrase).filter(|it| it.bytes().all(|byte| byte.is_ascii_alphabetic()))
-                {
+                for run in words::plain_runs(phrase) {
                     let mut has_it = vec![false; holds.len()];
-                    [Field::Body, Field::Doc]
-                        .into_iter()
-                        .for_each(|it| mark_term(&mut has_it, it, &words::stem(identifier)));
-                    mark_term(&mut has_it, Field::WholeWord, &words::whole(identifier));
+                    mark_term(&mut has_it, Field::Body, &words::stem(run));
+                    [Field::WholeWord, Field::Run].into_iter().for_each(|field| mark_term(&mut has_it, field, run));
                     holds.iter_mut().zip(has_it).for_each(|(holds, has_it)| *holds &= has_it);
                 }
             }
@@ -77,12 +84,12 @@ impl Part {
     }
 }
 
-fn glob(pattern: &str) -> Option<globset::GlobMatcher> {
-    let glob = GlobBuilder::new(&pattern.replace("**", "*").replace("**", "*"))
-        .empty_alternates(true)
-        .case_insensitive(true)
-        .build();
-    glob.ok().map(|glob| glob.compile_matcher())
+/// `*` stands for anything, and every other character for itself.
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
+    let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    between.and_then(|text| middle.split('*').try_fold(text, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
 }
 
 /// `java.util.Map#put(K, V)` is indexed as `Map.put`.
@@ -97,8 +104,10 @@ pub(super) fn has_phrases(record: &Record, conditions: Conditions) -> bool {
     let is_in = |phrase: &str, text: &str| {
         let joins =
             |left: &str, right: &str| left.ends_with(char::is_alphanumeric) && right.starts_with(char::is_alphanumeric);
-        text.match_indices(phrase)
-            .any(|(at, _)| !joins(&text[..at], phrase) && !joins(phrase, &text[at + phrase.len()..]))
+        // Matches may overlap, and the first may be the one that is inside a word.
+        let next = |from: usize| Some(from + text.get(from..)?.find(phrase)?);
+        let mut starts = std::iter::successors(next(0), |&at| next(text.ceil_char_boundary(at + 1)));
+        starts.any(|at| !joins(&text[..at], phrase) && !joins(phrase, &text[at + phrase.len()..]))
     };
     conditions.iter().all(|(condition, is_wanted)| match condition {
         Condition::Phrase(phrase) => texts.iter().any(|text| is_in(phrase, text)) == *is_wanted,

@@ -118,9 +118,13 @@ impl Index {
         if !intent.is_action {
             self.add_type_use(&pool, &mut signals);
         }
+        // The fewer of the words that the code has, the more rests on an encoder.
+        let reliance =
+            1.0 + 4.0 * matches.rarities.iter().filter(|&&it| it == 0.0).count() as f32 / words.len().max(1) as f32;
         for (candidate, signals) in pool.iter_mut().zip(&mut signals) {
             let cosine = probe.as_ref().map_or(0.0, |probe| self.cosine(probe, candidate.place));
-            *(if request.is_encoded { &mut signals.encoder } else { &mut signals.vector }) = cosine;
+            (signals.encoder, signals.vector) =
+                if request.is_encoded { (reliance * cosine, 0.0) } else { (0.0, cosine) };
             candidate.score = signals.score(intent);
         }
         let order = self.spread(&mut pool, intent, wanted);

@@ -13,6 +13,13 @@ pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| (1..=MAX_IDENTIFIER_BYTES).contains(&it.len()))
 }
 
+/// The runs of letters and digits that are all plain letters, which are the ones that a phrase is looked up by.
+pub fn plain_runs(text: &str) -> impl Iterator<Item = &str> {
+    let is_plain =
+        |run: &&str| (1..=MAX_IDENTIFIER_BYTES).contains(&run.len()) && run.bytes().all(|it| it.is_ascii_alphabetic());
+    text.split(|c: char| !c.is_alphanumeric()).filter(is_plain)
+}
+
 /// The words of `parseHTTP2Header`: `parse`, `HTTP`, `2` and `Header`.
 pub fn parts(mut identifier: &str) -> impl Iterator<Item = &str> {
     let runs = std::iter::from_fn(move || {

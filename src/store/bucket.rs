@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
@@ -27,6 +26,7 @@ use crate::runtime::patience;
 const CONCURRENT_UPLOADS: usize = 16;
 /// The most keys in one reply to a listing, or in one request to delete.
 const PAGE: usize = 1000;
+const LARGE_UPLOAD_BYTES: usize = 2 << 20;
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
     tokio::runtime::Builder::new_multi_thread()
@@ -51,7 +51,7 @@ pub struct Bucket {
     /// `s3://bucket/prefix`.
     pub url: String,
     /// An error if the address or the environment is wrong.
-    client: Result<(Arc<dyn ObjectStore>, Key)>,
+    client: Result<([Arc<dyn ObjectStore>; 2], Key)>,
     /// The last version seen of each file that changes.
     seen: Mutex<HashMap<String, Tagged>>,
     uploads: Mutex<Vec<JoinHandle<Result<()>>>>,
@@ -78,6 +78,17 @@ impl Bucket {
 
     pub fn read_range(&self, name: &str, range: Range<u64>) -> Result<Option<Bytes>> {
         Ok(self.get(name, GetOptions { range: Some(range.into()), ..GetOptions::default() })?.map(|(_, bytes)| bytes))
+    }
+
+    /// The names of the files and folders directly under the prefix.
+    pub fn top_level(&self) -> Result<Vec<String>> {
+        let (client, prefix) = self.key("", 0)?;
+        let found = RUNTIME
+            .block_on(client.list_with_delimiter(Some(&prefix)))
+            .map_err(|it| failed("list", self.url.as_ref(), &it))?;
+        let keys =
+            found.objects.into_iter().map(|it| it.location).chain(found.common_prefixes).filter(|key| *key != prefix);
+        Ok(keys.filter_map(|key| key.filename().map(String::from)).collect())
     }
 
     /// Downloads the file only if it is not the version that was last seen.
@@ -153,9 +164,12 @@ impl Bucket {
 
     /// Counts one request.
     fn key(&self, name: &str, bytes_up: usize) -> Result<(Arc<dyn ObjectStore>, Key)> {
-        let ((client, prefix), mut traffic) = (self.client.clone()?, self.traffic.lock());
+        let ((clients, prefix), mut traffic) = (self.client.clone()?, self.traffic.lock());
         (traffic.requests, traffic.bytes_up) = (traffic.requests + 1, traffic.bytes_up + bytes_up as u64);
-        Ok((client, Key::parse(format!("{prefix}/{name}")).map_err(Error::new)?))
+        Ok((
+            clients[usize::from(bytes_up > LARGE_UPLOAD_BYTES)].clone(),
+            Key::parse(format!("{prefix}/{name}")).map_err(Error::new)?,
+        ))
     }
 }
 
@@ -182,12 +196,12 @@ impl Medium for Bucket {
         let found = RUNTIME.block_on(client.list(Some(&key)).try_collect::<Vec<_>>());
         let found = found.map_err(|it| failed("list", &self.place(folder), &it))?;
         self.traffic.lock().requests += (found.len() / PAGE) as u64;
-        let describe = |it: object_store::ObjectMeta| Listed {
-            name: it.location.as_ref()[key.as_ref().len() + 1..].into(),
-            bytes: it.size,
-            modified: it.last_modified.into(),
+        // Some tools mark a folder with a key of its own name.
+        let describe = |it: object_store::ObjectMeta| {
+            let name = it.location.as_ref().get(key.as_ref().len() + 1..)?.into();
+            Some(Listed { name, bytes: it.size, modified: it.last_modified.into() })
         };
-        Ok(found.into_iter().map(describe).collect())
+        Ok(found.into_iter().filter_map(describe).collect())
     }
 
     fn remove(&self, names: &[String]) -> Result<()> {
@@ -201,23 +215,24 @@ impl Medium for Bucket {
     }
 }
 
-fn connect(inside: &str) -> Result<(Arc<dyn ObjectStore>, Key), Failure> {
+/// The first client gives up on a silent server. The second cannot, since it would also give up on a long upload.
+fn connect(inside: &str) -> Result<([Arc<dyn ObjectStore>; 2], Key), Failure> {
     // It fails only if it has been done.
     let _ = crate::runtime::tls_provider().install_default();
     let (bucket, prefix) = inside.split_once('/').unwrap_or((inside, ""));
-    let backoff = BackoffConfig { max_backoff: Duration::from_secs(3), ..BackoffConfig::default() };
-    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
-    builder = builder.with_retry(RetryConfig { backoff, max_retries: 8, retry_timeout: patience() });
-    let endpoint = builder.get_config_value(&AmazonS3ConfigKey::Endpoint);
-    // An upload's reply only starts once it is all sent, and a model may be large.
-    let limits = [(ClientConfigKey::ReadTimeout, 3 * patience()), (ClientConfigKey::Timeout, 30 * patience())];
-    for (key, limit) in limits {
-        builder = builder.with_config(AmazonS3ConfigKey::Client(key), format!("{}ms", limit.as_millis()));
-    }
-    if endpoint.is_some_and(|it| it.starts_with("http://")) {
+    let backoff = BackoffConfig { max_backoff: patience() / 8, init_backoff: patience() / 200, base: 2.0 };
+    let retry = RetryConfig { backoff, max_retries: usize::MAX, retry_timeout: patience() };
+    let limit = |builder: AmazonS3Builder, key, patiences: u32| {
+        builder.with_config(AmazonS3ConfigKey::Client(key), format!("{}ms", (patiences * patience()).as_millis()))
+    };
+    let mut builder =
+        limit(AmazonS3Builder::from_env(), ClientConfigKey::Timeout, 90).with_bucket_name(bucket).with_retry(retry);
+    let mut endpoints = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint].into_iter();
+    if endpoints.find_map(|key| builder.get_config_value(&key)).is_some_and(|it| it.starts_with("http://")) {
         builder = builder.with_allow_http(true);
     }
-    Ok((Arc::new(builder.build()?), Key::parse(prefix)?))
+    let impatient = limit(builder.clone(), ClientConfigKey::ReadTimeout, 3).build()?;
+    Ok(([Arc::new(impatient), Arc::new(builder.build()?)], Key::parse(prefix)?))
 }
 
 fn join(uploads: Vec<JoinHandle<Result<()>>>) -> Result<()> {

@@ -19,14 +19,15 @@ use crate::error::{Error, IoContext, Result};
 use crate::pipeline::Retention;
 
 impl Writer {
-    /// Makes `next` the head's snapshot in place of `previous`.
+    /// Makes `next` the head's snapshot in place of `previous`. An error after the commit point is returned as a
+    /// value, since the next run does that work again.
     pub fn publish(
         &self,
         head: &Head,
         next: &mut Manifest,
         previous: Option<&Manifest>,
         retention: Retention,
-    ) -> Result<()> {
+    ) -> Result<Option<Error>> {
         (next.format, next.snapshot) = (FORMAT, previous.map_or(0, |previous| previous.snapshot) + 1);
         next.home = self.bucket.is_none().then(|| self.dir().to_owned().into());
         self.add_placeholders(next)?;
@@ -37,18 +38,22 @@ impl Writer {
             next.garbage = Garbage { swept_at: now_millis(), bytes_since: 0 };
         }
 
-        let files = [serde_json::to_vec(next).map_err(Error::new)?, self.views(next, None)?.into_bytes()];
-        match &self.bucket {
-            Some(bucket) => self.commit_to_bucket(bucket, head, files, previous)?,
-            None => self.commit_to_disk(head, files, previous.is_none())?,
-        }
+        let (manifest, views) = (serde_json::to_vec(next).map_err(Error::new)?, self.views(next, None)?.into_bytes());
+        let viewed = match &self.bucket {
+            Some(bucket) => {
+                self.commit_to_bucket(bucket, head, manifest, previous)?;
+                bucket.write(&head.file(views::FILE), views.into())
+            }
+            None => Ok(self.commit_to_disk(head, [manifest, views], previous.is_none())?),
+        };
         self.forget_unpublished();
-        if should_sweep {
-            // Readers may be in the middle of a query on the snapshot just replaced.
-            self.sweep(retention, previous.filter(|_| retention.minutes > 0))?;
+        let sweep = || {
             self.trim_copies(next);
-        }
-        Ok(())
+            // Readers may be in the middle of a query on the snapshot just replaced.
+            self.sweep(retention, previous.filter(|_| retention.minutes > 0))
+                .map_err(|error| error.about("old files remain"))
+        };
+        Ok(viewed.and_then(|()| should_sweep.then(sweep).transpose()).err())
     }
 
     fn commit_to_disk(&self, head: &Head, [manifest, views]: [Vec<u8>; 2], is_first: bool) -> Result<()> {
@@ -69,7 +74,7 @@ impl Writer {
         &self,
         bucket: &Bucket,
         head: &Head,
-        [manifest, views]: [Vec<u8>; 2],
+        manifest: Vec<u8>,
         previous: Option<&Manifest>,
     ) -> Result<()> {
         #[derive(Deserialize, PartialEq)]
@@ -92,7 +97,7 @@ impl Writer {
             ))
             .hint("run again to go on from its snapshot"));
         }
-        bucket.write(&head.file(views::FILE), views.into())
+        Ok(())
     }
 
     /// Makes the commit of a writer that was taken over fail, should it wake up in the middle of it.
@@ -116,7 +121,7 @@ impl Writer {
         let mut next = current.clone();
         *next.runs_mut::<HistoryRow>() =
             rows.chunks(1 << 18).filter_map(|rows| self.write(rows).transpose()).collect::<Result<_>>()?;
-        self.publish(head, &mut next, Some(current), retention).map(|()| next.snapshot)
+        self.publish(head, &mut next, Some(current), retention).map(|_| next.snapshot)
     }
 
     /// Rewrites the views if the index has moved, or a crash left them behind the manifest.

@@ -22,7 +22,7 @@ const SWEEP_INTERVAL_MILLIS: i64 = 60_000;
 /// A sweep leaves this fraction of the cap free, and the next comes before that is used up.
 const HEADROOM: u64 = 8;
 /// In a bucket, when each unnamed file was first found so.
-const RETIRED: &str = "retired.json";
+pub(super) const RETIRED: &str = "retired.json";
 /// The lock is confirmed before each so many files are removed.
 const REMOVALS_AT_ONCE: usize = 1000;
 
@@ -110,14 +110,15 @@ impl Writer {
         let live: HashSet<&str> =
             manifests.iter().chain(spared).flat_map(Manifest::objects).map(|object| object.name.as_str()).collect();
         let mut files = self.medium().list(POOL)?;
-        files.retain(|file| !live.contains(&*file.name));
+        files
+            .retain(|file| !live.contains(&*file.name) && is_hash(file.name.split('.').next().unwrap_or_default(), 32));
         self.bucket.iter().try_for_each(|bucket| date_retirements(&**bucket, &mut files))?;
         files.sort_unstable_by(|a, b| (a.modified, &a.name).cmp(&(b.modified, &b.name)));
 
         let mut swept = Swept { retained_bytes: files.iter().map(|file| file.bytes).sum(), ..Swept::default() };
         let (room, life) = (cap(retention) - cap(retention) / HEADROOM, Duration::from_mins(retention.minutes.into()));
-        let mut doomed: Vec<_> =
-            self.medium().list(RECEIPTS)?.iter().map(|it| format!("{RECEIPTS}/{}", it.name)).collect();
+        let receipts = self.medium().list(RECEIPTS)?.into_iter().filter(|it| is_hash(&it.name, 16));
+        let mut doomed: Vec<_> = receipts.map(|it| format!("{RECEIPTS}/{}", it.name)).collect();
         for Listed { name, bytes, modified } in files {
             if modified.elapsed().unwrap_or_default() < life && swept.retained_bytes <= room {
                 break;
@@ -131,6 +132,11 @@ impl Writer {
             .try_for_each(|names| self.confirm_lock().and_then(|()| self.medium().remove(names)))?;
         Ok(swept)
     }
+}
+
+/// A file of any other name is not dendra's to remove.
+fn is_hash(name: &str, digits: usize) -> bool {
+    name.len() == digits && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Gives each unnamed file the time that a sweep first found it so, unless it has been uploaded again since.

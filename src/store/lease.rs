@@ -95,7 +95,7 @@ impl Held {
         }
         *claim = None;
         Err(Error::new(format!("another writer took over {} while this one was stopped or cut off", self.bucket.url))
-            .hint("nothing was published by this run; run again once the other has finished"))
+            .hint("run again once the other has finished"))
     }
 }
 

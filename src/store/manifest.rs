@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::facts::{FilePath, Text};
 use crate::git::{Listing, Submodule};
 use crate::neurons::tags::Fit;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Files, Limits, Pipeline};
 
 /// Raised by any change that an older release would misread.
 pub const FORMAT: u32 = 1;
@@ -29,6 +29,8 @@ pub struct Manifest {
     pub settings: Settings,
     /// A hash of all that a file's own rows depend on besides the file. When it changes, nothing is reused.
     pub recipe: u64,
+    /// From the pipeline, whose file a reader on another machine may not have.
+    pub reading: Reading,
     pub sources: Vec<SourceState>,
     pub models: Models,
     /// Those that the pipeline no longer names, kept so that naming them again renumbers nothing.
@@ -45,6 +47,13 @@ pub struct Manifest {
     /// An empty file for each view that would otherwise have none.
     pub placeholders: BTreeMap<Text, Object>,
     pub garbage: Garbage,
+}
+
+/// How the snapshot's files were read.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Reading {
+    pub files: Files,
+    pub limits: Limits,
 }
 
 /// What a run was asked to do, kept so that a bare `dendra index` can repeat it.

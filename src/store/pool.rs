@@ -48,7 +48,7 @@ impl Store {
 
     pub(super) fn checked(&self, object: &Object, medium: &dyn Medium) -> Result<Bytes> {
         let bytes = medium.read(&object.file())?.ok_or_else(|| self.missing(object))?;
-        match object.name.starts_with(&content_name(&bytes)) {
+        match object.name.starts_with(&content_name(&bytes)) && object.bytes == bytes.len() as u64 {
             true => Ok(bytes),
             false => Err(Error::damaged(&self.path(object), "its content does not match its checksum")),
         }

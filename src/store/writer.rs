@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::disk::Disk;
 use super::lease::Lease;
 use super::parquet::Encoder;
-use super::{Object, POOL, RECEIPTS, Store, Table, content_name};
+use super::{HEADS, MANIFEST, Object, POOL, RECEIPTS, Store, Table, content_name};
 use crate::error::{Error, IoContext, Result};
 
 /// Holds the writer's lock, and marks the folder as an index.
@@ -52,10 +52,19 @@ impl Writer {
         let probe = Store::new(location, 0);
         let dir = if probe.bucket.is_some() { probe.dir() } else { location };
         std::fs::create_dir_all(dir).doing("create", dir)?;
-        // A volume's root has `lost+found`, and is otherwise empty.
-        let has_files = dir.read_dir().doing("read", dir)?.flatten().any(|entry| entry.file_name() != "lost+found");
-        if has_files && !dir.join(LOCK).exists() && probe.bucket.is_none() {
-            let cause = format!("{} has other files in it, and is not a dendra index", dir.display());
+        let is_foreign = match &probe.bucket {
+            Some(bucket) => {
+                let ours = [LOCK, POOL, RECEIPTS, HEADS, MANIFEST, super::views::FILE, super::gc::RETIRED];
+                bucket.top_level()?.iter().any(|name| !ours.contains(&name.as_str())) && probe.heads()?.is_empty()
+            }
+            // A volume's root has `lost+found`, and is otherwise empty.
+            None => {
+                dir.read_dir().doing("read", dir)?.flatten().any(|it| it.file_name() != "lost+found")
+                    && !dir.join(LOCK).exists()
+            }
+        };
+        if is_foreign {
+            let cause = format!("{} has other files in it, and is not a dendra index", location.display());
             return Err(Error::new(cause).hint("give --index a new or empty folder"));
         }
         let lock = Some(take_lock(&dir.join(LOCK), location)?);
@@ -120,6 +129,7 @@ impl Writer {
             self.remove_unless_named(names.lines().collect())?;
         }
         self.unsynced.lock().clear();
+        self.forget_stock();
         self.bucket.iter().for_each(|bucket| _ = bucket.finish_uploads());
         for path in scratch.read_dir().doing("read", &scratch)?.flatten().map(|entry| entry.path()) {
             if path.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) }
@@ -131,6 +141,11 @@ impl Writer {
     pub(super) fn forget_unpublished(&self) {
         // It is absent if nothing new was written.
         let _ = std::fs::remove_file(self.scratch_dir().join(UNPUBLISHED));
+        self.forget_stock();
+    }
+
+    /// What [`Self::take_stock`] found holds for one attempt at one snapshot, since a sweep may follow.
+    pub fn forget_stock(&self) {
         self.uploaded.lock().clear();
     }
 

@@ -10,8 +10,8 @@ use super::{WatchArgs, WeightsArgs};
 
 #[derive(Args)]
 #[command(after_help = "Filters: repo:NAME path:TEXT type:NAME calls:Type.method tag:NAME neuron:ID_OR_NAME \
-    complexity:>10 test:false\nA - before a filter or a phrase excludes it. Quote the whole query if it has one, \
-    a \"phrase\" or a >.")]
+    complexity:>10 test:false\nA - before a filter or a phrase excludes it. Quote the query if it has a \"phrase\" \
+    or a >, and put -- before one that starts with a -.")]
 pub struct SearchArgs {
     /// Words, identifiers, "exact phrases" and filters
     #[arg(required = true)]

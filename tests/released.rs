@@ -1,0 +1,51 @@
+//! What a release wrote must open in every later one. The files in `data/format-1` are never written again.
+//!
+//! There, `index` and `pack` were made from `shop` with `pipeline.toml`, and `index` has one tag.
+
+use std::process::Command;
+
+use crate::support::{Fixture, assert_has, duckdb, succeeded};
+
+fn released() -> Fixture {
+    let fixture = Fixture::empty();
+    let data = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/format-1/.");
+    succeeded(Command::new("cp").args(["-R", data]).arg(fixture.path("")).output().unwrap());
+    fixture
+}
+
+fn fingerprints(fixture: &Fixture) -> Vec<serde_json::Value> {
+    fixture.json(&["status"])["models"].as_array().unwrap().iter().map(|it| it["fingerprint"].clone()).collect()
+}
+
+#[test]
+fn an_index_of_format_1_answers_and_goes_on_with_its_models_and_tags() {
+    let fixture = released();
+    let counts = "SELECT count(*), (SELECT count(*) FROM embeddings), (SELECT count(*) FROM tags) FROM methods";
+    assert_eq!(duckdb(&(fixture.ok(&["views"]) + counts)), ["32|128|16"]);
+    assert_has(&fixture.ok(&["search", "tag:sorting page", "--limit", "1"]), &["sortPage"]);
+    assert_has(&fixture.ok(&["callers", "Collections.sort"]), &["Shelf3#sortPage30"]);
+
+    let models = fingerprints(&fixture);
+    fixture.commit("//- New.java\nclass New { void sortAll(java.util.List<String> all) { java.util.Collections.sort(all); all.add(\"\"); } }");
+    fixture.update(&["--pipeline", "pipeline.toml"]);
+    assert_eq!((fixture.value(counts), fingerprints(&fixture)), ("33|132|17".into(), models));
+    fixture.verify();
+}
+
+#[test]
+fn a_pack_of_format_1_gives_the_vectors_that_it_gave() {
+    let mut fixture = released();
+    let vectors = "SELECT unnest(vector) FROM (FROM embeddings ORDER BY embedding, method_id)";
+    let then = duckdb(&(fixture.ok(&["views"]) + vectors));
+    fixture.index = fixture.path("new");
+    fixture.commit("");
+    fixture.update(&["--pipeline", "pipeline.toml", "--models", "pack"]);
+    let (now, number) = (fixture.sql(vectors), |text: &String| text.parse::<f32>().unwrap());
+    // Another processor may round the last stored bit the other way.
+    let is_close = |(then, now): (f32, f32)| (then - now).abs() <= 1e-4 + then.abs() / 100.0;
+    assert!(
+        now.len() == then.len()
+            && now.len() > 1000
+            && then.iter().map(number).zip(now.iter().map(number)).all(is_close)
+    );
+}
