@@ -76,6 +76,8 @@ pub struct Cost {
 }
 
 pub fn measure(command: &mut Command) -> Cost {
+    // On Linux a child inherits this process's peak memory, so lower that to what is in use now.
+    let _ = std::fs::write("/proc/self/clear_refs", "5");
     let started = Instant::now();
     #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
     let child = command.stdout(Stdio::null()).spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));

@@ -33,7 +33,7 @@ struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Indexing, search, and every query through each interface, on each repository
+    /// `features` and `peers`, on each repository
     All {
         #[arg(required = true)]
         repositories: Vec<PathBuf>,
@@ -41,6 +41,15 @@ enum Command {
         #[arg(long, default_value_t = 3)]
         runs: usize,
     },
+    /// Indexing, search, and every query through each interface
+    Features {
+        repository: PathBuf,
+        /// Repetitions of the full runs
+        #[arg(long, default_value_t = 3)]
+        runs: usize,
+    },
+    /// Indexing beside CodeGraph, if it is on the PATH
+    Peers { repository: PathBuf },
     /// Two single-worker processes beside one
     Cluster {
         repository: PathBuf,
@@ -152,13 +161,18 @@ fn run(command: Option<Command>) {
         Some(Command::All { repositories, runs }) => {
             for repository in repositories {
                 println!("\n{}", repository.display());
-                speed::index(&repository, runs, 30, |scratch, index| {
-                    search::queries(&scratch.path(index));
-                    features::time_all(scratch, index);
-                });
-                features::beside_codegraph(&repository);
+                // Each has a process of its own, since a child's peak memory starts at its parent's.
+                for part in [&["features", "--runs", &runs.to_string()][..], &["peers"]] {
+                    let mut bench = std::process::Command::new(std::env::current_exe().unwrap());
+                    assert!(bench.args(part).arg(&repository).status().unwrap().success());
+                }
             }
         }
+        Some(Command::Features { repository, runs }) => speed::index(&repository, runs, 30, |scratch, index| {
+            search::queries(&scratch.path(index));
+            features::time_all(scratch, index);
+        }),
+        Some(Command::Peers { repository }) => features::beside_codegraph(&repository),
         Some(Command::Cluster { repository, runs }) => cluster::speed_up(&repository, runs),
         Some(Command::Agreement { repository, bucket, commits }) => cluster::agreement(&repository, &bucket, commits),
         Some(Command::Bucket { repository, bucket, commits }) => cluster::bucket_costs(&repository, &bucket, commits),

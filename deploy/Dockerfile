@@ -8,6 +8,7 @@ FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
 COPY bench bench
+COPY examples examples
 COPY pipelines pipelines
 COPY src src
 COPY tests/main.rs tests/

@@ -42,12 +42,12 @@ fn vectors_match_pythons_and_long_methods_are_read_in_windows() {
     assert_eq!(ours.len(), theirs.len());
     assert!(ours.iter().zip(theirs).all(|(ours, theirs)| (ours.parse::<f32>().unwrap() - theirs).abs() < 1e-4));
 
-    fixture.commit(SHOP);
+    fixture.commit(&format!("{SHOP}\n//- Link.java\nclass Link {{ void closeSocket() {{ socket.close(); }} }}"));
     fixture.update(&["--workers", "3"]);
     fixture.verify();
     assert_has(&fixture.ok(&["similar", "OrdersTest.saves", "--limit", "3"]), &["Orders#save("]);
     // No word of the query is in the code.
-    assert_eq!(fixture.json(&["search", "hang up the network connection"])["results"][0]["name"], "sendAll");
+    assert_eq!(fixture.json(&["search", "hang up the network connection"])["results"][0]["name"], "closeSocket");
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn every_operation_answers_as_the_command_line_does() {
     );
     assert_eq!(server.get(&format!("callers?method={id}"))["results"][0]["caller"]["name"], "maxConfigSize");
     assert_eq!(
-        server.get("callees?method=Net.maxConfigSize&depth=2&offset=2")["results"][0]["caller"]["name"],
+        server.get("callees?method=Net.maxConfigSize&depth=2&offset=3")["results"][0]["caller"]["name"],
         "parseHeaders"
     );
     assert_eq!(server.get(&format!("history?method={id}"))["results"][0]["change"], "added");

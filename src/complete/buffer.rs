@@ -134,7 +134,7 @@ impl Buffers {
         member: &Member,
         source: &str,
     ) -> Option<(Arc<Unit>, Code)> {
-        if member.body.is_some() {
+        if member.body.is_some() && !layout.is_in_anonymous_class(member) {
             let unit = self.declarations(file, layout);
             let headers: Vec<&str> = layout.around(member.class).map(|header| &text[header]).collect();
             let package = Some(&unit.outline.package).filter(|it| !it.is_empty()).map(|it| format!("package {it};"));

@@ -345,7 +345,7 @@ impl Reader {
         let run = |end: usize, tokens: usize, of: fn(&Seen) -> u32| {
             self.seen[end.saturating_sub(tokens)..end].iter().fold(tokens as u32, |all, seen| mix(all, of(seen)))
         };
-        let (text, shape): (fn(&Seen) -> u32, fn(&Seen) -> u32) = (|seen| seen.hash, |seen| seen.shape);
+        let [text, shape]: [fn(&Seen) -> u32; 2] = [|seen| seen.hash, |seen| seen.shape];
         let receiver =
             if is_qualified { run(end.saturating_sub(1), (end - start).saturating_sub(1).min(12), text) } else { 0 };
         let is_chained = is_qualified && self.back(2).hash == hash(")");

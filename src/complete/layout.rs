@@ -7,8 +7,7 @@ use super::lexer::{Class, token_at};
 #[derive(Default)]
 pub struct Layout {
     pub members: Vec<Member>,
-    /// The text of each class's header, with its `{`, and the class around it.
-    pub classes: Vec<(Range<usize>, Option<usize>)>,
+    classes: Vec<Body>,
     /// The file's declarations: its text without comments, and with every body empty.
     pub skeleton: String,
 }
@@ -22,6 +21,18 @@ pub struct Member {
     /// Its place in the skeleton.
     pub stub: Range<usize>,
     pub is_static: bool,
+}
+
+/// The body of a class. That of an enum's constant, or of an anonymous class in a field, counts too.
+struct Body {
+    /// With its `{`.
+    header: Range<usize>,
+    outer: Option<usize>,
+    /// For an anonymous class, the member that declares it, and whether that is static.
+    declarer: Option<usize>,
+    is_static_context: Option<bool>,
+    /// An enum's, until its first `;`.
+    is_among_constants: bool,
 }
 
 impl Layout {
@@ -46,8 +57,8 @@ impl Layout {
             layout.skeleton += token.text;
             let (mut body, mut end) = (None, token.end());
             match (std::mem::replace(&mut previous, token.text), token.text) {
-                (_, "{") if member.declares_class && member.parentheses == 0 => {
-                    layout.classes.push((member.start..at, class));
+                (before, "{") if member.parentheses == 0 && layout.opens_class(member, before, class) => {
+                    layout.enter(member, token.start, class);
                     (class, open) = (Some(layout.classes.len() - 1), None);
                     continue;
                 }
@@ -69,11 +80,10 @@ impl Layout {
                         layout.end(member, token.start, None, class);
                     }
                     is_balanced &= class.is_some();
-                    layout.skeleton.extend(class.map(|_| '}'));
-                    (class, open) = (class.and_then(|class| layout.classes[class].1), None);
+                    (class, open) = (class.and_then(|class| layout.leave(class)), None);
                     continue;
                 }
-                (_, ";") => {}
+                (_, ";") => class.into_iter().for_each(|class| layout.classes[class].is_among_constants = false),
                 (before, word) => {
                     member.note(before, word, || token_at(text, at).is_some_and(|next| next.is_name()));
                     continue;
@@ -83,18 +93,56 @@ impl Layout {
             open = None;
         }
         open.inspect(|member| layout.end(member, text.len(), None, class));
-        layout.skeleton.extend(layout.around(class).map(|_| '}').collect::<Vec<_>>());
-        (layout, is_balanced && class.is_none())
+        is_balanced &= class.is_none();
+        while let Some(unclosed) = class {
+            class = layout.leave(unclosed);
+        }
+        (layout, is_balanced)
+    }
+
+    fn opens_class(&self, open: &Open, before_brace: &str, class: Option<usize>) -> bool {
+        let is_constant = class.is_some_and(|class| self.classes[class].is_among_constants);
+        open.declares_class || is_constant || open.is_field && open.is_creation && before_brace == ")"
+    }
+
+    /// The skeleton ends with the brace that is at `brace` in the text.
+    fn enter(&mut self, open: &Open, brace: usize, outer: Option<usize>) {
+        let is_static_context = (!open.declares_class).then_some(open.is_static || !open.is_field);
+        // Calls can be written in an anonymous class's arguments, so its header is a member too.
+        let declarer = is_static_context.map(|_| self.members.len());
+        if declarer.is_some() {
+            self.end(open, brace, None, outer);
+        }
+        let header = open.start..brace + 1;
+        self.classes.push(Body { header, outer, declarer, is_static_context, is_among_constants: open.is_enum });
+    }
+
+    /// Returns the class around it.
+    fn leave(&mut self, class: usize) -> Option<usize> {
+        self.skeleton.push('}');
+        let Body { outer, declarer, .. } = self.classes[class];
+        declarer.into_iter().for_each(|member| self.members[member].stub.end = self.skeleton.len());
+        outer
     }
 
     fn end(&mut self, open: &Open, end: usize, body: Option<Range<usize>>, class: Option<usize>) {
         let stub = open.stub..self.skeleton.len();
-        self.members.push(Member { text: open.start..end, body, class, stub, is_static: open.is_static });
+        let outermost = self.bodies_around(class).filter_map(|body| body.is_static_context).last();
+        let is_static = outermost.unwrap_or(open.is_static);
+        self.members.push(Member { text: open.start..end, body, class, stub, is_static });
+    }
+
+    fn bodies_around(&self, class: Option<usize>) -> impl Iterator<Item = &Body> {
+        std::iter::successors(class, |&class| self.classes[class].outer).map(|class| &self.classes[class])
+    }
+
+    pub fn is_in_anonymous_class(&self, member: &Member) -> bool {
+        self.bodies_around(member.class).any(|body| body.is_static_context.is_some())
     }
 
     /// The header of a class, then those of the classes around it.
     pub fn around(&self, class: Option<usize>) -> impl Iterator<Item = Range<usize>> {
-        std::iter::successors(class, |&class| self.classes[class].1).map(|class| self.classes[class].0.clone())
+        self.bodies_around(class).map(|body| body.header.clone())
     }
 }
 
@@ -105,6 +153,9 @@ struct Open {
     stub: usize,
     parentheses: usize,
     declares_class: bool,
+    is_enum: bool,
+    /// `new` was seen outside all parentheses, and no `switch` since.
+    is_creation: bool,
     is_field: bool,
     is_static: bool,
 }
@@ -115,9 +166,11 @@ impl Open {
             "(" => self.parentheses += 1,
             ")" => self.parentheses = self.parentheses.saturating_sub(1),
             "=" => self.is_field |= self.parentheses == 0,
+            "new" | "switch" if self.parentheses == 0 => self.is_creation = token == "new",
             "static" => self.is_static = true,
             "class" | "interface" | "enum" | "record" => {
-                self.declares_class |= before != "." && self.parentheses == 0 && precedes_name()
+                self.declares_class |= before != "." && self.parentheses == 0 && precedes_name();
+                self.is_enum |= token == "enum";
             }
             _ => {}
         }
@@ -169,9 +222,9 @@ mod tests {
             "@A({1}) class B { int[] c = {1}; /* } */ enum D { E { int f; } } void g(Object record) { \"}\"; {} } }";
         assert_eq!(
             Layout::of(text).skeleton,
-            "@A({}) class B { int[] c = {};  enum D { E {} } void g(Object record) {} }"
+            "@A({}) class B { int[] c = {};  enum D { E { int f; } } void g(Object record) {} }"
         );
-        assert_eq!(members(text), ["int[] c = {1};", "E { int f; }", "void g(Object record) { \"}\"; {} }"]);
+        assert_eq!(members(text), ["int[] c = {1};", "E ", "int f;", "void g(Object record) { \"}\"; {} }"]);
     }
 
     #[test]

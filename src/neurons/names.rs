@@ -38,11 +38,11 @@ pub fn name_neurons(neurons: usize, activations: &[Vec<Activation>], sample: &Sa
             let frequency = frequencies[&term] / methods.len() as f32;
             (frequency <= MAX_FREQUENCY).then(|| (term, share.powi(4) * (share / frequency).ln()))
         };
-        (choosing.into_iter().filter_map(enrichment).collect_vec(), confirming)
+        [choosing.into_iter().filter_map(enrichment).collect_vec(), confirming]
     };
     let surveys: Vec<_> = firing.into_par_iter().map(survey).collect();
     let mut uses = FxHashMap::<Term, i32>::default();
-    let name = |(candidates, confirming): (Vec<(Term, f32)>, Vec<(Term, f32)>)| {
+    let name = |[candidates, confirming]: [Vec<(Term, f32)>; 2]| {
         let worth = |&(term, enrichment): &(Term, f32)| {
             enrichment / REPEAT_PENALTY.powi(uses.get(&term).map_or(0, |it| 3.min(*it)))
         };

@@ -107,8 +107,9 @@ impl Regression {
             Goal::Likeness => 4.0 * positives / negatives,
         };
         let weight = |method: usize| if observed.labels[method] { 1.0 } else { negative_weight };
-        // A few examples have many accidents, and only what most of them share is worth a neuron.
-        let least = if matches!(goal, Goal::Likeness) { positives as usize / 2 + 1 } else { 1 };
+        // A few examples have many accidents, and only what most of them share is worth a neuron. Many may be of several kinds.
+        let examples = positives as usize;
+        let least = if matches!(goal, Goal::Likeness) { (examples / 2 + 1).min(3 + examples / 10) } else { 1 };
         let columns: Vec<Column> =
             observed.neurons.par_iter().map(|fired| Column::new(fired, &observed.labels, part, least)).collect();
         let everyone =
@@ -212,7 +213,7 @@ mod tests {
     fn a_property_split_between_two_neurons_takes_those_two() {
         let mut rng = fastrand::Rng::with_seed(1);
         let mut neurons: Vec<Vec<_>> =
-            (0..30).map(|_| (0..2000).filter_map(|at| (rng.f32() < 0.05).then(|| (at, rng.f32()))).collect()).collect();
+            (0..30).map(|_| (0..2000).map(|at| (at, 20.0 * rng.f32())).filter(|it| it.1 < 1.0).collect()).collect();
         neurons[7] = (0..2000).step_by(20).map(|at| (at, 1.0 + rng.f32())).collect();
         neurons[19] = (10..2000).step_by(20).map(|at| (at, 0.1 + 0.1 * rng.f32())).collect();
         let observed = Observations { labels: (0..2000).map(|at| at % 10 == 0).collect(), neurons };

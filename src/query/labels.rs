@@ -35,6 +35,9 @@ pub struct Subject {
 /// Distinct methods without the property and with it, each class in a fixed pseudo-random order.
 pub type Classes<'s> = [Vec<&'s Subject>; 2];
 
+/// Whether a method has a property, or `None` if it is left out.
+type Labeller<'p> = Box<dyn Fn(&Subject) -> Option<bool> + 'p>;
+
 impl Snapshot {
     pub(crate) fn subjects(&self) -> Result<Vec<Subject>> {
         const COLUMNS: &[&str] = &[
@@ -98,11 +101,7 @@ impl Snapshot {
         Err(Error::new(cause).about(property).hint(format!("{hint}; each class needs {least} distinct methods")))
     }
 
-    fn labeller<'p>(
-        &self,
-        all: &[Subject],
-        property: &'p Property,
-    ) -> Result<Box<dyn Fn(&Subject) -> Option<bool> + 'p>> {
+    fn labeller<'p>(&self, all: &[Subject], property: &'p Property) -> Result<Labeller<'p>> {
         let by_id = |labels: FxHashMap<MethodId, bool>, others: Option<bool>| {
             Box::new(move |it: &Subject| labels.get(&it.id).copied().or(others))
         };

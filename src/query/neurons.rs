@@ -16,6 +16,8 @@ use crate::neurons::entropy::{Histogram, MIDDLE_FROM};
 use crate::store::tables::{ActivationRow, BinRow, MethodRow, NeuronRow};
 use crate::store::{Shard, part_of};
 
+type ShardActivations = Vec<(MethodId, Vec<Activation>)>;
+
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Neuron {
     pub network: Text,
@@ -156,7 +158,7 @@ impl Snapshot {
     }
 
     /// Each method of a shard for which something fires. `neurons` are all of one network's, in order.
-    pub(super) fn activations(&self, shard: &Shard, neurons: &[Neuron]) -> Result<Vec<(MethodId, Vec<Activation>)>> {
+    pub(super) fn activations(&self, shard: &Shard, neurons: &[Neuron]) -> Result<ShardActivations> {
         let table = neurons.first().and_then(|it| shard.tables.get(&part_of::<ActivationRow>(&it.network)));
         let starts = neurons.iter().positions(|it| it.neuron == 0).collect_vec();
         let fired = |row: &ActivationRow| Activation {
@@ -171,11 +173,7 @@ impl Snapshot {
     }
 
     /// The same, kept for the next question.
-    pub(super) fn kept_activations(
-        &self,
-        shard: &Shard,
-        neurons: &[Neuron],
-    ) -> Result<Arc<Vec<(MethodId, Vec<Activation>)>>> {
+    pub(super) fn kept_activations(&self, shard: &Shard, neurons: &[Neuron]) -> Result<Arc<ShardActivations>> {
         let table = neurons.first().and_then(|it| shard.tables.get(&part_of::<ActivationRow>(&it.network)));
         let load = |table: &crate::store::Object| {
             Ok((table.rows as usize * size_of::<Activation>(), self.activations(shard, neurons)?))
@@ -220,8 +218,7 @@ impl Snapshot {
             .try_fold(none, add_shard)
             .collect::<Result<Vec<_>>>()?;
         let merge = |(neuron, &limit)| {
-            let mut firings =
-                parts.iter().flat_map(|part: &Vec<Vec<Firing>>| part[neuron as usize].iter().copied()).collect();
+            let mut firings = parts.iter().flat_map(|part: &Vec<Vec<Firing>>| part[neuron].iter().copied()).collect();
             trim(&mut firings, limit);
             firings
         };
