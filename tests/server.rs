@@ -101,6 +101,8 @@ fn every_operation_answers_as_the_command_line_does() {
         server.get("callees?method=Net.maxConfigSize&depth=2&offset=3")["results"][0]["caller"]["name"],
         "parseHeaders"
     );
+    let callers = |more: &str| server.get(&format!("callers?method=HeapBuffer.release{more}"))["results"].take();
+    assert!(callers("")[0]["via"].is_string() && callers("&no_overrides=true") == json!([]));
     assert_eq!(server.get(&format!("history?method={id}"))["results"][0]["change"], "added");
     assert_eq!(server.get("diff?from=HEAD~1&to=HEAD")["results"].as_array().unwrap().len(), 3);
     assert_eq!(server.get("status")["status"]["methods"], fixture.json(&["status"])["methods"]);

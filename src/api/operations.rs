@@ -147,6 +147,9 @@ macro_rules! calls {
                 #[serde(default = "one")]
                 #[schemars(range(min = 1, max = MAX_DEPTH))]
                 depth: usize,
+                /// Whether to leave out the calls that reach a method only because it overrides their target.
+                #[serde(default)]
+                no_overrides: bool,
             }
         }
 
@@ -155,7 +158,9 @@ macro_rules! calls {
             const NAME: &str = $path;
 
             fn answer(self, service: &Service, _: Instant) -> Result<Self::Answer> {
-                calls(service, &self.method, Direction::$name, self.depth, self.window()?)
+                let depth = within("depth", self.depth, MAX_DEPTH)?;
+                let reach = Reach { direction: Direction::$name, depth, through_overrides: !self.no_overrides };
+                calls(service, &self.method, reach, self.window()?)
             }
         }
     };
@@ -171,14 +176,7 @@ calls! {
     Callees as "callees"
 }
 
-fn calls(
-    service: &Service,
-    method: &MethodName,
-    direction: Direction,
-    depth: usize,
-    window: Window,
-) -> Result<Page<Call>> {
-    let reach = Reach { direction, depth: within("depth", depth, MAX_DEPTH)?, through_overrides: true };
+fn calls(service: &Service, method: &MethodName, reach: Reach, window: Window) -> Result<Page<Call>> {
     let graph = service.snapshot().call_graph_until(vec![method.find(service)?], reach, window.reach()?)?;
     Ok(window.of(graph.edges.into_iter().map(|edge| Call {
         caller: graph.methods[edge.caller].clone(),

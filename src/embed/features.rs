@@ -184,10 +184,11 @@ impl FeatureReader {
     }
 }
 
-/// Keeps the shortest word of each stem.
+/// Keeps the shortest word of each stem. One of two letters is the last choice, since `added` has the stem of `ad`.
 fn spell(lexicon: &mut Lexicon, term: Term, spelling: Text) {
     let known = lexicon.entry(term).or_insert_with(|| spelling.clone());
-    if (spelling.len(), &spelling) < (known.len(), known) {
+    let rank = |word: &Text| (word.len() < 3, word.len());
+    if (rank(&spelling), &spelling) < (rank(known), known) {
         *known = spelling;
     }
 }

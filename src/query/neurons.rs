@@ -217,7 +217,7 @@ impl Snapshot {
             .with_min_len(least)
             .try_fold(none, add_shard)
             .collect::<Result<Vec<_>>>()?;
-        let merge = |(neuron, &limit)| {
+        let merge = |(neuron, &limit): (usize, &usize)| {
             let mut firings = parts.iter().flat_map(|part: &Vec<Vec<Firing>>| part[neuron].iter().copied()).collect();
             trim(&mut firings, limit);
             firings

@@ -11,6 +11,7 @@ use super::{Answer, Completer, Live, Method, Ranker, Searcher, SiteIndex, Snapsh
 use crate::complete::model::RankerModel;
 use crate::error::{Error, Result};
 use crate::facts::Text;
+use crate::neurons::Activation;
 use crate::progress::{Progress, Silent};
 use crate::store::tables::TagRow;
 
@@ -34,7 +35,7 @@ pub struct Description {
     pub doc: Option<Text>,
     pub source: Text,
     pub tags: Vec<Text>,
-    /// Those that fire most strongly for it, named ones first.
+    /// Those that fire most strongly for it, one for each name, with the named and the specific first.
     pub neurons: Vec<ActiveNeuron>,
 }
 
@@ -90,11 +91,13 @@ impl Service {
         let tags = snapshot.rows::<TagRow>(shard, TagRow::COLUMNS)?;
         let fired = shard.map(|shard| snapshot.kept_activations(shard, all)).transpose()?.unwrap_or_default();
         let own = fired.iter().filter(|(id, _)| *id == record.method_id).flat_map(|(_, fired)| fired);
+        // Activations compare only within a layer, and the first layer is the most specific.
+        let rank = |it: &Activation| (all[it.neuron].name.is_none(), all[it.neuron].layer);
         let neurons = own
+            .sorted_by(|a, b| rank(a).cmp(&rank(b)).then(b.value.total_cmp(&a.value)))
             .map(|it| ActiveNeuron { id: all[it.neuron].id(), name: all[it.neuron].name.clone(), value: it.value })
-            .k_smallest_by(ACTIVE_NEURONS, |a, b| {
-                a.name.is_none().cmp(&b.name.is_none()).then(b.value.total_cmp(&a.value))
-            });
+            .unique_by(|it| it.name.clone().ok_or_else(|| it.id.clone()))
+            .take(ACTIVE_NEURONS);
         Ok(Description {
             method,
             end_line: record.end_line,

@@ -13,9 +13,9 @@ const CONNECTIVES = new Set(["in", "a", "of", "new", "statement", "block", "oper
 
 /** @type {Record<string, (neuron: Neuron) => number>} */
 const ORDERS = {
-  "named, most active first": (it) => (it.name ? 0 : 10) + it.layer - it.fire_rate,
-  "likeliest detectors first": (it) => (it.entropy_band === "middle" ? it.entropy : it.entropy > 1 ? 2 + it.entropy : 2 - it.entropy),
-  "highest correlation first": (it) => -(it.correlation ?? -1),
+  "named first": (it) => (it.name ? 0 : 10) + it.layer - it.fire_rate,
+  "by entropy": (it) => (it.entropy_band === "middle" ? it.entropy : it.entropy > 1 ? 2 + it.entropy : 2 - it.entropy),
+  "by correlation": (it) => -(it.correlation ?? -1),
   "by number": () => 0,
 };
 

@@ -60,9 +60,9 @@ function plainDoc(doc) {
 export async function methodView(method) {
   const it = await ask("method", { method });
   /** @param {string} title @param {string} operation @param {(result: any) => (Node | string)[]} render @param {string} none */
-  const section = (title, operation, render, none) => {
+  const section = (title, operation, render, none, options = {}) => {
     const item = (/** @type {any} */ result) => html("div", { class: "item" }, ...render(result));
-    return html("section", {}, html("h3", {}, title), pagedList(operation, { method: it.method_id }, item, none).element);
+    return html("section", {}, html("h3", {}, title), pagedList(operation, { method: it.method_id, ...options }, item, none).element);
   };
   const remark = (/** @type {string} */ text) => html("span", { class: "quiet" }, ` ${text}`);
   const via = (/** @type {{ via: string | null }} */ call) => (call.via ? `, via ${call.via}` : "");
@@ -77,7 +77,7 @@ export async function methodView(method) {
       "div",
       { class: "panels" },
       section("Callers", "callers", (call) => [methodLink(call.caller), remark(`line ${call.lines.join(", ")}${via(call)}`)], "Nothing in the index calls it."),
-      section("Callees", "callees", (call) => [methodLink(call.callee), remark(call.unresolved ?? `line ${call.lines.join(", ")}${via(call)}`)], "It calls nothing."),
+      section("Callees", "callees", (call) => [methodLink(call.callee), remark(call.unresolved ?? `line ${call.lines.join(", ")}`)], "It calls nothing.", { no_overrides: "true" }),
       section("Similar methods", "similar", (other) => [methodLink(other), remark(other.similarity.toFixed(2))], "There are no others."),
       section("History", "history", (one) => [one.subject, remark(`${one.change} by ${one.author}, ${one.committed_at.slice(0, 10)}, ${one.commit_id.slice(0, 10)}`)], "It has no commits."),
       it.neurons.length > 0 && html("section", {}, html("h3", {}, "Active neurons"), html("div", { class: "chips" }, ...it.neurons.map(chip))),
