@@ -2,5 +2,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    // By default freed pages are kept for a second, so one phase's peak is added to the next one's.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 25);
     dendra::cli::main()
 }

@@ -76,6 +76,7 @@ impl Segment {
         let mut words: Vec<u64> = vec![0; sites * size_of::<Site>() / 8 + postings.len()];
         let (mut room, tail) = words.split_at_mut(sites * size_of::<Site>() / 8);
         tail.copy_from_slice(&postings);
+        drop(postings);
         for part in parts {
             let own = room.split_off_mut(..size_of_val(&part[..]) / 8).expect("sized to fit");
             bytemuck::cast_slice_mut(own).copy_from_slice(&part);

@@ -28,7 +28,8 @@ impl Reader {
             let (repo, id) = (self.repo.as_ref()?, next.take()?);
             let text = |bytes: &[u8]| Text::from_utf8_lossy(bytes);
             let commit = oid(&id).and_then(|id| repo.find_commit(id)).map(|commit| Commit {
-                parent: commit.parent(0).ok().map(|parent| hex(parent.id())),
+                // By id, so that a parent that is missing is an error, and not the start of history.
+                parent: commit.parent_id(0).ok().map(hex),
                 time: commit.time().seconds(),
                 author: text(commit.author().name_bytes()),
                 subject: text(commit.summary_bytes().unwrap_or_default()),

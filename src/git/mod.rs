@@ -223,6 +223,7 @@ fn explain(error: &git2::Error, path: &Path) -> Error {
     Error::new(format!("cannot read the git repository at {path}: {}", error.message())).hint(match error.code() {
         ErrorCode::Owner => format!("if you trust its owner, run `git config --global --add safe.directory {path}`"),
         ErrorCode::NotFound => "if it is a partial clone, fetch the rest with `git fetch --refetch --no-filter`".into(),
+        _ if error.message().starts_with("unsupported") => "give it as a `file://` URL, so that git mirrors it".into(),
         _ => "check it with `git fsck`".into(),
     })
 }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::Snapshot;
 use crate::error::Result;
-use crate::runtime::STACK_BYTES;
+use crate::runtime::{cores, with_pool};
 
 const DISK_POLL: Duration = Duration::from_millis(50);
 const BUCKET_POLL: Duration = Duration::from_secs(1);
@@ -48,7 +48,8 @@ impl<T: Send + Sync + 'static> Live<T> {
                 is_failing = outcome.is_err();
             }
         };
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(follow).expect("the system can start a thread");
+        // It has threads of its own, and half the cores, so that no request waits behind its work.
+        std::thread::spawn(|| with_pool(cores().div_ceil(2), follow));
         Self(current)
     }
 

@@ -9,7 +9,8 @@ use tantivy::schema::{IndexRecordOption, Schema, TextFieldIndexing, TextOptions}
 use tantivy::{SingleSegmentIndexWriter, TantivyDocument};
 
 use super::segment::*;
-use super::{vectors, words};
+use super::words;
+use crate::embed::nearest;
 use crate::facts::{MethodId, Text, last_segment, qualifier, to_bytes};
 use crate::resolve::simple_name;
 
@@ -168,7 +169,7 @@ impl Builder {
             id: record.method_id,
             owner: self.catalogue.types.len() as u32,
             complexity: record.complexity as u32,
-            scale: vectors::quantise(&method.vector, &mut self.vectors),
+            scale: nearest::quantise(&method.vector, &mut self.vectors),
             traits: traits(&method, returned).bits(),
             name_words,
             parameters: (record.signature.matches(',').count() + usize::from(!record.signature.ends_with("()")))
@@ -206,7 +207,7 @@ impl Builder {
             append(&mut out, &ids.sorted_unstable().collect_vec()),
             append(&mut out, &self.callers),
             append(&mut out, &self.vectors),
-            append(&mut out, &vectors::sign_columns(&self.vectors, self.catalogue.dimensions)),
+            append(&mut out, &nearest::sign_columns(&self.vectors, self.catalogue.dimensions)),
             append(&mut out, &self.records),
         ];
         let files = self.postings.finalize().expect(IN_MEMORY).directory().list_managed_files().into_iter().sorted();

@@ -11,8 +11,8 @@ use super::query::{Condition, Query};
 use super::segment::{Field, Record, Section};
 use super::signals::{Signals, Strengths, Subject, rough_prior, rough_weight};
 use super::terms::{self, Intent};
-use super::vectors::Probe;
 use super::{Index, Part, Place, filter};
+use crate::embed::nearest::Probe;
 use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text};
 
