@@ -81,7 +81,7 @@ pub fn agreement(repository: &Path, bucket: &str, commits: usize) {
         let tables = dendra::store::tables::PUBLIC.iter().filter(|table| table.name != "snapshot");
         let sums = tables.map(|it| {
             format!(
-                "SELECT count(*), sum(hash(t)::HUGEINT) FROM '{}/{}/*' t;",
+                "SELECT count(*), sum(hash(t)::HUGEINT) FROM '{}/{}/*.parquet' t;",
                 scratch.path("export").display(),
                 it.name
             )

@@ -71,6 +71,18 @@ fn methods_are_named_the_way_people_type_them() {
     );
     assert_eq!(fixture.json(&["callers", "Buffer.write", "--all"])["roots"], 2);
     fixture.fails(&["callers", "Buffer.nothing"], 1, &["no method", "File.java:LINE"]);
+    fixture.fails(&["callers", "Buffer.relaese"], 1, &["did you mean `Buffer.release`?"]);
+}
+
+#[test]
+fn calls_into_a_missing_jar_are_found_by_their_type_however_it_is_imported() {
+    let fixture = Fixture::indexed(
+        "//- A.java\nimport static lib.Checks.notNull; class A { void imported() { notNull(this).toString(); } }\n\
+         //- B.java\nimport lib.Checks; class B { void qualified() { Checks.notNull(this); } }",
+    );
+    let found = |query: &str| fixture.json(&["search", query])["results"].as_array().unwrap().len();
+    assert_eq!([found("calls:Checks.notNull"), found("calls:Checks.toString")], [2, 0]);
+    fixture.fails(&["callers", "Checks.notNull"], 1, &["its 2 calls", "missing type lib.Checks", "--classpath"]);
 }
 
 #[test]

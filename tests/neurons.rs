@@ -105,6 +105,8 @@ fn label_files_give_the_same_result_however_they_were_saved() {
             .collect::<String>()
             .into_bytes(),
         utf16,
+        format!("Methods, by team;;\n\n{}", by_place.replace(',', ";").replace(";true", ",00;1,0")).into_bytes(),
+        format!("# exported today\n{}", by_id.replace(",true", ".0,1.00")).into_bytes(),
     ];
     spreadsheets.iter().for_each(|bytes| {
         assert_eq!(probe(&fixture.file("saved.csv", bytes)), clean, "{}", String::from_utf8_lossy(bytes))

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has, duckdb};
+use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has, duckdb, succeeded};
 
 fn pool(fixture: &Fixture) -> Vec<PathBuf> {
     fs::read_dir(fixture.index.join("objects")).unwrap().map(|entry| entry.unwrap().path()).collect()
@@ -121,6 +121,20 @@ fn an_index_follows_the_work_tree_that_holds_it() {
         .unwrap();
     assert_has(&crate::support::succeeded(output), &[&format!(r#""shop":"{commit}""#), r#""parsed_files":1,"#]);
     fixture.verify();
+}
+
+#[test]
+fn without_an_index_named_a_subfolder_means_its_whole_repository() {
+    let fixture = Fixture::with(SHOP);
+    let run = |folder: &str, args: &[&str]| {
+        succeeded(fixture.command(args).env_remove("DENDRA_INDEX").current_dir(fixture.path(folder)).output().unwrap())
+    };
+    fixture.file("other/A.java", "class A {}");
+    run("", &["index", "other"]);
+    assert_has(&run("shop/core", &["index"]), &["parsed 5 files"]);
+    fs::remove_dir_all(fixture.repo.join(".dendra")).unwrap();
+    run("", &["index", "shop"]);
+    assert_has(&run("shop/core", &["status"]), &["5 files"]);
 }
 
 #[test]

@@ -31,6 +31,8 @@ fn a_few_examples_find_the_others_and_the_view_follows_commits() {
     assert_eq!(fs::read(fixture.index.join("tags/retry.toml")).unwrap(), file);
     fixture.verify();
 
+    let corrected = fixture.json(&["tag", "retry", "--not", "New.senduser"])["tag"]["definition"].to_string();
+    assert_has(&corrected, &["New#senduser()", "C2#"]);
     fixture.ok(&["tag", "retry", "--remove"]);
     assert_eq!(fixture.value("SELECT count(*) FROM tags"), "0");
     fixture.verify();

@@ -18,7 +18,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use itertools::Itertools;
 
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::index::{Resources, verify};
@@ -68,7 +67,7 @@ impl Shared<'_> {
     }
 }
 
-/// The nearest `.dendra` at or above here. A run that names its sources must not take over one further up.
+/// The nearest `.dendra`, or a new one at the top of the repository. A run that names its sources uses the one here.
 fn default_index(command: &Command) -> PathBuf {
     let names_sources = match command {
         Command::Index(index)
@@ -80,14 +79,25 @@ fn default_index(command: &Command) -> PathBuf {
     };
     let here = std::env::current_dir().unwrap_or_default();
     nearest_index(&here)
+        .or_else(|| Some(repository_around(&here)?.join(INDEX_NAME)))
         .filter(|index| !names_sources && *index != here.join(INDEX_NAME))
         .unwrap_or_else(|| INDEX_NAME.into())
 }
 
-/// The search ends at the top of the repository.
+/// Above the top of the repository, only an index of that repository counts.
 fn nearest_index(from: &Path) -> Option<PathBuf> {
-    let folders = from.ancestors().take_while_inclusive(|folder| !folder.join(".git").exists());
-    folders.map(|folder| folder.join(INDEX_NAME)).find(|index| index.is_dir())
+    let holds = |index: &Path, top: &Path| {
+        let snapshot = Snapshot::open(index, &Head::default());
+        snapshot.is_ok_and(|it| it.manifest.sources.iter().any(|source| source.location.to_path().starts_with(top)))
+    };
+    let (top, indexes) = (repository_around(from), from.ancestors().map(|folder| folder.join(INDEX_NAME)));
+    indexes
+        .filter(|index| index.is_dir())
+        .find(|index| top.is_none_or(|top| index.starts_with(top) || holds(index, top)))
+}
+
+fn repository_around(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 fn run(cli: Cli) -> Result<()> {

@@ -18,7 +18,7 @@ pub fn run(shared: &Shared, args: NeuronArgs) -> Result<()> {
     let (snapshot, network) = (shared.snapshot()?, args.network.as_deref());
     let limit = |usual| args.limit.unwrap_or(usual);
     match args.action.unwrap_or(NeuronAction::Rank { by: RankingName::Entropy }) {
-        NeuronAction::Rank { by } => rank(shared, &snapshot, network, by, limit(20)),
+        NeuronAction::Rank { by } => rank(shared, &snapshot, network, by, args.named, limit(20)),
         NeuronAction::Show { neuron } => show(shared, &snapshot, network, &neuron, limit(20)),
         NeuronAction::Probe { property, pick_on_test } => {
             let mut found = snapshot.probe(&property.required()?, network, protocol(pick_on_test))?;
@@ -51,27 +51,36 @@ fn save(shared: &Shared, path: &Path, content: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn rank(shared: &Shared, snapshot: &Snapshot, network: Option<&str>, by: RankingName, limit: usize) -> Result<()> {
+fn rank(
+    shared: &Shared,
+    snapshot: &Snapshot,
+    network: Option<&str>,
+    by: RankingName,
+    only_named: bool,
+    limit: usize,
+) -> Result<()> {
     let (ranking, heading) = match by {
         RankingName::Entropy => (Ranking::Entropy, ""),
         RankingName::SoftmaxEntropy => (Ranking::SoftmaxEntropy, "    softmax  "),
         RankingName::Correlation => (Ranking::Correlation, "correlation  "),
     };
     let neurons = snapshot.ranked_neurons(network, ranking)?;
-    let listed = &neurons[..limit.min(neurons.len())];
+    let named = neurons.iter().filter(|it| it.name.is_some()).count();
+    let listed: Vec<_> = neurons.iter().filter(|it| !only_named || it.name.is_some()).take(limit).collect();
     if shared.json {
         output::json(&json!({ "neurons": listed }));
         return Ok(());
     }
     say!(" neuron  {heading}entropy  band    fires for  name");
-    for it in listed {
+    for it in &listed {
         let score = it.score.map_or(" ".repeat(heading.len()), |score| format!("{score:>11.3}  "));
         let (rate, name) = (100.0 * it.fire_rate, it.name.as_deref().unwrap_or("-"));
         say!("{:>7}  {score}{:>7.3}  {:6}  {rate:>8.2}%  {name}", it.id(), it.entropy, it.entropy_band);
     }
     let (all, network) = (count(neurons.len(), "neuron"), snapshot.network_name(network)?);
     note!(
-        "{} of {all} in {network}. `dendra neurons show NEURON` lists the methods for which one fires most.",
+        "{} of {all} in {network}, of which {named} are `--named`.\n\
+         `dendra neurons show NEURON` lists the methods for which one fires most.",
         listed.len()
     );
     Ok(())

@@ -55,15 +55,9 @@ fn print(Found { method, why, snippet, .. }: &Found, has_repos: bool) {
     if !why.is_empty() {
         output::verbatim(&styled("2", &format!("       {}", why.iter().join("; "))));
     }
-    let indents = snippet
-        .text
-        .lines()
-        .skip(1)
-        .filter(|line| !line.trim().is_empty())
-        .map(|line| line.len() - line.trim_ascii_start().len());
-    let margin = indents.min().unwrap_or_default();
+    let margin = snippet.text.lines().filter(|line| !line.trim().is_empty()).map(words::indentation).min().unwrap_or(0);
     for (number, line) in (snippet.line..).zip(snippet.text.lines()) {
-        let (mut rest, mut shown) = (&line[margin.min(line.len() - line.trim_ascii_start().len())..], String::new());
+        let (mut rest, mut shown) = (&line[margin.min(words::indentation(line))..], String::new());
         let is_marked = |part: &&str| snippet.marked.iter().any(|word| word.eq_ignore_ascii_case(part));
         for part in words::identifiers(rest)
             .flat_map(|it| if is_marked(&it) { vec![it] } else { words::parts(it).filter(is_marked).collect() })

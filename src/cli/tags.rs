@@ -12,6 +12,9 @@ use crate::neurons::property::Property;
 use crate::neurons::tags::Tag;
 use crate::query::{Rollup, Snapshot};
 
+/// With fewer, leaving some out makes a much worse tag.
+const TELLING_EXAMPLES: usize = 10;
+
 pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
     let snapshot = shared.snapshot()?;
     let (folder, Some(name)) = (snapshot.tag_folder()?, args.name.as_deref()) else { return list(shared, &snapshot) };
@@ -24,23 +27,42 @@ pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
         note!("Removed {}.", path.display());
         return publish(shared).map(drop);
     }
-    let examples =
-        (!args.examples.is_empty()).then_some(Property::Examples { like: args.examples, unlike: args.unlike });
-    let tag = match (examples.or(args.property.given()), args.refit) {
-        (Some(definition), _) => snapshot.fit_tag(definition, args.balanced, args.network.as_deref())?,
-        (None, true) => {
-            let old = folder.read(name)?;
-            snapshot.fit_tag(
-                old.definition.clone(),
-                old.balanced || args.balanced,
-                args.network.as_deref().or(snapshot.network_of(&old)),
-            )?
+    let defined = match args.examples.is_empty() {
+        true => args.property.given(),
+        false => Some(Property::Examples { like: args.examples, unlike: args.unlike.clone() }),
+    };
+    let tag = match defined {
+        Some(definition) => {
+            let tag = snapshot.fit_tag(definition, args.balanced, args.network.as_deref())?;
+            if let Some(old) = folder.read(name).ok().filter(|old| old.definition != tag.definition) {
+                note!("note: this replaces the earlier definition: {}", old.definition);
+            }
+            tag
         }
-        (None, false) => return show(shared, &snapshot, name, args.limit),
+        None if args.refit || !args.unlike.is_empty() => {
+            let old = folder.read(name)?;
+            let network = args.network.as_deref().or(snapshot.network_of(&old));
+            snapshot.fit_tag(corrected(old.definition.clone(), args.unlike)?, old.balanced || args.balanced, network)?
+        }
+        None => return show(shared, &snapshot, name, args.limit),
     };
     folder.write(name, &tag)?;
     publish(shared)?;
     show(shared, &shared.snapshot()?, name, args.limit)
+}
+
+fn corrected(mut definition: Property, mistakes: Vec<String>) -> Result<Property> {
+    match &mut definition {
+        Property::Examples { unlike, .. } => unlike.extend(mistakes),
+        _ if mistakes.is_empty() => {}
+        other => {
+            return Err(Error::usage(format!(
+                "--not corrects a tag that is made of examples, and this one is: {other}"
+            ))
+            .hint("define it again with a narrower property, or with --labels"));
+        }
+    }
+    Ok(definition)
 }
 
 /// Brings the index up to date, so that its `tags` view follows the files.
@@ -93,10 +115,12 @@ fn show(shared: &Shared, snapshot: &Snapshot, name: &str, limit: usize) -> Resul
     describe_fit(&tag);
     if !is_current {
         let is_usable = tag.fit.is_some_and(|fit| snapshot.manifest.models.suit(&fit));
-        say!(
-            "The index has no rows for this fit. Run `dendra {}`.",
-            if is_usable { "index".into() } else { format!("tag {name} --refit") }
-        );
+        match is_usable {
+            true => say!(
+                "The index has no rows for this fit yet. `watch` adds them in seconds, or else run `dendra index`."
+            ),
+            false => say!("The index has no rows for this fit. Run `dendra tag {name} --refit`."),
+        }
         return Ok(());
     }
     let rollup = |it: &Rollup| {
@@ -130,7 +154,13 @@ fn describe_fit(tag: &Tag) {
     let (precision, recall) = (percent(quality.precision.into()), percent(quality.recall.into()));
     match tag.definition {
         Property::Examples { .. } => {
-            say!("Held out: recall {recall}, and precision at least {precision}, if only the examples are right.")
+            let (found, all) = ((quality.recall * quality.positives as f32).round(), quality.positives);
+            say!(
+                "Held out: fits without them find {found} of the {all} examples, with a precision of at least {precision}."
+            );
+            if all < TELLING_EXAMPLES {
+                say!("So few examples understate the fit to all of them. Judge it by its methods, or give more.");
+            }
         }
         _ => say!(
             "Held out: precision {precision} and recall {recall}, of {}.",

@@ -101,6 +101,11 @@ fn byte_dot(left: &[i8], right: &[i8]) -> i32 {
     left.iter().zip(right).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
 }
 
+/// To whole SIMD registers, since a product's last few bytes would otherwise cost as much as all the others.
+fn pad(bytes: &mut Vec<i8>) {
+    bytes.resize(bytes.len().next_multiple_of(64), 0);
+}
+
 /// Vectors in memory. They need not be centred, so their signs are taken around their mean.
 pub struct Nearest {
     bytes: Vec<i8>,
@@ -116,7 +121,12 @@ impl Nearest {
     pub fn new(mut vectors: Matrix) -> Self {
         vectors.rows_mut().for_each(normalise);
         let (mean, mut bytes, mut centred) = (vectors.mean(), Vec::new(), Vec::new());
-        let scales = vectors.rows().map(|row| quantise(row, &mut bytes)).collect();
+        let append = |row| {
+            let scale = quantise(row, &mut bytes);
+            pad(&mut bytes);
+            scale
+        };
+        let scales = vectors.rows().map(append).collect();
         for row in vectors.rows_mut() {
             add_scaled(row, -1.0, &mean);
             quantise(row, &mut centred);
@@ -127,7 +137,9 @@ impl Nearest {
     /// Rows with their cosines, nearest first.
     pub fn find(&self, mut query: Vec<f32>, count: usize) -> Vec<(usize, f32)> {
         normalise(&mut query);
-        let (probe, width) = (Probe::new(&query), query.len());
+        let mut probe = Probe::new(&query);
+        pad(&mut probe.bytes);
+        let width = probe.bytes.len();
         add_scaled(&mut query, -1.0, &self.mean);
         let scans = [Probe::new(&query).scan(&self.signs, self.scales.len(), |_| true)];
         let shortlist = scans[0].within(Scan::radius(&scans, Self::SHORTLIST * count));

@@ -148,9 +148,14 @@ impl Reader {
             Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
             Err(error) => {
                 let (rev, root) = (rev.unwrap_or("HEAD"), self.source.root.display());
-                Err(Error::new(format!("cannot find the commit `{rev}` in {root}: {}", error.message())).hint(
-                    "give a branch, tag or commit that it has; for a URL, name a branch as `main`, without `origin/`",
-                ))
+                let branches = repo.branches(Some(git2::BranchType::Local)).into_iter().flatten().flatten();
+                let names = branches
+                    .filter_map(|(branch, _)| Some(branch.name().ok()?.to_owned()))
+                    .take(5)
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                Err(Error::new(format!("cannot find the commit `{rev}` in {root}: {}", error.message()))
+                    .hint(format!("give a branch, tag or commit that it has; its branches include [{names}]")))
             }
         }
     }

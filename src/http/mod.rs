@@ -88,12 +88,15 @@ impl Server {
     }
 }
 
+const DESCRIBED: &str = "/v1/openapi.json describes each request";
+
 struct Routes(Router<Arc<Context>>, Description);
 
 impl Routes {
     fn get<O: Operation>(mut self) -> Self {
         let handle = |State(context): Shared, asked: Result<Query<O>, QueryRejection>| async move {
-            let Query(operation) = asked.map_err(|it| Failure::new(it.status(), Error::new(it.body_text())))?;
+            let Query(operation) =
+                asked.map_err(|it| Failure::new(it.status(), Error::new(it.body_text()).hint(DESCRIBED)))?;
             Ok::<_, Failure>(Json(context.desk.ask(operation).await?))
         };
         Self(self.0.route(&self.1.add::<O>(false), get(handle)), self.1)
@@ -105,7 +108,7 @@ impl Routes {
                 let is_malformed = matches!(it, JsonRejection::JsonDataError(_));
                 Failure::new(
                     if is_malformed { StatusCode::BAD_REQUEST } else { it.status() },
-                    Error::new(it.body_text()),
+                    Error::new(it.body_text()).hint(DESCRIBED),
                 )
             })?;
             Ok::<_, Failure>(Json(context.desk.ask(operation).await?))

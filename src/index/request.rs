@@ -171,11 +171,11 @@ fn locate(source: &Path) -> Result<PathBuf> {
 }
 
 fn current_repository() -> Result<PathBuf> {
-    let here = locate(Path::new("."))?;
-    match Source::locate(&here, false)?.kind {
+    let source = Source::locate(Path::new("."), false)?;
+    match source.kind {
         SourceKind::Folder => {
             Err(Error::usage("there is nothing to index yet").hint("name a source: `dendra index PATH_OR_URL`"))
         }
-        _ => Ok(here),
+        _ => Ok(source.root),
     }
 }

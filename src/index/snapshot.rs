@@ -18,7 +18,7 @@ use crate::store::tables::{EmbeddingRow, HistoryRow, SnapshotRow, TagRow};
 use crate::store::{Loaded, Manifest, Reading, SourceState, Table, Timestamp, Writer, now_millis};
 
 /// Raised by any change to dendra that gives a file other rows than before.
-const ROW_LOGIC: u32 = 2;
+const ROW_LOGIC: u32 = 3;
 
 pub struct Context<'c> {
     pub writer: &'c Writer,

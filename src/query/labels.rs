@@ -10,8 +10,8 @@ use super::Snapshot;
 use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text, fingerprint, last_segment};
 use crate::neurons::property::Property;
-use crate::store::Sheet;
 use crate::store::tables::{CallRow, MethodRow};
+use crate::store::{Sheet, plain_number};
 
 const LISTED_MISTAKES: usize = 5;
 
@@ -132,7 +132,7 @@ impl Snapshot {
                 )
             }
             Property::Labels(file) => {
-                let sheet = Sheet::read(file)?;
+                let sheet = Sheet::read(file, &["method_id", "method", "path"])?;
                 // A plain list says that its methods have the property, and no others.
                 by_id(self.labels_in(&sheet, file, all)?, sheet.column("label").is_none().then_some(false))
             }
@@ -152,20 +152,21 @@ impl Snapshot {
                 file.display(),
                 sheet.columns.join(", ")
             ))
-            .hint("its first row must name a column `method_id`, or `method`, or both `path` and `start_line`"));
+            .hint("its heading must name a column `method_id`, or `method`, or both `path` and `start_line`"));
         }
         let known: FxHashSet<MethodId> = all.iter().map(|it| it.id).collect();
         let read = |cells: &[String]| {
             let cell = |at: usize| cells.get(at).map_or("", String::as_str);
-            let label = match label.map(|at| cell(at).to_lowercase().replace(',', ".")).as_deref() {
-                None | Some("true" | "yes" | "y" | "t" | "1" | "1.0" | "1.00") => true,
-                Some("false" | "no" | "n" | "f" | "0" | "0.0" | "0.00") => false,
+            let label = match label.map(|at| plain_number(cell(at)).to_lowercase()).as_deref() {
+                None | Some("true" | "yes" | "y" | "t" | "1") => true,
+                Some("false" | "no" | "n" | "f" | "0") => false,
                 Some("") => return Ok(None),
                 Some(other) => return Err(format!("the label `{other}` is neither true nor false; write 1 or 0")),
             };
-            let by_name =
-                method.map(|at| cell(at).into()).or(place.map(|(path, line)| format!("{}:{}", cell(path), cell(line))));
-            let id = match (id.map(cell), by_name) {
+            let by_name = method
+                .map(|at| cell(at).into())
+                .or(place.map(|(path, line)| format!("{}:{}", cell(path), plain_number(cell(line)))));
+            let id = match (id.map(|at| plain_number(cell(at))), by_name) {
                 (Some(id), _) if id.parse().is_ok_and(|id| known.contains(&id)) => id.parse().unwrap_or_default(),
                 (_, Some(name)) => {
                     self.indexed_id(&name).map_err(|error| error.cause.lines().next().unwrap_or_default().to_owned())?

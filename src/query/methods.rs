@@ -17,6 +17,8 @@ use crate::store::{Declarations, Shard};
 pub(super) const COLUMNS: &[&str] =
     &["method_id", "repo", "path", "type_name", "name", "signature", "kind", "start_line", "end_line"];
 const MAX_CHOICES: usize = 40;
+/// How alike a name must be to one that was mistyped.
+const MIN_LIKENESS: f64 = 0.75;
 /// Bounds the search for an inherited method.
 const MAX_SUPERTYPE_DEPTH: usize = 16;
 
@@ -184,11 +186,32 @@ impl Snapshot {
         if found.is_empty() {
             return Err(match position {
                 Some(_) => Error::new(format!("{name} is not inside a method of an indexed file")),
-                None => Error::new(format!("no method `{name}` is declared or called in the index"))
-                    .hint("name it as Type.method, 'Type#method(int, String)' or File.java:LINE"),
+                None => self.why_unknown(name.trim())?,
             });
         }
         Ok(found)
+    }
+
+    fn why_unknown(&self, name: &str) -> Result<Error> {
+        let (pattern, columns) = (Pattern::parse(name), ["kind", "callee", "receiver_type", "unresolved"]);
+        let reasons =
+            self.scan(&columns, |call: CallRow| call.unresolved.clone().filter(|_| pattern.matches_call(&call)))?;
+        if let Some(reason) = reasons.first() {
+            let cause = format!("`{name}` is called, but none of its {} calls is resolved: {reason}", reasons.len());
+            return Ok(Error::new(cause).hint(format!(
+                "give its jar with `dendra index --classpath`, or list them with `dendra search calls:{name}`"
+            )));
+        }
+        let alike = |row: MethodRow| {
+            let likeness = strsim::normalized_damerau_levenshtein(pattern.name, &row.name);
+            (likeness >= MIN_LIKENESS && likeness < 1.0).then_some((likeness, row.name))
+        };
+        let in_type = |row: MethodRow| Some(row).filter(|row| pattern.matches_type(&row.type_name)).and_then(alike);
+        let nearest = self.scan(&["type_name", "name"], in_type)?.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(Error::new(format!("no method `{name}` is declared or called in the index")).hint(match nearest {
+            Some((_, other)) => format!("did you mean `{}`?", name.replace(pattern.name, &other)),
+            None => "name it as Type.method, 'Type#method(int, String)' or File.java:LINE".into(),
+        }))
     }
 
     /// The indexed files that a path may mean: one that ends with it, or that it ends with.

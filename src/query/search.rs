@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::documents::Segments;
 use super::{Method, Neuron, Similar, Snapshot};
 use crate::embed::Model;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::facts::Text;
 use crate::progress::Progress;
 use crate::search::{self, Condition, Hit, Hits, Index, Query, Reason, Record, Snippet, words};
@@ -169,7 +169,8 @@ impl Searcher {
     fn bind(&self, condition: &mut Condition) -> Result<()> {
         let manifest = &self.snapshot.manifest;
         let unknown = |kind: &str, name: &str, choices: String| {
-            Err(Error::usage(format!("there is no {kind} `{name}`")).hint(format!("the index has: [{choices}]")))
+            let choices = if choices.is_empty() { "none" } else { &choices };
+            Err(Error::usage(format!("there is no {kind} `{name}`")).hint(format!("the index has {choices}")))
         };
         match condition {
             Condition::Repo(name) if manifest.source(name).is_none() => {
@@ -181,7 +182,11 @@ impl Searcher {
             Condition::Neuron(ids) => {
                 let typed = ids.concat();
                 *ids = self.neurons.iter().filter(|it| it.answers_to(&typed)).map(Neuron::id).collect();
-                if ids.is_empty() { Err(super::neurons::no_such_neuron(&typed)) } else { Ok(()) }
+                if ids.is_empty() {
+                    Err(Error { kind: ErrorKind::Usage, ..super::neurons::no_such_neuron(&typed) })
+                } else {
+                    Ok(())
+                }
             }
             _ => Ok(()),
         }

@@ -161,7 +161,8 @@ impl Snapshot {
 }
 
 fn site(call: &crate::complete::context::Call, row: &CallRow) -> Site {
-    let (receiver, mut context) = (row.receiver_type.as_deref().unwrap_or_default(), call.context);
+    let mut context = call.context;
+    let receiver = row.receiver_type.as_deref().filter(|_| call.receiver != 0).unwrap_or_default();
     context.slots[RECEIVER_TYPE] = hash(receiver) as u16;
     let origin = match (&row.target_type, row.target_id) {
         (None, _) => Site::UNRESOLVED,

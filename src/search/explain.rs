@@ -73,7 +73,10 @@ pub(super) fn reasons(words: &[Word], strengths: &[Strengths], signals: &Signals
 pub(super) fn snippet(record: &Record, words: &[Word], conditions: &[(Condition, bool)]) -> Snippet {
     let called =
         conditions.iter().filter_map(|it| if let (Condition::Calls(callee), true) = it { Some(callee) } else { None });
-    let called = called.filter_map(|callee| words::identifiers(callee.split('(').next()?).last()).collect_vec();
+    let called = called
+        .filter_map(|callee| callee.split('(').next())
+        .flat_map(|callee| words::identifiers(callee).tail(2))
+        .collect_vec();
     let stems = words.iter().filter(|word| !word.is_slight).map(|word| word.stem.as_str()).collect_vec();
     // Stemming is slow, so it is only done for a word that starts as a stem does.
     let starts_alike = |part: &str, stem: &str| {
@@ -87,8 +90,10 @@ pub(super) fn snippet(record: &Record, words: &[Word], conditions: &[(Condition,
             .flat_map(|it| words::parts(it).filter(is_match).chain(called.contains(&it).then_some(it)));
         own.collect()
     };
-    let lines =
-        record.source.lines().take(MAX_LINES).map(|line| &line[..line.floor_char_boundary(LINE_BYTES)]).collect_vec();
+    // The first line has lost its indentation, so the others lose as much as the last has.
+    let margin = record.source.lines().next_back().map_or(0, words::indentation);
+    let lines = record.source.lines().take(MAX_LINES).map(|line| &line[margin.min(words::indentation(line))..]);
+    let lines = lines.map(|line| &line[..line.floor_char_boundary(LINE_BYTES)]).collect_vec();
     let marked =
         lines.iter().map(|line| marks(line).into_iter().map(Text::from_str_to_lowercase).collect_vec()).collect_vec();
     let window = |first: usize| first..lines.len().min(first + SNIPPET_LINES);

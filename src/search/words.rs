@@ -69,6 +69,11 @@ pub fn flatten(text: &str) -> String {
     text.to_lowercase().split_whitespace().join(" ")
 }
 
+/// In bytes.
+pub fn indentation(line: &str) -> usize {
+    line.len() - line.trim_ascii_start().len()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

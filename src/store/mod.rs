@@ -45,7 +45,7 @@ pub use manifest::*;
 use medium::{Folder, Medium};
 pub use models::{Embedding, Loaded, LoadedNetwork, part_of};
 pub use pack::{Card, CorpusEntry};
-pub use sheet::Sheet;
+pub use sheet::{Sheet, plain_number};
 pub use tags::TagFolder;
 pub use writer::Writer;
 

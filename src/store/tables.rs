@@ -139,7 +139,8 @@ table! {
         kind: Text,
         /// The name as written: the class's for `new`, and `new` for a constructor reference.
         callee: Text,
-        /// The erased type of what stands before the dot or the `::`. NULL if nothing does, or it is not known.
+        /// The erased type of what stands before the dot or the `::`, or the missing type that a static import
+        /// takes the callee from. Otherwise NULL.
         receiver_type: Option<Text>,
         /// The binary name of the type that declares the target.
         target_type: Option<Text>,

@@ -14,6 +14,9 @@ pub struct NeuronArgs {
     /// The network [default: sparse, or the only one]
     #[arg(long, global = true, value_name = "NAME")]
     pub network: Option<String>,
+    /// List only the neurons that have a name
+    #[arg(long, global = true)]
+    pub named: bool,
     /// The most neurons or methods to list
     #[arg(long, global = true, value_name = "N")]
     pub limit: Option<usize>,
@@ -110,8 +113,8 @@ pub struct TagArgs {
     /// Three or more methods that have it: Type.method, 'Type#method(int, String)' or File.java:LINE
     #[arg(value_name = "METHOD", conflicts_with = "property")]
     pub examples: Vec<String>,
-    /// A method that does not have it. May be repeated
-    #[arg(long = "not", value_name = "METHOD", requires = "examples")]
+    /// A method that does not have it. May be repeated. Without examples, it corrects the existing tag
+    #[arg(long = "not", value_name = "METHOD", requires = "name", conflicts_with_all = ["property", "remove"])]
     pub unlike: Vec<String>,
     /// For a property: count both classes equally, which finds more methods, less precisely
     #[arg(long, requires = "name", conflicts_with = "examples")]
