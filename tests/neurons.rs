@@ -29,8 +29,7 @@ pub fn workshop() -> Fixture {
     fixture
 }
 
-pub const MODELS: &str =
-    "[embeddings.blend]\ntopic_dimensions = 24\n[networks.sparse]\nneurons = 32\nactive = 2\nepochs = 40\n";
+pub const MODELS: &str = "[embeddings.blend]\ntopic_dimensions = 24\nname_dimensions = 64\n[networks.sparse]\nneurons = 32\nactive = 2\nepochs = 40\n";
 
 fn accuracy(probe: &Value) -> f64 {
     probe["neurons"][0]["accuracy"]["value"].as_f64().unwrap()

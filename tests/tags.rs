@@ -20,6 +20,9 @@ fn a_few_examples_find_the_others_and_the_view_follows_commits() {
     );
     assert_eq!(shown["tagged"]["repos"][0]["tagged"], 60);
 
+    let corrected = fixture.json(&["tag", "retry", "--not", "C0.order0"])["tag"]["definition"].to_string();
+    assert_has(&corrected, &["C0#order0()", "C2#"]);
+
     let file = fs::read(fixture.index.join("tags/retry.toml")).unwrap();
     fixture.git(&["rm", "-q", "p0/C0.java"]);
     fixture.commit("//- New.java\nclass New { void senduser() { while (true) { try { user.go(1); return; } catch (Exception e) { pause(); } } } }");
@@ -31,8 +34,6 @@ fn a_few_examples_find_the_others_and_the_view_follows_commits() {
     assert_eq!(fs::read(fixture.index.join("tags/retry.toml")).unwrap(), file);
     fixture.verify();
 
-    let corrected = fixture.json(&["tag", "retry", "--not", "New.senduser"])["tag"]["definition"].to_string();
-    assert_has(&corrected, &["New#senduser()", "C2#"]);
     fixture.ok(&["tag", "retry", "--remove"]);
     assert_eq!(fixture.value("SELECT count(*) FROM tags"), "0");
     fixture.verify();

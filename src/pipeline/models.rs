@@ -53,9 +53,9 @@ settings! {
     /// The default embedding, which joins a method's topic, name, syntax and structure.
     pub struct BlendSettings {
         /// Dimensions for the words, calls, types and constructs that a method uses.
-        topic_dimensions: Within<1, 1024> = Within(160),
+        topic_dimensions: Within<1, 1024> = Within(128),
         /// Dimensions for the words of its name.
-        name_dimensions: Within<1, 1024> = Within(64),
+        name_dimensions: Within<1, 1024> = Within(96),
         /// Dimensions for the shape of its syntax tree.
         syntax_dimensions: Within<1, 256> = Within(21),
     }

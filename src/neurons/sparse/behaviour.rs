@@ -13,11 +13,11 @@ use crate::embed::matrix::{Matrix, add_scaled, dot};
 
 /// There is one for this many specific neurons, up to a limit.
 const SPECIFIC_PER_NEURON: usize = 4;
-const MAX_NEURONS: usize = 768;
-/// How many may fire, for each specific neuron that may.
-const ACTIVE_RATIO: usize = 2;
+const MAX_NEURONS: usize = 1024;
+/// One in this many may fire. In a small layer, twice as many as there may be specific neurons.
+const NEURONS_PER_ACTIVE: usize = 16;
 /// A specific neuron counts as firing above this share of its strongest activation.
-const CLEAR_FIRING: f32 = 0.35;
+const CLEAR_FIRING: f32 = 0.2;
 const BATCH: usize = 512;
 const EPOCHS: usize = 3;
 const RATE: f32 = 0.02;
@@ -31,7 +31,8 @@ pub fn train(specific: &Layer, vectors: &Matrix, nameless: &Matrix, rng: &mut fa
     emphasis.iter_mut().for_each(|count| *count = (methods as f32 - *count) / count.max(1.0));
 
     let (weights, bias) = (Matrix::zeros(vectors.cols, neurons), vec![0.0; neurons]);
-    let mut layer = Layer { weights, bias, active: ACTIVE_RATIO * specific.active, is_graded: true };
+    let active = (neurons / NEURONS_PER_ACTIVE).max(2 * specific.active);
+    let mut layer = Layer { weights, bias, active, is_graded: true };
     let mut moments = [&layer.weights.data, &layer.bias].map(|it| vec![0.0; 2 * it.len()]);
     let (mut order, mut step, steps) = ((0..methods).collect_vec(), 0, EPOCHS * methods.div_ceil(BATCH));
     for _ in 0..EPOCHS {

@@ -1,6 +1,6 @@
 -- Snapshot 2 of a dendra index. Read this file again to see a newer one.
 CREATE OR REPLACE TEMP VIEW snapshot AS SELECT "repo", "rev", "commit_id", "indexed_at" FROM read_parquet([
-  '/example/index/objects/45070faf8efd8aef272c9831efbfb3bd.parquet'
+  '/example/index/objects/770bc3a650080f920318924cc2f5d9cf.parquet'
 ], hive_partitioning = false);
 CREATE OR REPLACE TEMP VIEW files AS SELECT "repo", "path", "blob", "lines", "package", "module", "is_test", "is_generated", "problem" FROM read_parquet([
   '/example/index/objects/6ee7ab2cd239d346306deea73a6bc3c0.parquet'
