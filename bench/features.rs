@@ -1,7 +1,6 @@
 //! Every query, through each interface that offers it.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Instant;
@@ -231,32 +230,4 @@ impl Agent {
         assert_ne!(result["isError"], true, "{reply}");
         result.is_object().then_some(time)
     }
-}
-
-/// CodeGraph, if it is on the PATH, and dendra, each on one checkout.
-pub fn beside_codegraph(repository: &Path) {
-    let codegraph = || {
-        let mut command = Command::new("codegraph");
-        command.envs([("DO_NOT_TRACK", "1"), ("CODEGRAPH_TELEMETRY", "0")]).stdin(Stdio::null()).stderr(Stdio::null());
-        command
-    };
-    if codegraph().arg("--version").output().is_err() {
-        return println!("CodeGraph is not on the PATH, so it is left out.");
-    }
-    let (scratch, dendra) = (Scratch::clone_of(repository), || Command::new(env!("CARGO_BIN_EXE_dendra")));
-    let checkout = scratch.path("checkout");
-    scratch.git(&["worktree", "add", "-q", "--detach", checkout.to_str().unwrap()]);
-    let compare = |what: &str, theirs: &[&str], ours: &[&str]| {
-        let [theirs, ours] = [(codegraph(), theirs), (dendra(), ours)]
-            .map(|(mut it, args)| measure(it.args(args).current_dir(&checkout)));
-        println!(
-            "{what:18} CodeGraph {:7.2} CPU-s and {:5.0} MiB; dendra {:6.3} CPU-s and {:4.0} MiB",
-            theirs.cpu, theirs.peak_mib, ours.cpu, ours.peak_mib
-        );
-    };
-    compare("First index", &["init", "."], &["index", "."]);
-    compare("No change", &["sync", "."], &["index"]);
-    let older = format!("{}~1", scratch.java_commits(1)[0]);
-    crate::harness::output(Command::new("git").arg("-C").arg(&checkout).args(["checkout", "-q", &older]));
-    compare("One commit", &["sync", "."], &["index"]);
 }

@@ -12,6 +12,7 @@ mod fuzz;
 mod fuzzing;
 mod harness;
 mod models;
+mod peers;
 mod search;
 mod soak;
 mod speed;
@@ -48,7 +49,7 @@ enum Command {
         #[arg(long, default_value_t = 3)]
         runs: usize,
     },
-    /// Indexing beside CodeGraph, if it is on the PATH
+    /// Indexing beside CodeGraph and Semble, if they are on the PATH
     Peers { repository: PathBuf },
     /// Two single-worker processes beside one
     Cluster {
@@ -172,7 +173,7 @@ fn run(command: Option<Command>) {
             search::queries(&scratch.path(index));
             features::time_all(scratch, index);
         }),
-        Some(Command::Peers { repository }) => features::beside_codegraph(&repository),
+        Some(Command::Peers { repository }) => peers::compare(&repository),
         Some(Command::Cluster { repository, runs }) => cluster::speed_up(&repository, runs),
         Some(Command::Agreement { repository, bucket, commits }) => cluster::agreement(&repository, &bucket, commits),
         Some(Command::Bucket { repository, bucket, commits }) => cluster::bucket_costs(&repository, &bucket, commits),
