@@ -10,7 +10,7 @@ use crate::embed::mlp::{Mlp, Optimiser, Rule};
 use crate::embed::tensors::{TensorReader, TensorWriter};
 use crate::progress::Progress;
 
-const SIZES: [usize; 4] = [COUNT, 96, 32, 1];
+const SIZES: [usize; 4] = [COUNT, 160, 48, 1];
 const SITES_PER_STEP: usize = 48;
 pub const EPOCHS: usize = 5;
 /// The rate falls evenly from this to zero.
@@ -18,7 +18,7 @@ const RATE: f32 = 0.003;
 /// Each step shrinks the weights by this much times the rate.
 const DECAY: f32 = 0.05;
 /// Training sees at most this many of a site's candidates.
-const MAX_CANDIDATES: usize = 48;
+const MAX_CANDIDATES: usize = 96;
 
 pub struct RankerModel {
     pub network: Mlp,
