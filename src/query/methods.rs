@@ -204,7 +204,7 @@ impl Snapshot {
         }
         let alike = |row: MethodRow| {
             let likeness = strsim::normalized_damerau_levenshtein(pattern.name, &row.name);
-            (likeness >= MIN_LIKENESS && likeness < 1.0).then_some((likeness, row.name))
+            (MIN_LIKENESS..1.0).contains(&likeness).then_some((likeness, row.name))
         };
         let in_type = |row: MethodRow| Some(row).filter(|row| pattern.matches_type(&row.type_name)).and_then(alike);
         let nearest = self.scan(&["type_name", "name"], in_type)?.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));

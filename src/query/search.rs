@@ -170,7 +170,7 @@ impl Searcher {
         let manifest = &self.snapshot.manifest;
         let unknown = |kind: &str, name: &str, choices: String| {
             let choices = if choices.is_empty() { "none" } else { &choices };
-            Err(Error::usage(format!("there is no {kind} `{name}`")).hint(format!("the index has {choices}")))
+            Err(Error::usage(format!("there is no {kind} `{name}`")).hint(format!("the index has: {choices}")))
         };
         match condition {
             Condition::Repo(name) if manifest.source(name).is_none() => {
