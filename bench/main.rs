@@ -49,7 +49,7 @@ enum Command {
         #[arg(long, default_value_t = 3)]
         runs: usize,
     },
-    /// Indexing beside CodeGraph and Semble, if they are on the PATH
+    /// Indexing beside CodeGraph, Semble and CocoIndex, if they are on the PATH
     Peers { repository: PathBuf },
     /// Two single-worker processes beside one
     Cluster {

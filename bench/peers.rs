@@ -15,15 +15,24 @@ struct Peer {
 }
 
 const SEARCH: Arguments = &["search", "close the connection"];
-const PEERS: [Peer; 2] = [
+const UPDATE: Arguments = &["update", concat!(env!("CARGO_MANIFEST_DIR"), "/bench/peers/cocoindex_app.py")];
+const PEERS: [Peer; 3] = [
     Peer { program: "codegraph", first: &["init", "."], later: &["sync", "."], ours: &[&["index"]] },
     // It has no command that only indexes.
     Peer { program: "semble", first: SEARCH, later: SEARCH, ours: &[&["index"], SEARCH] },
+    Peer { program: "cocoindex", first: UPDATE, later: UPDATE, ours: &[&["index"]] },
+];
+
+const NO_TELEMETRY: [(&str, &str); 4] = [
+    ("DO_NOT_TRACK", "1"),
+    ("CODEGRAPH_TELEMETRY", "0"),
+    ("HF_HUB_DISABLE_TELEMETRY", "1"),
+    ("COCOINDEX_DISABLE_USAGE_TRACKING", "1"),
 ];
 
 pub fn compare(repository: &std::path::Path) {
     for peer in PEERS {
-        match Command::new(peer.program).arg("--help").output() {
+        match Command::new(peer.program).arg("--help").envs(NO_TELEMETRY).output() {
             Ok(_) => beside(&peer, &Scratch::clone_of(repository)),
             Err(_) => println!("{} is not on the PATH, so it is left out.", peer.program),
         }
@@ -35,7 +44,7 @@ fn beside(peer: &Peer, scratch: &Scratch) {
     scratch.git(&["worktree", "add", "-q", "--detach", checkout.to_str().unwrap()]);
     let run = |program: &str, args: Arguments| {
         let mut command = Command::new(program);
-        command.envs([("DO_NOT_TRACK", "1"), ("CODEGRAPH_TELEMETRY", "0"), ("HF_HUB_DISABLE_TELEMETRY", "1")]);
+        command.envs(NO_TELEMETRY).env("COCOINDEX_DB", scratch.path("cocoindex"));
         command.env("SEMBLE_CACHE_LOCATION", scratch.path("semble")).stdin(Stdio::null()).stderr(Stdio::null());
         measure(command.args(args).current_dir(&checkout))
     };
