@@ -19,6 +19,7 @@ pub mod java;
 mod lsp;
 mod mcp;
 pub mod neurons;
+mod packed;
 pub mod pipeline;
 pub mod progress;
 pub mod project;

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::context::{Context, RECEIVER_NAME, mix};
+use crate::packed;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -81,7 +82,7 @@ impl Segment {
             let own = room.split_off_mut(..size_of_val(&part[..]) / 8).expect("sized to fit");
             bytemuck::cast_slice_mut(own).copy_from_slice(&part);
         }
-        Self { bytes: Bytes::from_owner(Aligned(words)), sites }
+        Self { bytes: packed::aligned(words), sites }
     }
 
     pub fn sites(&self) -> &[Site] {
@@ -89,22 +90,8 @@ impl Segment {
     }
 
     fn postings(&self, key: Key) -> &[u64] {
-        let hash = u64::from(key.hash());
         let all: &[u64] = bytemuck::cast_slice(&self.bytes[self.sites * size_of::<Site>()..]);
-        let from = &all[all.partition_point(|posting| (posting >> 32) < hash)..];
-        // Most keys have few sites, so the end is searched for outwards.
-        let bound = std::iter::successors(Some(1), |len| Some(len * 8))
-            .find(|&len| from.get(len).is_none_or(|it| it >> 32 != hash));
-        let near = &from[..bound.unwrap_or_default().min(from.len())];
-        &near[..near.partition_point(|posting| posting >> 32 == hash)]
-    }
-}
-
-struct Aligned(Vec<u64>);
-
-impl AsRef<[u8]> for Aligned {
-    fn as_ref(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
+        packed::with_key(all, u64::from(key.hash()), |posting| posting >> 32)
     }
 }
 

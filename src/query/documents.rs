@@ -181,34 +181,19 @@ impl Snapshot {
 }
 
 fn document(row: MethodRow) -> MethodDocument {
-    let MethodRow {
-        method_id,
-        repo,
-        path,
-        type_name,
-        name,
-        signature,
-        kind,
-        start_line,
-        end_line,
-        complexity,
-        source,
-        doc,
-        ..
-    } = row;
     let record = Record {
-        method_id,
-        repo,
-        path,
-        type_name,
-        name,
-        signature,
-        kind,
-        start_line,
-        end_line,
-        complexity,
-        source,
-        doc,
+        method_id: row.method_id,
+        repo: row.repo,
+        path: row.path,
+        type_name: row.type_name,
+        name: row.name,
+        signature: row.signature,
+        kind: row.kind,
+        start_line: row.start_line,
+        end_line: row.end_line,
+        complexity: row.complexity,
+        source: row.source,
+        doc: row.doc,
     };
     MethodDocument { record, modifiers: row.modifiers, annotations: row.annotations, ..MethodDocument::default() }
 }

@@ -202,12 +202,18 @@ impl Snapshot {
                 "give its jar with `dendra index --classpath`, or list them with `dendra search calls:{name}`"
             )));
         }
+        let typed_length = pattern.name.chars().count();
         let alike = |row: MethodRow| {
+            // Lengths that differ much rule a name out, and a long one is slow to compare.
+            let length = row.name.chars().count();
+            let is_possible = length.min(typed_length) as f64 >= MIN_LIKENESS * length.max(typed_length) as f64;
+            if !is_possible || !pattern.matches_type(&row.type_name) {
+                return None;
+            }
             let likeness = strsim::normalized_damerau_levenshtein(pattern.name, &row.name);
             (MIN_LIKENESS..1.0).contains(&likeness).then_some((likeness, row.name))
         };
-        let in_type = |row: MethodRow| Some(row).filter(|row| pattern.matches_type(&row.type_name)).and_then(alike);
-        let nearest = self.scan(&["type_name", "name"], in_type)?.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+        let nearest = self.scan(&["type_name", "name"], alike)?.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
         Ok(Error::new(format!("no method `{name}` is declared or called in the index")).hint(match nearest {
             Some((_, other)) => format!("did you mean `{}`?", name.replace(pattern.name, &other)),
             None => "name it as Type.method, 'Type#method(int, String)' or File.java:LINE".into(),

@@ -1,7 +1,6 @@
 //! Makes a segment.
 
 use bytemuck::Pod;
-use bytes::Bytes;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use tantivy::directory::{Directory, RamDirectory};
@@ -215,15 +214,7 @@ impl Builder {
             files.filter_map(|name| Some((append(&mut out, &self.directory.atomic_read(&name).ok()?), name)));
         let postings = postings.map(|(range, name)| (name, range)).collect();
         let catalogue = Catalogue { version: VERSION, sections, postings, ..self.catalogue };
-        Segment::open(catalogue, Bytes::from_owner(Aligned(out))).expect("it was just made")
-    }
-}
-
-struct Aligned(Vec<u64>);
-
-impl AsRef<[u8]> for Aligned {
-    fn as_ref(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
+        Segment::open(catalogue, crate::packed::aligned(out)).expect("it was just made")
     }
 }
 

@@ -217,12 +217,7 @@ impl Segment {
     }
 
     pub(super) fn linked(&self, section: Section, id: MethodId) -> &[Link] {
-        let links: &[Link] = self.section(section);
-        let from = &links[links.partition_point(|link| link.id < id)..];
-        // Most runs are short, and a search of all the rest would miss the cache at each step.
-        let bound = (0..).map(|power| 1 << (2 * power)).find(|&at| from.get(at).is_none_or(|link| link.id != id));
-        let near = &from[..bound.unwrap_or_default().min(from.len())];
-        &near[..near.partition_point(|link| link.id == id)]
+        crate::packed::with_key(self.section(section), id, |link: &Link| link.id)
     }
 
     pub(super) fn record(&self, method: u32) -> Record {

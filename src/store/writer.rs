@@ -188,10 +188,10 @@ impl Writer {
     /// Leaves word for a later run of what this one has written.
     pub fn leave_receipt(&self, name: &str, content: Vec<u8>) -> Result<()> {
         let name = format!("{RECEIPTS}/{name}");
-        self.bucket.as_ref().map_or_else(
-            || self.medium().write(&name, content.clone().into()),
-            |it| it.start_upload(&name, content.clone().into()),
-        )
+        match &self.bucket {
+            Some(bucket) => bucket.start_upload(&name, content.into()),
+            None => self.medium().write(&name, content.into()),
+        }
     }
 
     /// The names of the receipts that earlier runs left. The files that they uploaded will not be sent again.

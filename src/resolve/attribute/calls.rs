@@ -40,10 +40,13 @@ impl<'a> Walk<'_, 'a> {
             }
             (None, None) => self.choose_unqualified(name, args, env),
         };
-        // Of a method in a missing type, a static import is all that names the owner.
-        let owners =
-            self.static_imports(ImportKind::Static, name, env).filter(|_| choice.is_err() && qualifier.is_none());
-        let receiver = receiver.or(owners.filter(|owner| owner.missing.is_some()).map(|owner| owner.raw()).next());
+        let receiver = match (qualifier, &choice) {
+            // Of a method in a missing type, a static import is all that names the owner.
+            (None, Err(_)) => {
+                self.static_imports(ImportKind::Static, name, env).find(|it| it.missing.is_some()).map(|it| it.raw())
+            }
+            _ => receiver,
+        };
         self.conclude(call.site, receiver, choice, args)
     }
 
