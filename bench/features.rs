@@ -169,8 +169,8 @@ pub fn time_all(scratch: &Scratch, index: &str) {
         match (interface, &feature.api) {
         ("library", _) => feature.library.as_ref().map(milliseconds),
         ("HTTP", Some(("complete", body))) => {
-            let request = http.post(format!("{}v1/complete", server.url)).content_type("application/json");
-            Some(milliseconds(|| request.send(body.to_string()).unwrap().body_mut().read_to_string().unwrap()))
+            let request = http.post(format!("{}v1/complete", server.url)).header("Content-Type", "application/json");
+            Some(milliseconds(|| request.body(body.to_string()).send().unwrap().error_for_status().unwrap().text().unwrap()))
         }
         ("HTTP", Some((operation, parameters))) => {
             let pairs = parameters.as_object().unwrap().iter().map(|(name, value)| (name.as_str(), value.as_str().unwrap()));

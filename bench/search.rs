@@ -12,6 +12,8 @@ use dendra::query::{Searcher, Snapshot, Window};
 use dendra::search::words;
 use dendra::store::tables::MethodRow;
 use itertools::Itertools;
+use reqwest::StatusCode;
+use reqwest::blocking::Client;
 
 use crate::harness::{Scratch, measure, mebibytes_in, quantile, report};
 
@@ -100,22 +102,14 @@ impl Server {
         Self { process, url }
     }
 
-    pub fn client() -> ureq::Agent {
-        ureq::Agent::config_builder().proxy(None).build().into()
+    pub fn client() -> Client {
+        dendra::runtime::choose_tls_provider();
+        Client::builder().no_proxy().build().unwrap()
     }
 
-    pub fn get(
-        &self,
-        client: &ureq::Agent,
-        operation: &str,
-        parameters: &[(&str, &str)],
-    ) -> Result<String, ureq::Error> {
-        client
-            .get(format!("{}v1/{operation}", self.url))
-            .query_pairs(parameters.iter().copied())
-            .call()?
-            .body_mut()
-            .read_to_string()
+    pub fn get(&self, client: &Client, operation: &str, parameters: &[(&str, &str)]) -> reqwest::Result<String> {
+        let url = reqwest::Url::parse_with_params(&format!("{}v1/{operation}", self.url), parameters).unwrap();
+        client.get(url).send()?.error_for_status()?.text()
     }
 }
 
@@ -146,7 +140,8 @@ pub fn load(repository: &Path, rate: usize, seconds: usize) {
                 None => server.get(&client, "search", &[("q", query)]),
             };
             // The commits delete some methods, and saying so is the right answer.
-            let is_error = answer.is_err_and(|error| number % 10 > 2 || !matches!(error, ureq::Error::StatusCode(422)));
+            let is_error =
+                answer.is_err_and(|error| number % 10 > 2 || error.status() != Some(StatusCode::UNPROCESSABLE_ENTITY));
             outcomes.push((1e3 * (started.elapsed().as_secs_f64() - due), is_error));
         }
         outcomes

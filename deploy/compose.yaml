@@ -7,23 +7,29 @@ x-dendra: &dendra
   build: { context: .., dockerfile: deploy/Dockerfile }
   # The server exits until the indexer has published its first snapshot.
   restart: unless-stopped
-  depends_on: [s3]
+  depends_on:
+    make-bucket: { condition: service_completed_successfully }
 
 x-bucket: &bucket
   DENDRA_INDEX: s3://dendra/index
-  AWS_ENDPOINT_URL: http://s3:9000
+  AWS_ENDPOINT_URL: http://s3:8333
   AWS_ACCESS_KEY_ID: dendra
   AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?set S3_SECRET}
 
 services:
   s3:
-    image: ${S3_IMAGE:-minio/minio:RELEASE.2025-01-20T14-49-07Z}
-    entrypoint: [sh, -c, mkdir -p /data/dendra && exec minio server /data]
+    image: &seaweedfs ${S3_IMAGE:-chrislusf/seaweedfs:4.18}
+    command: [mini, -dir=/data, -admin.ui=false, -webdav=false]
     restart: unless-stopped
     environment:
-      MINIO_ROOT_USER: dendra
-      MINIO_ROOT_PASSWORD: ${S3_SECRET:?set S3_SECRET}
+      AWS_ACCESS_KEY_ID: dendra
+      AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?set S3_SECRET}
     volumes: ["bucket:/data"]
+  make-bucket:
+    image: *seaweedfs
+    entrypoint: [sh, -c, "echo 's3.bucket.create -name dendra' | weed shell -master s3:9333"]
+    restart: on-failure
+    depends_on: [s3]
   indexer:
     <<: *dendra
     command: [watch, "${SOURCE:?set SOURCE}"]

@@ -12,7 +12,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
-use crate::api::{self, Desk, Operation, Refusal};
+use crate::api::{self, Desk, Operation};
 use crate::error::{Error, Result};
 use crate::query::{Change, Method, Page};
 
@@ -79,8 +79,7 @@ fn tool<O: Operation>(render: fn(O::Answer, Places) -> String) -> (Tool, Handler
     let tool = Tool::new(O::NAME, description, Arc::new(schema.ensure_object().clone()));
     let handler: Handler = Box::new(move |desk, arguments| {
         Box::pin(async move {
-            let reply = desk.ask(serde_json::from_value::<O>(arguments).map_err(Error::usage)?).await;
-            let reply = reply.map_err(|(Refusal::Failed(it) | Refusal::TooSlow(it) | Refusal::Panicked(it))| it)?;
+            let reply = desk.ask(serde_json::from_value::<O>(arguments).map_err(Error::usage)?).await?;
             Ok(format!(
                 "{}\n(snapshot {})",
                 render(reply.answer, Places { with_repo: desk.has_several_sources() }),

@@ -64,9 +64,11 @@ pub fn patience() -> Duration {
     Duration::from_secs_f64(seconds.filter(|it| (0.1..1e6).contains(it)).unwrap_or(20.0))
 }
 
+/// Call this before making an HTTP client.
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time")]
-pub fn tls_provider() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
+pub fn choose_tls_provider() {
+    // It fails only if it has been done.
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 pub fn cores() -> usize {

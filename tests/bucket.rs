@@ -1,5 +1,6 @@
 //! An index in a real S3 server. Every client has its endpoint and static keys, so none looks elsewhere.
 
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -13,8 +14,8 @@ const KEYS: [&str; 2] = ["tester", "tester-secret"];
 
 pub struct S3 {
     process: Child,
-    address: String,
-    _data: tempfile::TempDir,
+    pub address: String,
+    data: tempfile::TempDir,
 }
 
 fn tools() -> PathBuf {
@@ -30,9 +31,16 @@ impl S3 {
         minio.envs([("MINIO_ROOT_USER", KEYS[0]), ("MINIO_ROOT_PASSWORD", KEYS[1])]);
         minio.envs([("MINIO_BROWSER", "off"), ("MINIO_UPDATE", "off"), ("MINIO_CI_CD", "on")]);
         let process = minio.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let client: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-        eventually(|| client.get(format!("http://{address}/minio/health/cluster")).call().is_ok());
-        Self { process, address, _data: data }
+        dendra::runtime::choose_tls_provider();
+        let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
+        let health = format!("http://{address}/minio/health/cluster");
+        eventually(|| client.get(&health).send().is_ok_and(|reply| reply.status().is_success()));
+        Self { process, address, data }
+    }
+
+    /// The server keeps each object as a folder.
+    pub fn folder(&self, prefix: &str) -> PathBuf {
+        self.data.path().join("data/bucket").join(prefix)
     }
 
     /// Moves the fixture's index to this prefix.
@@ -50,7 +58,7 @@ impl Drop for S3 {
 }
 
 /// From now on the fixture is a machine with an empty disk, which uses this endpoint.
-fn reach(fixture: &mut Fixture, address: &str) {
+pub fn reach(fixture: &mut Fixture, address: &str) {
     fixture.variables.push(("AWS_ENDPOINT_URL", format!("http://{address}")));
     fixture.cache = fixture.path(&format!("cache-{}", fixture.variables.len()));
 }
@@ -176,4 +184,60 @@ fn a_second_writer_is_refused_and_one_that_was_taken_over_cannot_commit() {
     assert_has(&String::from_utf8_lossy(&output.stderr), &["another writer", "published nothing"]);
     assert!(output.status.code() == Some(1) && fixture.json(&["verify"])["snapshot"] == 1);
     assert_eq!(fixture.json(&["index"])["snapshot"], 2);
+}
+
+#[test]
+fn a_missing_file_heals_and_a_failing_bucket_is_not_the_clients_fault() {
+    let (s3, mut fixture) = hosted(SHOP);
+    let before = digest(&fixture);
+    let pool = s3.folder("team a/index/objects");
+    for file in pool.read_dir().unwrap() {
+        std::fs::remove_dir_all(file.unwrap().path()).unwrap();
+    }
+    // The models come back from this machine's copies, and the rest from git.
+    fixture.fails(&["index"], 0, &["is missing", "rebuilt"]);
+    reach(&mut fixture, &s3.address);
+    fixture.verify();
+    assert_eq!(digest(&fixture), before);
+
+    reach(&mut fixture, &s3.address);
+    let server = Server::start(&fixture, &[], &[]);
+    std::fs::remove_dir_all(&fixture.cache).unwrap();
+    drop(s3);
+    assert_eq!(server.send("GET /v1/status", "", "").0, 503);
+}
+
+#[test]
+fn keys_and_the_address_come_from_the_chosen_profile() {
+    let (s3, mut fixture) = hosted(SHOP);
+    let no_role = TcpListener::bind("127.0.0.1:0").unwrap();
+    no_role.set_nonblocking(true).unwrap();
+    fixture.variables = vec![("AWS_METADATA_ENDPOINT", format!("http://{}", no_role.local_addr().unwrap()))];
+    let [id, secret] = KEYS;
+    let url = format!("http://{}", s3.address);
+    let printed =
+        fixture.file("keys.json", format!(r#"{{"Version": 1, "AccessKeyId": "{id}", "SecretAccessKey": "{secret}"}}"#));
+    let config = format!(
+        "\u{FEFF}[default]\nendpoint_url = {url}\n\n# Another account\n[profile team]\nservices = ours\n\
+         [services ours]\ns3 =\n  endpoint_url = {url}\n\
+         [profile program]\nendpoint_url={url}\ncredential_process = cat '{printed}'\n\
+         [profile role]\nendpoint_url={url}\nrole_arn = arn:aws:iam::1:role/r\n\
+         [profile keyless]\nendpoint_url = {url}\n"
+    );
+    fixture.file("home/.aws/config", config.replace('\n', "\r\n"));
+    let keys = format!("aws_access_key_id = {id}\naws_secret_access_key = {secret}\n");
+    fixture.file("home/.aws/credentials", format!("[default]\n{keys}[team]\n{keys}"));
+    fixture.ok(&["views"]);
+    for profile in ["team", "program"] {
+        fixture.variables.push(("AWS_PROFILE", profile.into()));
+        fixture.ok(&["views"]);
+    }
+    fixture.variables.push(("PATH", fixture.path("nowhere").display().to_string()));
+    for (profile, code, phrase) in
+        [("taem", 2, "no AWS profile `taem`"), ("keyless", 2, "has no keys"), ("role", 1, "needs `aws`")]
+    {
+        fixture.variables.push(("AWS_PROFILE", profile.into()));
+        fixture.fails(&["views"], code, &[phrase]);
+    }
+    assert!(no_role.accept().is_err(), "the machine's role was asked for");
 }

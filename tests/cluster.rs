@@ -2,8 +2,8 @@
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -11,6 +11,9 @@ use serde_json::Value;
 use crate::bucket::S3;
 use crate::relay::{Verdict, eventually, free_address, relay, signal};
 use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has, chain, digest, succeeded};
+
+/// Of the project below.
+const SHARDS: usize = 6;
 
 fn project() -> Fixture {
     let mut fixture = Fixture::with(&(chain(0..200, 0) + SHOP));
@@ -108,16 +111,13 @@ fn a_watching_cluster_follows_commits_and_ends_when_a_peer_dies_or_freezes() {
 fn a_run_that_is_cut_off_publishes_nothing_and_the_next_reuses_its_shards() {
     let s3 = S3::start();
     for is_in_bucket in [false, true] {
-        let (mut fixture, hosts, cut) = (project(), addresses(2), Arc::new(AtomicUsize::new(0)));
+        let (mut fixture, hosts) = (project(), addresses(2));
         is_in_bucket.then(|| s3.host(&mut fixture, "cut"));
-        // From the moment that process 1 reports its extraction, nothing that it sends arrives.
-        let judge = move |it: &str| {
-            if cut.fetch_add(usize::from(it.contains("\"shards\"")), Ordering::SeqCst) > 0 || it.contains("\"shards\"")
-            {
-                Verdict::Swallow
-            } else {
-                Verdict::Pass
-            }
+        // Once every shard is extracted, nothing that process 1 sends arrives.
+        let receipts = if is_in_bucket { s3.folder("cut") } else { fixture.index.clone() }.join("receipts");
+        let judge = move |_: &str| match receipts.read_dir().map_or(0, Iterator::count) {
+            SHARDS.. => Verdict::Swallow,
+            _ => Verdict::Pass,
         };
         let detour = [relay(&hosts[0], judge), hosts[1].clone()];
         let [first, second] = [(&hosts[..], 0), (&detour, 1)]
@@ -172,4 +172,34 @@ fn a_stranger_is_turned_away_and_waiting_has_an_end() {
 
     let alone = member(&fixture, "index", &hosts, 1).env("DENDRA_PATIENCE", "0.1").spawn().unwrap();
     assert_fails(alone, &[&format!("process 0 ({})", hosts[0]), "did not join within 0.6 s"]);
+}
+
+#[test]
+fn traffic_can_be_neither_read_nor_altered() {
+    let fixture = project();
+    let through = |judge: Box<dyn Fn(&str) -> Verdict + Send + Sync>| {
+        let hosts = addresses(2);
+        let detour = [relay(&hosts[0], judge), hosts[1].clone()];
+        [(&hosts[..], 0), (&detour, 1)]
+            .map(|(hosts, process)| member(&fixture, "index", hosts, process).spawn().unwrap())
+    };
+    let pieces = AtomicUsize::new(0);
+    // The first two pieces are the handshake and the greeting.
+    let tamper = move |_: &str| if pieces.fetch_add(1, Ordering::SeqCst) == 3 { Verdict::Alter } else { Verdict::Pass };
+    let [first, second] = through(Box::new(tamper));
+    assert_fails(first, &["process 1", "altered on the way"]);
+    assert_fails(second, &["process 0"]);
+    fixture.fails(&["status"], 1, &["no index"]);
+
+    let heard = Arc::new(Mutex::new(String::new()));
+    let recording = heard.clone();
+    let listen = move |piece: &str| {
+        recording.lock().unwrap().push_str(piece);
+        Verdict::Pass
+    };
+    for process in through(Box::new(listen)) {
+        succeeded(process.wait_with_output().unwrap());
+    }
+    let heard = heard.lock().unwrap();
+    assert!(heard.len() > 10_000 && !heard.contains(".java") && !heard.contains(".parquet"));
 }

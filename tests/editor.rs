@@ -136,3 +136,10 @@ fn new_snapshots_and_tags_arrive_without_a_restart() {
     editor.send(&[json!({ "method": "exit" }).to_string()]);
     assert!(editor.server.wait().unwrap().success());
 }
+
+#[test]
+fn a_header_with_an_absurd_length_gets_an_error() {
+    let input = "Content-Length: x\r\n\r\nContent-Length: 99999999999999\r\n\r\n{}";
+    let replies = Fixture::empty().with_input(&["lsp"], input);
+    assert_has(&replies, &["no valid Content-Length", "over the limit", "-32700"]);
+}

@@ -76,13 +76,11 @@ fn history_and_its_view_follow_a_method_back_through_moves() {
 #[test]
 fn a_shallow_clone_does_not_credit_its_oldest_commit_with_everything() {
     let fixture = wandering();
-    fixture.ok(&["history", "--fill"]);
     crate::support::git(
         &fixture.path(""),
         &["clone", "-q", "--depth", "2", &format!("file://{}", fixture.repo.display()), "shallow"],
     );
     fixture.ok(&["index", "shallow"]);
-    assert_eq!(fixture.value("SELECT count(*) FROM method_history"), "0");
     fixture.fails(&["history", "B.add"], 0, &["shallow"]);
     fixture.ok(&["history", "--fill"]);
     assert_eq!(fixture.sql("SELECT change FROM method_history"), ["moved"]);

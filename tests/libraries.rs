@@ -166,3 +166,24 @@ fn a_java_8_layout_serves_as_the_jdk_and_a_wrong_folder_is_refused() {
     fixture.update(&["--jdk", ""]);
     assert_eq!(fixture.targets("trim"), ["java.lang.String()"]);
 }
+
+#[test]
+fn an_index_keeps_its_jdk_and_caches_in_a_schedulers_bare_environment() {
+    let mut fixture = Fixture::with(&format!(
+        "{USER}//- build.gradle\ndependencies {{ api 'org.x:base:1' }}\n\
+         //- src/main/java/B.java\nclass B {{ void g(base.Base b) {{ b.inherited(); }} }}"
+    ));
+    jar(&fixture, "jdk8/jre/lib/rt.jar", "lib", &boxes("int"));
+    jar(&fixture, "gradle/caches/modules-2/files-2.1/org.x/base/1/abc/base-1.jar", "base", &boxes("int"));
+    let folder = |name: &str| fixture.path(name).display().to_string();
+    fixture.variables = vec![("JAVA_HOME", folder("jdk8")), ("GRADLE_USER_HOME", folder("gradle"))];
+    fixture.update(&[]);
+    fixture.variables = vec![("JAVA_HOME", String::new()), ("PATH", "/nowhere".into())];
+    assert_eq!(fixture.update(&[]), None);
+    fixture.update(&["--rebuild"]);
+    assert_eq!([fixture.targets("put"), fixture.targets("inherited")], [["lib.Box(int)"], ["base.Base()"]]);
+    fixture.verify();
+
+    fs::remove_dir_all(fixture.path("jdk8")).unwrap();
+    fixture.fails(&["index"], 0, &["jdk8 is gone"]);
+}

@@ -1,6 +1,6 @@
 //! ONNX models, with the real runtime and Xenova/all-MiniLM-L6-v2.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -169,4 +169,61 @@ fn a_failed_download_or_a_missing_runtime_says_what_to_do() {
     assert!(!fixture.index.join("manifest.json").exists() && !fixture.cache.exists());
     // The default pipeline needs neither.
     assert!(fixture.command(&["index", "shop"]).env("ORT_DYLIB_PATH", "/nowhere").output().unwrap().status.success());
+}
+
+/// Serves a folder as a hub would: only with the token, and by way of a redirect within the host.
+fn private_hub(root: PathBuf) -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let head: Vec<String> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let path = head[0].split(' ').nth(1).unwrap();
+            let (status, body) = match path.split_once("/resolve/main/") {
+                _ if !head.iter().any(|line| line.ends_with("Bearer ours")) => ("401 No".into(), Vec::new()),
+                Some((_, name)) => (format!("307 Moved\r\nLocation: /{name}"), Vec::new()),
+                None => std::fs::read(root.join(&path[1..]))
+                    .map_or(("404 No".into(), Vec::new()), |it| ("200 OK".into(), it)),
+            };
+            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len()).unwrap();
+            stream.write_all(&body).unwrap();
+        }
+    });
+    address
+}
+
+#[test]
+fn a_private_model_with_external_weights_is_pooled_as_it_says() {
+    const VECTOR: &str = "SELECT vector FROM embeddings";
+    let mut fixture = Fixture::with("//- A.java\nclass A { int size() { return items.length; } }");
+    fixture.update_with(&encoder("pooling = 'cls'"));
+    let expected = fixture.value(VECTOR);
+
+    fixture.file("hub/tokenizer.json", std::fs::read(MINILM.join("tokenizer.json")).unwrap());
+    fixture.file("hub/onnx/.keep", "");
+    let split = "import onnx, sys\n\
+                 onnx.save(onnx.load(sys.argv[1]), sys.argv[2], save_as_external_data=True, location='model.onnx_data')";
+    let models = [MINILM.join("onnx/model.onnx"), fixture.path("hub/onnx/model.onnx")];
+    succeeded(feed(Command::new("python3").args(["-c", split]).args(models), ""));
+    fixture.file("hub/1_Pooling/config.json", r#"{"embedding_dimension": 384, "pooling_mode": "cls"}"#);
+    fixture.variables = vec![("HF_ENDPOINT", private_hub(fixture.path("hub"))), ("HF_TOKEN", "ours".into())];
+    fixture.index = fixture.path("private");
+    fixture.update_with("[embeddings.text]\nkind = 'onnx'\nmodel = 'team/model'");
+    assert_eq!(fixture.value(VECTOR), expected);
+    // The index holds the weights too.
+    std::fs::remove_dir_all(&fixture.cache).unwrap();
+    fixture.verify();
+
+    let local = fixture.file("local.toml", "[embeddings.text]\nkind = 'onnx'\nmodel = 'hub'");
+    let retrain = ["index", "--retrain", "--pipeline", &local];
+    fixture.file("hub/1_Pooling/config.json", r#"{"pooling_mode_cls_token": true, "pooling_mode_mean_tokens": false}"#);
+    fixture.ok(&retrain);
+    assert_eq!(fixture.value(VECTOR), expected);
+    for config in [r#"{"pooling_mode": "weightedmean"}"#, r#"{"pooling_mode": ["cls", "mean"]}"#] {
+        fixture.file("hub/1_Pooling/config.json", config);
+        fixture.fails(&retrain, 1, &["pools by", "not implemented"]);
+    }
+    fixture.file("hub/modules.json", r#"[{"path": "2_Dense", "type": "sentence_transformers.models.Dense"}]"#);
+    fixture.fails(&retrain, 1, &["`Dense` module"]);
 }

@@ -246,6 +246,18 @@ fn an_export_has_the_same_tables_as_the_views() {
             fixture.sql(&format!("FROM {table} ORDER BY ALL"))
         );
     }
+    // Spark and fastparquet lack the encodings that the index itself uses.
+    let files = fixture.path("out/*/*.parquet").display().to_string();
+    let encodings =
+        format!("SELECT DISTINCT unnest(split(encodings, ', ')) FROM parquet_metadata('{files}') ORDER BY 1");
+    assert_eq!(duckdb(&encodings), ["PLAIN", "RLE", "RLE_DICTIONARY"]);
+    let count = "import sys, pyarrow.parquet, polars\n\
+                 print(pyarrow.parquet.read_table(sys.argv[1]).num_rows, len(polars.read_parquet(sys.argv[1])))";
+    for table in ["embeddings", "activations", "calls", "tags"] {
+        let counts = Command::new("python3").args(["-c", count]).arg(fixture.path("out").join(table)).output().unwrap();
+        let rows = fixture.value(&format!("SELECT count(*) FROM {table}"));
+        assert_eq!(succeeded(counts), format!("{rows} {rows}\n"));
+    }
     fixture.file("out/methods/mine.parquet", "");
     ["shop", "out"].into_iter().for_each(|folder| fixture.fails(&["export", folder], 1, &["has other files in it"]));
 }

@@ -11,6 +11,8 @@ pub enum Verdict {
     /// The server acts on it, and the connection closes before the reply.
     LoseReply,
     Answer(&'static str),
+    /// The server gets it with its last bit flipped.
+    Alter,
 }
 
 /// `judge` sees each piece that a client sends. Returns the relay's address.
@@ -44,6 +46,10 @@ fn carry(mut client: &TcpStream, mut server: &TcpStream, judge: &(dyn Fn(&str) -
             is_mute.fetch_or(matches!(verdict, Verdict::LoseReply), std::sync::atomic::Ordering::SeqCst);
             match verdict {
                 Verdict::Pass | Verdict::LoseReply => _ = server.write_all(&piece[..length]),
+                Verdict::Alter => {
+                    piece[length - 1] ^= 1;
+                    server.write_all(&piece[..length]).ok();
+                }
                 Verdict::Swallow => {}
                 Verdict::Answer(status) => {
                     client
@@ -55,6 +61,8 @@ fn carry(mut client: &TcpStream, mut server: &TcpStream, judge: &(dyn Fn(&str) -
                 }
             }
         }
+        // A server may abandon a request whose client has gone.
+        std::thread::sleep(std::time::Duration::from_millis(100));
         server.shutdown(Shutdown::Both).ok();
     });
 }

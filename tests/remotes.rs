@@ -69,6 +69,46 @@ fn credentials_are_used_and_never_stored_or_shown() {
     fixture.verify();
 }
 
+#[test]
+fn git_can_neither_show_nor_store_the_credentials() {
+    let mut fixture = Fixture::with(SHOP);
+    fixture.git(&["update-server-info"]);
+    let address = serve_with_password(fixture.path(""));
+    fixture.file(
+        "home/.gitconfig",
+        format!("[credential]\nhelper = store\n[credential \"http://{address}\"]\nhelper = store"),
+    );
+    // The trace has the arguments of every process that git starts.
+    fixture.variables.push(("GIT_TRACE", fixture.path("trace").display().to_string()));
+    fixture.ok(&["index", &format!("http://ann:hunter%32@{address}/shop/.git")]);
+    let trace = fs::read_to_string(fixture.path("trace")).unwrap();
+    assert!(trace.contains("remote-http") && !trace.contains("hunter"), "{trace}");
+    assert!(!fixture.path("home/.git-credentials").exists());
+
+    // A user alone in the URL gets the password that a helper has for that user.
+    fixture.file("home/.git-credentials", format!("http://bob:other@{address}\nhttp://ann:{SECRET}@{address}\n"));
+    fixture.ok(&["index", &format!("http://ann@{address}/shop/.git")]);
+}
+
+#[test]
+fn no_message_quotes_a_password() {
+    let fixture = Fixture::with(SHOP);
+    let url = format!("file://ann:{SECRET}@localhost/absent.git");
+    let pipeline = fixture.file("pipeline.toml", format!("sources = ['{url}']"));
+    let without_scheme = format!("ann:{SECRET}@localhost/absent.git");
+    let commands: [&[&str]; 5] = [
+        &["index", "--pipeline", &pipeline],
+        &["index", "--pipeline", &url],
+        &["index", "shop", "--rev", &url],
+        &["index", &without_scheme],
+        &["status", &url],
+    ];
+    for args in commands {
+        let message = String::from_utf8(fixture.command(args).output().unwrap().stderr).unwrap();
+        assert!(message.contains("ann:***@") && !message.contains(SECRET), "{message}");
+    }
+}
+
 fn with_remote(settings: &str) -> Fixture {
     let fixture = Fixture::with(SHOP);
     git(&fixture.path(""), &["init", "-q", "-b", "main", "far"]);

@@ -220,9 +220,35 @@ fn heads_share_their_files_and_can_be_compared() {
     fixture.ok(&["gc", "--all"]);
     fixture.ok(&["verify", "--head", "topic"]);
     fs::write(fixture.index.join("heads/topic/manifest.json"), "{").unwrap();
-    fixture.fails(&["index"], 1, &["gc --drop-head topic"]);
+    fixture.fails(&["index"], 0, &["topic/manifest.json is damaged", "rebuilt"]);
+    fixture.ok(&["verify", "--head", "topic"]);
+    fs::write(fixture.index.join("heads/topic/manifest.json"), "{").unwrap();
     fixture.ok(&["gc", "--all", "--drop-head", "topic"]);
     fixture.fails(&["status", "--head", "topic"], 1, &["no head `topic`"]);
     fixture.fails(&["status", "--head", "../x"], 2, &["cannot name a head"]);
     fixture.verify();
+}
+
+#[test]
+fn a_bare_repository_needs_no_config() {
+    let fixture = Fixture::with(SHOP);
+    fixture.git(&["clone", "-q", "--bare", ".", "../mirrors/copy"]);
+    std::fs::remove_file(fixture.path("mirrors/copy/config")).unwrap();
+    fixture.ok(&["index", "mirrors/copy"]);
+    assert_eq!(fixture.value("SELECT repo, count(*) FROM files GROUP BY ALL"), "copy|5");
+}
+
+#[test]
+fn a_work_tree_with_a_sparse_or_a_split_index_is_read() {
+    let cases: [(&[&str], &str); 2] =
+        [(&["sparse-checkout", "set", "--sparse-index", "core"], "3"), (&["update-index", "--split-index"], "6")];
+    for (change, files) in cases {
+        let fixture = Fixture::with(&format!("{SHOP}//- .gitignore\n*Generated.java\n"));
+        fixture.write("core/KeptGenerated.java", "class KeptGenerated {}");
+        fixture.write("core/IgnoredGenerated.java", "class IgnoredGenerated {}");
+        fixture.git(&["add", "-f", "core/KeptGenerated.java"]);
+        fixture.git(change);
+        fixture.update(&["--worktree"]);
+        assert_eq!(fixture.value("SELECT count(*) FROM files"), files);
+    }
 }

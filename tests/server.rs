@@ -30,7 +30,7 @@ impl Server {
     }
 
     /// `headers` come first, so they may replace the Host.
-    fn send(&self, request: &str, headers: &str, body: &str) -> (u16, Value) {
+    pub fn send(&self, request: &str, headers: &str, body: &str) -> (u16, Value) {
         let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
         let usual = format!("Host: {}\r\nConnection: close\r\nContent-Type: application/json", self.address);
         let length = if headers.contains("Content-Length") {
@@ -192,7 +192,7 @@ fn a_signed_webhook_fetches_at_once() {
         (format!("file://{}", fixture.repo.display()), fixture.file("slow.toml", "[remotes]\npoll_seconds = 3600"));
     let server =
         Server::start(&fixture, &["--watch", &url, "--pipeline", &pipeline], &[("DENDRA_WEBHOOK_SECRET", SECRET)]);
-    let sign = "import hmac, sys; print(hmac.new(sys.argv[1].encode(), b'{}', 'sha256').hexdigest())";
+    let sign = "import hmac, sys; print(hmac.new(sys.argv[1].encode(), b' ' * 25_000_000, 'sha256').hexdigest())";
     let signature = succeeded(feed(Command::new("python3").args(["-c", sign, SECRET]), ""));
     let signed = format!("X-Hub-Signature-256: sha256={}\r\n", signature.trim());
     assert_eq!(
@@ -201,7 +201,7 @@ fn a_signed_webhook_fetches_at_once() {
     );
     for (name, header) in [("hubbed", signed), ("labbed", format!("X-Gitlab-Token: {SECRET}\r\n"))] {
         fixture.commit(&format!("//- New.java\nclass New {{ void {name}() {{ }} }}"));
-        assert_eq!(server.send("POST /v1/webhook", &header, "{}").0, 202);
+        assert_eq!(server.send("POST /v1/webhook", &header, &" ".repeat(25_000_000)).0, 202);
         server.await_method(name);
     }
 }
@@ -240,4 +240,20 @@ fn the_page_works_by_keyboard_in_chromium() {
 fn the_official_mcp_client_gets_compact_answers() {
     let fixture = shop();
     succeeded(feed(&mut client("agent.py", &[env!("CARGO_BIN_EXE_dendra"), fixture.index.to_str().unwrap()]), ""));
+}
+
+#[test]
+fn cutting_the_derived_files_short_does_not_disturb_a_server() {
+    let fixture = shop();
+    let server = Server::start(&fixture, &[], &[]);
+    let cursor = r#"{"path": "Orders.java", "line": 7, "col": 16}"#;
+    let ask = || (server.get("search?q=write+text"), server.send("POST /v1/complete", "", cursor));
+    let before = ask();
+    let derived = walkdir::WalkDir::new(fixture.index.join("derived")).into_iter().flatten();
+    let files: Vec<_> = derived.filter(|entry| entry.path().is_file()).collect();
+    for file in &files {
+        std::fs::write(file.path(), "").unwrap();
+    }
+    assert!(files.len() >= 2 && before.1.0 == 200);
+    assert_eq!(ask(), before);
 }

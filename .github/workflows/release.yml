@@ -12,13 +12,22 @@ jobs:
   build:
     strategy:
       matrix:
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest]
+        # A binary needs the C library that it was built with or a newer one, so Linux builds use an old image.
+        include:
+          - { runner: ubuntu-24.04, container: "buildpack-deps:jammy" }
+          - { runner: ubuntu-24.04-arm, container: "buildpack-deps:jammy" }
+          - { runner: macos-latest, container: "" }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+      - if: matrix.container != ''
+        run: |
+          curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: deploy/archive dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: dist/*.tar.gz
@@ -29,7 +38,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: |

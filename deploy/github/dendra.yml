@@ -26,13 +26,13 @@ jobs:
       - id: version
         run: echo "commit=$(git ls-remote "$DENDRA_GIT_URL" HEAD | cut -f1)" >>"$GITHUB_OUTPUT"
       - id: binary
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: ~/.cargo/bin/dendra
           key: dendra-binary-${{ steps.version.outputs.commit }}
       - if: steps.binary.outputs.cache-hit != 'true'
         run: cargo install --locked --git "$DENDRA_GIT_URL"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: .dendra
           key: dendra-index-${{ github.sha }}
@@ -41,7 +41,7 @@ jobs:
           dendra index . --models .github/dendra-models
           dendra gc --all
           dendra export "$RUNNER_TEMP/tables"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dendra-tables
           path: ${{ runner.temp }}/tables

@@ -23,7 +23,7 @@ spec:
   publishNotReadyAddresses: true
   selector: { app: dendra-cluster }
 ---
-# Their traffic is not encrypted, so only they may reach each other.
+# Nothing else needs to reach them.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -41,14 +41,6 @@ pub struct Reply<T> {
     pub answer: T,
 }
 
-pub enum Refusal {
-    Failed(Error),
-    /// The work may go on, but its answer will be dropped.
-    TooSlow(Error),
-    /// A bug.
-    Panicked(Error),
-}
-
 /// Runs operations on the newest snapshot, a few at a time, each within a time limit.
 pub struct Desk {
     service: Live<Service>,
@@ -72,23 +64,23 @@ impl Desk {
         self.service.get().snapshot().manifest.sources.len() > 1
     }
 
-    pub async fn ask<O: Operation>(&self, operation: O) -> Result<Reply<O::Answer>, Refusal> {
+    /// Work that passes the time limit may go on, but its answer is dropped.
+    pub async fn ask<O: Operation>(&self, operation: O) -> Result<Reply<O::Answer>> {
         let deadline = Instant::now() + self.time_limit;
         let work = async {
-            let (turn, service) = (self.turns[O::LANE as usize].clone().acquire_owned().await, self.service.get());
+            let turn = self.turns[O::LANE as usize].clone().acquire_owned().await;
+            let service = self.service.get();
             let answer = move || {
-                let answer = (contain_panic(|| operation.answer(&service, deadline)), drop(turn)).0;
-                let answer = answer.map_err(|cause| Refusal::Panicked(Error::new(cause)))?.map_err(Refusal::Failed)?;
+                let _turn = turn;
+                let answer = contain_panic(|| operation.answer(&service, deadline)).map_err(Error::new)??;
                 Ok(Reply { snapshot: service.snapshot().manifest.snapshot, answer })
             };
-            tokio::task::spawn_blocking(answer).await.unwrap_or_else(|cause| Err(Refusal::Panicked(Error::new(cause))))
+            tokio::task::spawn_blocking(answer).await.map_err(Error::wrap)?
         };
-        tokio::time::timeout(self.time_limit, work).await.unwrap_or_else(|_| {
-            let cause = format!("there was no answer within {} s", self.time_limit.as_secs_f64());
-            Err(Refusal::TooSlow(
-                Error::new(cause).hint("ask for less, or start the server with a higher --time-limit"),
-            ))
-        })
+        tokio::time::timeout(self.time_limit, work).await.map_err(|_| {
+            Error::unavailable(format!("there was no answer within {} s", self.time_limit.as_secs_f64()))
+                .hint("ask for less, or start the server with a higher --time-limit")
+        })?
     }
 }
 

@@ -351,7 +351,7 @@ impl Operation for Tagged {
 
     fn answer(self, service: &Service, _: Instant) -> Result<Self::Answer> {
         if !service.snapshot().manifest.tags.contains_key(&self.tag) {
-            return Err(Error::new(format!("there is no tag `{}`", self.tag)));
+            return Err(Error::not_found(format!("there is no tag `{}`", self.tag)));
         }
         Ok(self.window()?.of(service.snapshot().tagged(&self.tag)?.methods))
     }

@@ -42,6 +42,9 @@ pub fn run(shared: &Shared, args: &CompleteArgs) -> Result<()> {
         .map(|it| parse_position(it).ok_or_else(|| Error::usage(format!("`{it}` is not FILE:LINE:COL"))));
     let (position, ranker) = (position.transpose()?, Ranker::from(args.ranker));
     let workspace = Arc::new(Workspace::new(shared.snapshot()?.into(), None)?);
+    if position.is_some() {
+        workspace.snapshot.store.map_derived_files();
+    }
     let sites = if ranker == Ranker::Learned { workspace.snapshot.site_index(None)? } else { SiteIndex::default() };
     let mut completer = Completer::new(workspace.clone(), sites.into(), args.weights.load()?);
     completer.language.prepare(ranker)?;

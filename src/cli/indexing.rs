@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::{IndexArgs, LogFormat, WatchArgs};
 use super::metrics::Metrics;
@@ -182,7 +183,19 @@ fn example_method(snapshot: &Snapshot) -> Result<Option<String>> {
 
 /// The first signal lets the snapshot in progress finish. A second need not wait: a crash loses nothing.
 pub fn stop_on_signal() -> Result<()> {
-    ctrlc::set_handler(|| _ = STOP.swap(true, Ordering::Relaxed).then(|| std::process::exit(1))).map_err(Error::new)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().map_err(Error::wrap)?;
+    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let mut signals = runtime.block_on(async { signal(kind) }).map_err(Error::wrap)?;
+        runtime.spawn(async move {
+            while signals.recv().await.is_some() {
+                if STOP.swap(true, Ordering::Relaxed) {
+                    std::process::exit(1);
+                }
+            }
+        });
+    }
+    std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+    Ok(())
 }
 
 /// `on_ready` is called once every head has a snapshot.

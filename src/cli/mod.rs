@@ -31,8 +31,15 @@ use output::{Bar, bytes, count, note, say};
 const INDEX_NAME: &str = ".dendra";
 
 pub fn main() -> ExitCode {
-    crate::embed::onnx::runtime::disable_telemetry();
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(help) if !help.use_stderr() => help.exit(),
+        // A mistake is quoted, and may be a URL with a password.
+        Err(mistake) => {
+            note!("{}", Error::usage(mistake.to_string().trim_end()));
+            return ExitCode::from(2);
+        }
+    };
     match runtime::with_deep_stack(|| run(cli)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -116,7 +123,9 @@ fn run(cli: Cli) -> Result<()> {
         Command::Verify => check(shared),
         Command::Views { schema } => views(shared, schema.as_deref()),
         Command::Export { dir } => export(shared, &dir),
-        Command::Gc { all, drop_head } => collect_garbage(shared, all, drop_head.as_deref()),
+        Command::Gc { all, drop_head, drop_history } => {
+            collect_garbage(shared, all, drop_head.as_deref(), drop_history.as_deref())
+        }
         Command::Callers(args) => graph::show(shared, &args, Direction::Callers),
         Command::Callees(args) => graph::show(shared, &args, Direction::Callees),
         Command::Diff(range) => pooled(|| time::diff(shared, &range)),
@@ -197,7 +206,7 @@ fn export(shared: &Shared, dir: &Path) -> Result<()> {
     Ok(())
 }
 
-fn collect_garbage(shared: &Shared, all: bool, drop_head: Option<&str>) -> Result<()> {
+fn collect_garbage(shared: &Shared, all: bool, drop_head: Option<&str>, drop_history: Option<&str>) -> Result<()> {
     let writer = shared.writer()?;
     let head = shared.head.clone().or(writer.heads()?.into_iter().next()).unwrap_or_default();
     let retention = if all {
@@ -205,6 +214,9 @@ fn collect_garbage(shared: &Shared, all: bool, drop_head: Option<&str>) -> Resul
     } else {
         Snapshot::open(shared.dir, &head)?.pipeline()?.retention
     };
+    if let Some(source) = drop_history {
+        writer.publish_history(&head, &writer.existing_manifest(&head)?, &[source], Vec::new(), retention)?;
+    }
     drop_head.map(|name| writer.drop_head(&Head::named(name)?)).transpose()?;
     writer.remove_unused_mirrors()?;
     if all {

@@ -26,7 +26,9 @@ pub fn search(shared: &Shared, args: &SearchArgs) -> Result<()> {
     };
     let typed = args.query.iter().map(requote).join(" ");
     Query::parse(&typed)?;
-    let searcher = Searcher::new(shared.snapshot()?.into(), None, &Bar::new())?;
+    let snapshot = shared.snapshot()?;
+    snapshot.store.map_derived_files();
+    let searcher = Searcher::new(snapshot.into(), None, &Bar::new())?;
     let page = searcher.search(&typed, Window { offset: args.offset, limit: args.limit }, None)?;
     if shared.json {
         output::json(&Reply { snapshot: searcher.snapshot.manifest.snapshot, answer: page });

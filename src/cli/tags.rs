@@ -10,7 +10,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::index::{Indexer, Request, Resources};
 use crate::neurons::property::Property;
 use crate::neurons::tags::Tag;
-use crate::query::{Rollup, Snapshot};
+use crate::query::{Absentees, Rollup, Snapshot};
 
 /// With fewer, leaving some out makes a much worse tag.
 const TELLING_EXAMPLES: usize = 10;
@@ -31,24 +31,65 @@ pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
         true => args.property.given(),
         false => Some(Property::Examples { like: args.examples, unlike: args.unlike.clone() }),
     };
-    let tag = match defined {
+    let network = args.network.as_deref();
+    let mut tag = match defined {
         Some(definition) => {
-            let tag = snapshot.fit_tag(definition, args.balanced, args.network.as_deref())?;
-            if let Some(old) = folder.read(name).ok().filter(|old| old.definition != tag.definition) {
-                note!("note: this replaces the earlier definition: {}", old.definition);
+            let mut tag = snapshot.fit_tag(definition, args.balanced, network, &mut Absentees::Refuse)?;
+            if let Ok(old) = folder.read(name) {
+                if old.definition != tag.definition {
+                    note!("note: this replaces the earlier definition: {}", old.definition);
+                }
+                tag.add_fits_of(old);
             }
             tag
         }
         None if args.refit || !args.unlike.is_empty() => {
-            let old = folder.read(name)?;
-            let network = args.network.as_deref().or(snapshot.network_of(&old));
-            snapshot.fit_tag(corrected(old.definition.clone(), args.unlike)?, old.balanced || args.balanced, network)?
+            for mistake in &args.unlike {
+                snapshot.indexed_id(mistake)?;
+            }
+            let mut old = folder.read(name)?;
+            old.definition = corrected(old.definition, args.unlike)?;
+            old.balanced |= args.balanced;
+            refit(&snapshot, name, &old, network)?
         }
         None => return show(shared, &snapshot, name, args.limit),
     };
+    fit_to_other_heads(&snapshot, name, &mut tag)?;
     folder.write(name, &tag)?;
     publish(shared)?;
     show(shared, &shared.snapshot()?, name, args.limit)
+}
+
+fn refit(snapshot: &Snapshot, name: &str, tag: &Tag, network: Option<&str>) -> Result<Tag> {
+    let mut absentees = Absentees::Skip(Vec::new());
+    let refitted = snapshot.refit_tag(tag, network, &mut absentees)?;
+    if let Some(text) = absentees.note(name) {
+        note!("note: {text}");
+    }
+    Ok(refitted)
+}
+
+/// Drops the fits to an earlier definition, and gives each head that has other models a fit to this one.
+fn fit_to_other_heads(snapshot: &Snapshot, name: &str, tag: &mut Tag) -> Result<()> {
+    tag.other_fits.retain(|other| other.fitted_to == tag.fitted_to);
+    let folder = snapshot.tag_folder()?;
+    for head in snapshot.store.heads()? {
+        let manifest = snapshot.store.existing_manifest(&head)?;
+        let other = Snapshot { store: snapshot.store.clone(), head, manifest };
+        let models = &other.manifest.models;
+        let shares_folder = other.tag_folder().is_ok_and(|theirs| theirs.0 == folder.0);
+        if !shares_folder || models.networks.is_empty() || tag.fits().any(|fit| models.suit(fit)) {
+            continue;
+        }
+        match refit(&other, name, tag, None) {
+            Ok(theirs) => tag.add_fits_of(theirs),
+            Err(error) => {
+                let head = other.head.name().unwrap_or("default");
+                note!("note: the head {head} has other models, and gets no rows for this tag: {}", error.cause);
+            }
+        }
+    }
+    Ok(())
 }
 
 fn corrected(mut definition: Property, mistakes: Vec<String>) -> Result<Property> {
@@ -100,7 +141,8 @@ fn list(shared: &Shared, snapshot: &Snapshot) -> Result<()> {
 
 fn show(shared: &Shared, snapshot: &Snapshot, name: &str, limit: usize) -> Result<()> {
     let folder = snapshot.tag_folder()?;
-    let (tag, mut tagged, path) = (folder.read(name)?, snapshot.tagged(name)?, folder.path(name)?);
+    let (mut tag, mut tagged, path) = (folder.read(name)?, snapshot.tagged(name)?, folder.path(name)?);
+    tag.prefer(|fit| snapshot.manifest.models.suit(fit));
     let (total, is_current) =
         (tagged.methods.len(), tag.fit.is_some() && snapshot.manifest.tags.get(name) == tag.fit.as_ref());
     tagged.methods.truncate(limit);

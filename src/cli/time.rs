@@ -67,11 +67,15 @@ pub fn history(shared: &Shared, method: &str, limit: usize) -> Result<()> {
 pub fn fill(shared: &Shared, commits: usize) -> Result<()> {
     let (writer, snapshot) = (shared.writer()?, shared.snapshot()?);
     let rows = snapshot.history_rows(commits, &Bar::new())?;
-    let number = writer.publish_history(&shared.head(), &snapshot.manifest, &rows, snapshot.pipeline()?.retention)?;
+    let row_count = rows.len();
+    let with_commits = snapshot.manifest.sources.iter().filter(|source| source.version.commit.is_some());
+    let filled: Vec<&str> = with_commits.map(|source| source.name.as_str()).collect();
+    let retention = snapshot.pipeline()?.retention;
+    let number = writer.publish_history(&shared.head(), &snapshot.manifest, &filled, rows, retention)?;
     if shared.json {
-        output::json(&json!({ "snapshot": number, "rows": rows.len() }));
+        output::json(&json!({ "snapshot": number, "rows": row_count }));
     } else {
-        say!("Snapshot {number}: method_history has {}.", count(rows.len(), "row"));
+        say!("Snapshot {number}: filled method_history with {}.", count(row_count, "row"));
     }
     Ok(())
 }

@@ -1,7 +1,4 @@
 //! Makes the connections. Each process dials those before it and is dialled by those after it.
-//!
-//! Both sides send a random challenge, and then a greeting signed over both challenges and their role. So neither
-//! reads anything else from a stranger, and a recorded greeting is of no use.
 
 use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream, ToSocketAddrs};
@@ -11,11 +8,10 @@ use std::time::{Duration, Instant};
 use bytemuck::{Pod, Zeroable};
 use crossbeam::channel::{Sender, unbounded};
 use itertools::Itertools;
-use ring::rand::{SecureRandom, SystemRandom};
 
+use super::cipher::{self, Decrypter, Encrypter};
 use crate::error::{Error, Result};
 use crate::runtime::patience;
-use crate::secret;
 
 /// The processes may start this many times the patience apart.
 const START_PATIENCES: u32 = 6;
@@ -40,8 +36,10 @@ struct Caller {
     deadline: Instant,
 }
 
+pub type Connection = (Encrypter, Decrypter);
+
 enum Arrival {
-    Peer(TcpStream, Greeting),
+    Peer(Connection, Greeting),
     /// It could not prove the secret. That must not end the run, or anyone who can reach the port could.
     Stranger(String),
     Failed(Error),
@@ -53,7 +51,7 @@ pub fn with_all(
     process: usize,
     workers: usize,
     secret: &str,
-    mut on_peer: impl FnMut(usize, TcpStream, usize) -> Result<()>,
+    mut on_peer: impl FnMut(usize, Connection, usize) -> Result<()>,
 ) -> Result<()> {
     let mut greeting = Greeting {
         process: process as u32,
@@ -82,11 +80,9 @@ pub fn with_all(
     while !absent.is_empty() && Instant::now() < deadline {
         if let Ok((stream, from)) = listener.accept() {
             let (caller, arrivals) = (caller.clone(), arrivals.clone());
-            let stranger = move |_| Arrival::Stranger(from.ip().to_string());
             std::thread::spawn(move || {
-                arrivals
-                    .send(caller.greet(&stream, false).map_or_else(stranger, |it| Arrival::Peer(stream, it)))
-                    .is_ok()
+                let arrival = caller.greet(stream, false).unwrap_or_else(|_| Arrival::Stranger(from.ip().to_string()));
+                arrivals.send(arrival).is_ok()
             });
         }
         match arrived.recv_timeout(RETRY) {
@@ -118,9 +114,9 @@ impl Caller {
         let connect = || {
             let attempts = self.hosts[peer].to_socket_addrs()?.map(|it| TcpStream::connect_timeout(&it, patience()));
             let stream = attempts.find_or_last(Result::is_ok).unwrap_or(Err(io::ErrorKind::NotFound.into()))?;
-            match self.greet(&stream, true) {
+            match self.greet(stream, true) {
                 Err(cause) if cause.kind() != io::ErrorKind::PermissionDenied => Err(cause),
-                outcome => Ok(outcome.map(|theirs| Arrival::Peer(stream, theirs))),
+                outcome => Ok(outcome),
             }
         };
         let refused = |_| {
@@ -144,31 +140,16 @@ impl Caller {
         }
     }
 
-    /// The dialler proves itself first, so that a stranger gets no signature to guess the secret from.
-    fn greet(&self, mut stream: &TcpStream, is_dialler: bool) -> io::Result<Greeting> {
+    /// A recording of a handshake can be played again, but only a holder of the secret can follow it with a greeting.
+    fn greet(&self, stream: TcpStream, is_dialler: bool) -> io::Result<Arrival> {
         stream.set_nonblocking(false)?;
+        stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(patience()))?;
-        let (mut challenges, own) = ([[0; 32]; 2], usize::from(is_dialler));
-        SystemRandom::new().fill(&mut challenges[own]).map_err(|_| io::Error::other("no randomness"))?;
-        stream.write_all(&challenges[own])?;
-        stream.read_exact(&mut challenges[1 - own])?;
-        let signed = |by_dialler: bool, greeting: &[u8]| {
-            [b"dendra", &[u8::from(by_dialler)][..], challenges.as_flattened(), greeting].concat()
-        };
-        let greeting = bytemuck::bytes_of(&self.greeting);
-        let (ours, mut theirs) = (
-            [&secret::sign(&self.secret, &signed(is_dialler, greeting)), greeting].concat(),
-            [0; 32 + size_of::<Greeting>()],
-        );
-        if is_dialler {
-            stream.write_all(&ours)?;
-        }
-        stream.read_exact(&mut theirs)?;
-        let is_proved = secret::is_signed(&self.secret, &signed(!is_dialler, &theirs[32..]), &theirs[..32]);
-        if !is_dialler {
-            stream.write_all(&if is_proved { ours } else { vec![0; ours.len()] })?;
-        }
-        is_proved.then(|| bytemuck::pod_read_unaligned(&theirs[32..])).ok_or(io::ErrorKind::PermissionDenied.into())
+        let (mut output, mut input) = cipher::handshake(stream, &self.secret, is_dialler)?;
+        output.write_all(bytemuck::bytes_of(&self.greeting))?;
+        let mut theirs = Greeting::zeroed();
+        input.read_exact(bytemuck::bytes_of_mut(&mut theirs))?;
+        Ok(Arrival::Peer((output, input), theirs))
     }
 
     /// Returns the peer's number.

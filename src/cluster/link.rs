@@ -1,15 +1,17 @@
 //! One connection, as frames: a kind, a length and the bytes. A thread writes them and another reads them, so
 //! heartbeats go on however busy the process is.
 
-use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::Shutdown;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
 use super::Health;
-use crate::error::{Error, Result};
+use super::cipher::{Decrypter, Encrypter};
+use super::connect::Connection;
+use crate::error::Error;
 use crate::runtime::patience;
 
 const BEATS_PER_PATIENCE: u32 = 4;
@@ -34,33 +36,28 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn start(stream: TcpStream, name: String, health: Arc<Health>) -> Result<Self> {
-        let prepare = || {
-            stream.set_nodelay(true)?;
-            stream.set_read_timeout(Some(patience()))?;
-            stream.try_clone()
-        };
-        let reader = prepare().map_err(|cause| Error::new(cause).about(&name))?;
+    pub fn start((stream, mut reader): Connection, name: String, health: Arc<Health>) -> Self {
         let ((outgoing, queue), (to_data, data), (to_messages, messages)) = (unbounded(), unbounded(), unbounded());
         let ((is_running, running), own_name, goodbye) = (bounded(0), name.clone(), outgoing.clone());
         let (is_writing, counter) = (is_running.clone(), health.clone());
         // The reading thread reports a connection that fails, since it can tell a goodbye from a fault.
         std::thread::spawn(move || (write_frames(stream, &queue, &counter), is_writing).0.is_ok());
         std::thread::spawn(move || {
-            if let Err(cause) = read_frames(&reader, &own_name, [&to_data, &to_messages], &health) {
+            if let Err(cause) = read_frames(&mut reader, &own_name, [&to_data, &to_messages], &health) {
                 let what = match cause.kind() {
                     ErrorKind::WouldBlock | ErrorKind::TimedOut => {
                         format!("has been silent for {} s: it is frozen or cut off", patience().as_secs_f64())
                     }
+                    ErrorKind::InvalidData => "sent bytes that were altered on the way".into(),
                     _ => "has died, or dropped its connection".into(),
                 };
                 health.fail(Error::new(format!("{own_name} {what}")).hint(ADVICE));
                 // This also ends a write that is waiting for room.
-                let _ = reader.shutdown(Shutdown::Both);
+                let _ = reader.stream().shutdown(Shutdown::Both);
             }
             let _ = (goodbye.send((Kind::Goodbye, Vec::new())), is_running);
         });
-        Ok(Self { name, outgoing, data, messages, running })
+        Self { name, outgoing, data, messages, running }
     }
 
     pub fn send(&self, kind: Kind, bytes: Vec<u8>) {
@@ -74,7 +71,7 @@ impl Link {
     }
 }
 
-fn write_frames(mut stream: TcpStream, queue: &Receiver<(Kind, Vec<u8>)>, health: &Health) -> io::Result<()> {
+fn write_frames(mut stream: Encrypter, queue: &Receiver<(Kind, Vec<u8>)>, health: &Health) -> io::Result<()> {
     loop {
         let (kind, bytes) = match queue.recv_timeout(patience() / BEATS_PER_PATIENCE) {
             Ok(frame) => frame,
@@ -90,16 +87,16 @@ fn write_frames(mut stream: TcpStream, queue: &Receiver<(Kind, Vec<u8>)>, health
 }
 
 fn read_frames(
-    stream: &TcpStream,
+    stream: &mut Decrypter,
     name: &str,
     [data, messages]: [&Sender<Vec<u8>>; 2],
     health: &Health,
 ) -> io::Result<()> {
-    let (mut stream, mut header) = (BufReader::new(stream), [0; 9]);
+    let mut header = [0; 9];
     loop {
         stream.read_exact(&mut header)?;
         let (length, mut bytes) = (bytemuck::pod_read_unaligned::<u64>(&header[1..]).to_le(), Vec::new());
-        if (&mut stream).take(length).read_to_end(&mut bytes)? as u64 != length {
+        if stream.by_ref().take(length).read_to_end(&mut bytes)? as u64 != length {
             return Err(ErrorKind::UnexpectedEof.into());
         }
         health.bytes.fetch_add(length, Ordering::Relaxed);

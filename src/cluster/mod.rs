@@ -3,6 +3,7 @@
 //!
 //! Nothing here waits without end. Each connection has a heartbeat, and the first failure anywhere ends every wait.
 
+mod cipher;
 mod connect;
 mod link;
 
@@ -80,7 +81,7 @@ impl Cluster {
         let (mut links, mut least): (Vec<_>, _) = (hosts.iter().map(|_| None).collect(), workers);
         let joined = connect::with_all(hosts, process, workers, secret, |peer, stream, theirs| {
             least = least.min(theirs);
-            links[peer] = Some(Link::start(stream, format!("process {peer} ({})", hosts[peer]), health.clone())?);
+            links[peer] = Some(Link::start(stream, format!("process {peer} ({})", hosts[peer]), health.clone()));
             Ok(())
         });
         let cluster = Self { process, workers: least, links, health };

@@ -61,6 +61,10 @@ impl<'a> TensorReader<'a> {
         SafeTensors::deserialize(bytes).map(Self).map_err(|error| error.to_string())
     }
 
+    pub fn names(&self) -> Vec<&str> {
+        self.0.names()
+    }
+
     pub fn matrix(&self, name: &str, rows: Option<usize>) -> Result<Matrix, String> {
         match self.finite(name)? {
             (shape, data) if shape.len() == 2 && shape[1] > 0 && rows.is_none_or(|rows| rows == shape[0]) => {

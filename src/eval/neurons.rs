@@ -68,7 +68,7 @@ pub fn evaluate(
     let only = network.map(|name| snapshot.network_name(Some(name))).transpose()?;
     let (all, mut samples, mut skipped) = (snapshot.subjects()?, Vec::new(), Vec::new());
     for (property, paper) in Property::of_the_paper() {
-        let classes = snapshot.classes(&all, &property, true, MIN_CLASS);
+        let classes = snapshot.classes(&all, &property, true, MIN_CLASS, &mut crate::query::Absentees::Refuse);
         match classes.and_then(|it| Ok((it[1].len(), Balanced::draw(&it).map_err(|error| error.about(&property))?))) {
             Ok((positives, sample)) => samples.push((property, paper, positives, sample)),
             Err(error) if error.kind == ErrorKind::Damaged => return Err(error),

@@ -6,10 +6,12 @@
 pub mod code;
 mod key;
 pub mod outline;
+mod stored_path;
 
 pub use code::Code;
 pub use key::Key;
 pub use outline::Outline;
+pub use stored_path::StoredPath;
 
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;

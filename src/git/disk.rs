@@ -91,14 +91,22 @@ impl Reader {
         })
     }
 
+    /// The paths in git's index. No ignore rule applies to them.
     fn tracked(&self) -> Result<BTreeSet<String>> {
-        let index = self
-            .repo
-            .as_ref()
-            .map(git2::Repository::index)
-            .transpose()
-            .map_err(|error| explain(&error, &self.source.root))?;
-        Ok(index.iter().flat_map(git2::Index::iter).map(|entry| path_text(&entry.path)).collect())
+        let Some(repo) = &self.repo else { return Ok(BTreeSet::new()) };
+        let unreadable = match repo.index() {
+            Ok(index) => return Ok(index.iter().map(|entry| path_text(&entry.path)).collect()),
+            Err(error) => error,
+        };
+        // Only git itself reads a sparse or a split index. A file system monitor is a program that the repository names.
+        let mut git = super::command();
+        git.args(["-c", "core.fsmonitor=", "--no-optional-locks", "ls-files", "-z"]).current_dir(&self.source.root);
+        match git.output() {
+            Ok(output) if output.status.success() => {
+                Ok(output.stdout.split(|&byte| byte == 0).map(path_text).collect())
+            }
+            _ => Err(explain(unreadable, &self.source.root).hint("check that `git ls-files` works there")),
+        }
     }
 
     fn object_format(&self) -> ObjectFormat {

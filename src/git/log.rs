@@ -36,7 +36,7 @@ impl Reader {
                 id,
             });
             next = commit.as_ref().ok().and_then(|commit| commit.parent.clone());
-            Some(commit.map_err(|error| explain(&error, &self.source.root)))
+            Some(commit.map_err(|error| explain(error, &self.source.root)))
         });
         let is_shallow = self.repo.as_ref().is_some_and(git2::Repository::is_shallow);
         commits.filter(move |commit| !commit.as_ref().is_ok_and(|commit| commit.parent.is_none() && is_shallow))
@@ -44,7 +44,7 @@ impl Reader {
 
     /// Java and build files only. Submodules are not entered.
     pub fn file_pairs(&self, old: Option<&str>, new: &str) -> Result<FilePairs> {
-        Ok(self.difference(old, new).map_err(|error| explain(&error, &self.source.root))?.files)
+        Ok(self.difference(old, new).map_err(|error| explain(error, &self.source.root))?.files)
     }
 
     pub fn blob_at(&self, commit: &str, path: &str) -> Option<BlobId> {

@@ -2,6 +2,7 @@
 //!
 //! Nothing here writes to a source. The only repositories written are dendra's own mirrors.
 
+pub mod credentials;
 mod disk;
 pub mod log;
 pub mod remote;
@@ -10,9 +11,10 @@ mod tree;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::Once;
 
-use git2::{ErrorCode, ObjectFormat, Oid, Repository, RepositoryOpenFlags};
+use git2::{ErrorClass, ErrorCode, ObjectFormat, Oid, Repository, RepositoryOpenFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, Result};
@@ -60,7 +62,7 @@ impl Source {
             Err(error) if error.code() == ErrorCode::NotFound && !location.join(".git").exists() => {
                 return folder(location);
             }
-            other => other.map_err(|error| explain(&error, &location))?,
+            other => other.map_err(|error| explain(error, &location))?,
         };
         let root = repo.workdir().unwrap_or(repo.path());
         let root = root.canonicalize().doing("find the source", root)?;
@@ -90,7 +92,7 @@ impl Source {
     /// Opens the source for one thread. A reader keeps git's packs mapped, so it should not outlive a snapshot.
     pub fn reader(&self) -> Result<Reader> {
         let repo = (self.kind != SourceKind::Folder).then(|| open(&self.root, RepositoryOpenFlags::NO_SEARCH));
-        let repo = repo.transpose().map_err(|error| explain(&error, &self.root))?;
+        let repo = repo.transpose().map_err(|error| explain(error, &self.root))?;
         Ok(Reader { source: self.clone(), repo, submodules: BTreeMap::new() })
     }
 
@@ -154,7 +156,7 @@ impl Reader {
                     .take(5)
                     .collect::<Vec<_>>()
                     .join(", ");
-                Err(Error::new(format!("cannot find the commit `{rev}` in {root}: {}", error.message()))
+                Err(Error::not_found(format!("cannot find the commit `{rev}` in {root}: {}", error.message()))
                     .hint(format!("give a branch, tag or commit that it has; its branches include [{names}]")))
             }
         }
@@ -196,7 +198,7 @@ impl Reader {
 fn read_blob(repo: &Repository, blob: &str, max_bytes: usize) -> Result<Vec<u8>, Unreadable> {
     let failed = |error: git2::Error| match error.code() {
         ErrorCode::NotFound => Unreadable::Missing,
-        _ => Unreadable::Failed(explain(&error, repo.path())),
+        _ => Unreadable::Failed(explain(error, repo.path())),
     };
     let (odb, id) = (repo.odb().map_err(failed)?, oid(blob).map_err(failed)?);
     match odb.read_header(id).map_err(failed)? {
@@ -220,17 +222,39 @@ fn open(path: &Path, flags: RepositoryOpenFlags) -> Result<Repository, git2::Err
         let _ = git2::opts::set_mwindow_mapped_limit(64 << 20);
         let _ = git2::opts::set_extensions(&["partialclone"]);
     });
-    Repository::open_ext(path, flags, [] as [&Path; 0])
+    let open = |path: &Path, flags| Repository::open_ext(path, flags, [] as [&Path; 0]);
+    let repo = open(path, flags)?;
+    // Unless its config says that it is bare, libgit2 takes the folder above a repository for its work tree. git does
+    // so only for one that is named `.git`.
+    let has_guessed = repo.workdir() == repo.path().parent() && !repo.path().ends_with(".git");
+    if has_guessed && repo.workdir().is_some_and(|above| !above.join(".git").is_file()) {
+        return open(repo.path(), RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE);
+    }
+    Ok(repo)
 }
 
-fn explain(error: &git2::Error, path: &Path) -> Error {
+/// The user's own `git`, which never prompts.
+fn command() -> Command {
+    let mut git = Command::new("git");
+    git.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
+    // In a git hook, these name the user's own repository.
+    for name in ["DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "QUARANTINE_PATH"] {
+        git.env_remove(format!("GIT_{name}"));
+    }
+    git
+}
+
+fn explain(error: git2::Error, path: &Path) -> Error {
     let path = path.display();
-    Error::new(format!("cannot read the git repository at {path}: {}", error.message())).hint(match error.code() {
+    let hint = match error.code() {
         ErrorCode::Owner => format!("if you trust its owner, run `git config --global --add safe.directory {path}`"),
-        ErrorCode::NotFound => "if it is a partial clone, fetch the rest with `git fetch --refetch --no-filter`".into(),
+        ErrorCode::NotFound if error.class() == ErrorClass::Odb => {
+            "if it is a partial clone, fetch the rest with `git fetch --refetch --no-filter`".into()
+        }
         _ if error.message().starts_with("unsupported") => "give it as a `file://` URL, so that git mirrors it".into(),
         _ => "check it with `git fsck`".into(),
-    })
+    };
+    Error::new(format!("cannot read the git repository at {path}: {}", error.message())).hint(hint).caused_by(error)
 }
 
 fn hex(id: Oid) -> Text {

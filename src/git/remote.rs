@@ -1,15 +1,13 @@
 //! Mirrors of remote repositories, kept with the user's own `git`, so that its credential helpers,
 //! SSH settings and proxies apply.
-//!
-//! Credentials written in a URL go to git through its environment. They never reach a command line,
-//! the mirror's configuration, a manifest or a message.
 
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::credentials::Credentials;
 use crate::error::{Error, IoContext, Result};
 use crate::facts::fingerprint;
 
@@ -20,7 +18,7 @@ const REMOTE_HEAD: &str = "refs/dendra/HEAD";
 pub struct Remote {
     /// Without credentials.
     pub url: String,
-    as_given: String,
+    credentials: Option<Credentials>,
     pub mirror: PathBuf,
 }
 
@@ -33,8 +31,8 @@ pub struct Patience<'a> {
 
 impl Remote {
     pub fn new(as_given: &str, mirrors: &Path) -> Self {
-        let url = without_credentials(as_given);
-        Self { mirror: mirrors.join(format!("{:016x}.git", fingerprint(&url))), url, as_given: as_given.into() }
+        let (url, credentials) = Credentials::split(as_given);
+        Self { mirror: mirrors.join(format!("{:016x}.git", fingerprint(&url))), url, credentials }
     }
 
     pub fn default_name(&self) -> &str {
@@ -76,39 +74,21 @@ impl Remote {
     }
 
     fn git(&self, folder: &Path, args: &[&str], patience: Patience) -> Result<()> {
-        let failed = |cause: &str| Error::new(format!("cannot fetch {}: {cause}", self.url));
+        let failed = |cause: &str| Error::unavailable(format!("cannot fetch {}: {cause}", self.url));
         let mut log = tempfile::tempfile_in(folder.parent().unwrap_or(folder)).doing("write in", folder)?;
-        let mut command = Command::new("git");
-        command
-            .current_dir(folder)
-            .args(["-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false", "-c", "safe.bareRepository=all"])
-            .args(args);
-        command
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(log.try_clone().doing("write in", folder)?);
-        // In a git hook, these name the user's own repository.
-        for variable in [
-            "GIT_DIR",
-            "GIT_WORK_TREE",
-            "GIT_INDEX_FILE",
-            "GIT_OBJECT_DIRECTORY",
-            "GIT_COMMON_DIR",
-            "GIT_QUARANTINE_PATH",
-        ] {
-            command.env_remove(variable);
+        let mut command = super::command();
+        for setting in ["gc.autoDetach=false", "maintenance.autoDetach=false", "safe.bareRepository=all"] {
+            command.args(["-c", setting]);
+        }
+        if let Some(credentials) = &self.credentials {
+            credentials.hand_to(&mut command);
         }
         if args[0] != "clone" {
             // Never search upwards: a damaged mirror may lie inside the user's work tree.
             command.env("GIT_DIR", folder);
         }
-        if self.as_given != self.url {
-            let slot: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-            command.env("GIT_CONFIG_COUNT", (slot + 1).to_string());
-            command.env(format!("GIT_CONFIG_KEY_{slot}"), format!("url.{}.insteadOf", self.as_given));
-            command.env(format!("GIT_CONFIG_VALUE_{slot}"), &self.url);
-        }
+        command.args(args).current_dir(folder);
+        command.stdout(Stdio::null()).stderr(log.try_clone().doing("write in", folder)?);
         let mut git = command
             .spawn()
             .map_err(|cause| failed(&format!("cannot run git: {cause}")).hint("install git 2.31 or later"))?;
@@ -126,60 +106,17 @@ impl Remote {
             }
             std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)));
         };
+        if status.success() {
+            return Ok(());
+        }
         let mut output = Vec::new();
         log.rewind().and_then(|()| log.read_to_end(&mut output)).doing("read git's output in", folder)?;
-        let output = self.scrub(&String::from_utf8_lossy(&output));
-        let cause = output
-            .lines()
-            .find_map(|line| line.strip_prefix("fatal: "))
-            .or(output.lines().last())
-            .unwrap_or("git failed");
-        if status.success() {
-            Ok(())
-        } else {
-            Err(failed(cause).hint(format!("check that `git ls-remote {}` works for this user", self.url)))
+        let mut output = String::from_utf8_lossy(&output).into_owned();
+        if let Some(credentials) = &self.credentials {
+            output = credentials.hide_in(&output);
         }
-    }
-
-    fn scrub(&self, output: &str) -> String {
-        let secrets =
-            credentials(&self.as_given).into_iter().flat_map(|both| [both, both.rsplit(':').next().unwrap_or(both)]);
-        secrets.filter(|secret| !secret.is_empty()).fold(output.into(), |output, secret| output.replace(secret, "***"))
-    }
-}
-
-/// Over HTTP even a user name may be a token. Over SSH it is only an account.
-fn credentials(url: &str) -> Option<&str> {
-    let (scheme, rest) = url.split_once("://")?;
-    let authority = rest.split('/').next()?;
-    let (user_info, _) = if is_user_and_secret(authority) { rest } else { authority }.rsplit_once('@')?;
-    (!scheme.contains("ssh") || user_info.contains(':')).then_some(user_info)
-}
-
-/// `user:secret`, as opposed to `host:port`. A secret with an unescaped slash looks like a path.
-fn is_user_and_secret(text: &str) -> bool {
-    !text.contains(['@', '[']) && text.split_once(':').is_some_and(|(_, after)| after.parse::<u16>().is_err())
-}
-
-pub fn without_credentials(url: &str) -> String {
-    credentials(url).map_or_else(|| url.into(), |secret| url.replacen(&format!("{secret}@"), "", 1))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn credentials_are_removed_and_accounts_are_kept() {
-        for (given, expected) in [
-            ("https://ann:s3cr@t@example.org/a/b.git", "https://example.org/a/b.git"),
-            ("https://ann:s3/cret@example.org/a.git", "https://example.org/a.git"),
-            ("https://token@example.org:8443/a@b.git", "https://example.org:8443/a@b.git"),
-            ("https://example.org:8443/a@b.git", "https://example.org:8443/a@b.git"),
-            ("ssh://git@example.org/a.git", "ssh://git@example.org/a.git"),
-            ("git@example.org:a/b.git", "git@example.org:a/b.git"),
-        ] {
-            assert_eq!(without_credentials(given), expected);
-        }
+        let fatal = output.lines().find_map(|line| line.strip_prefix("fatal: "));
+        let cause = fatal.or(output.lines().last()).unwrap_or("git failed");
+        Err(failed(cause).hint(format!("check that `git ls-remote {}` works for this user", self.url)))
     }
 }

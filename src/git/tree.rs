@@ -28,7 +28,7 @@ impl Reader {
         let (mut listing, mut submodules) = (Listing::new(), Vec::new());
         if let (Some(repo), Some(commit)) = (&self.repo, commit) {
             self.list_into(repo, commit, "", &mut listing, &mut submodules)
-                .map_err(|error| explain(&error, &self.source.root))?;
+                .map_err(|error| explain(error, &self.source.root))?;
         }
         Ok((listing, submodules))
     }

@@ -8,24 +8,23 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::{Failure, MAX_BODY_BYTES, Shared};
+use super::{Failure, MAX_BODY_BYTES, Shared, webhook};
 use crate::error::Error;
 use crate::secret;
 
 /// Applies to every request.
 pub async fn screen(State(context): Shared, request: Request, next: Next) -> Response {
+    let is_webhook = request.uri().path() == webhook::PATH;
     // Without a token, a page on any site could rebind its own name to this address and read the answers.
-    let is_vouched_for = context.token.is_some() || request.uri().path() == super::webhook::PATH;
+    let is_vouched_for = context.token.is_some() || is_webhook;
+    let limit = if is_webhook { webhook::MAX_BODY_BYTES } else { MAX_BODY_BYTES };
     let length = text(request.headers(), header::CONTENT_LENGTH.as_str()).and_then(|it| it.parse::<usize>().ok());
     let refuse = |status, error| Failure::new(status, error).into_response();
     let mut response = if !is_vouched_for && !text(request.headers(), header::HOST.as_str()).is_some_and(is_loopback) {
         let error = Error::new("the Host header does not name this machine");
         refuse(StatusCode::FORBIDDEN, error.hint("use localhost, or set DENDRA_TOKEN to serve under another name"))
-    } else if length.is_some_and(|length| length > MAX_BODY_BYTES) {
-        refuse(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            Error::new(format!("the body is over the limit of {MAX_BODY_BYTES} bytes")),
-        )
+    } else if length.is_some_and(|length| length > limit) {
+        Failure::too_large(limit).into_response()
     } else {
         // An operation has its own limit, so this one only ends a body that does not arrive.
         let answer = tokio::time::timeout(2 * context.desk.time_limit, next.run(request)).await;

@@ -18,7 +18,7 @@ use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::api::{self, Desk, Operation, Refusal};
+use crate::api::{self, Desk, Operation};
 use crate::error::{Error, ErrorKind, Result};
 use openapi::Description;
 pub use webhook::Webhook;
@@ -158,18 +158,21 @@ impl Failure {
     fn new(status: StatusCode, error: Error) -> Self {
         Self { status, error: error.cause, hint: error.hint }
     }
+
+    fn too_large(limit: usize) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, Error::usage(format!("the body is over the limit of {limit} bytes")))
+    }
 }
 
-impl From<Refusal> for Failure {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Failed(error) if error.kind == ErrorKind::Usage => Self::new(StatusCode::BAD_REQUEST, error),
-            Refusal::Failed(error) if error.kind == ErrorKind::Failed => {
-                Self::new(StatusCode::UNPROCESSABLE_ENTITY, error)
-            }
-            Refusal::Failed(error) | Refusal::Panicked(error) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, error),
-            Refusal::TooSlow(error) => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
-        }
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error.kind {
+            ErrorKind::Usage => StatusCode::BAD_REQUEST,
+            ErrorKind::NotFound => StatusCode::UNPROCESSABLE_ENTITY,
+            ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::Damaged | ErrorKind::Io | ErrorKind::Failed => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
     }
 }
 

@@ -33,7 +33,7 @@ impl Description {
                 "400": { "description": "A parameter is malformed or past its limit.", "content": failure },
                 "401": { "description": "The token is missing or wrong.", "content": failure },
                 "422": { "description": "It names something that the index does not have, or is ambiguous.", "content": failure },
-                "503": { "description": "There was no answer within the time limit.", "content": failure },
+                "503": { "description": "There was no answer within the time limit, or the index's bucket failed.", "content": failure },
                 "default": { "description": "Any other refusal.", "content": failure },
             },
         });

@@ -1,9 +1,10 @@
 //! Lets a git host say that there is something to fetch. What it sends is only used to check its signature.
 
 use axum::Json;
-use axum::body::Bytes;
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use super::guard::{bearer, text};
@@ -12,6 +13,8 @@ use crate::error::Error;
 use crate::secret;
 
 pub const PATH: &str = "/v1/webhook";
+/// GitHub sends up to 25 MB.
+pub const MAX_BODY_BYTES: usize = 32 << 20;
 
 pub struct Webhook {
     pub secret: String,
@@ -21,7 +24,7 @@ pub struct Webhook {
 pub async fn receive(
     State(context): Shared,
     headers: HeaderMap,
-    body: Bytes,
+    body: Body,
 ) -> Result<(StatusCode, Json<Value>), Failure> {
     let Some(Webhook { secret, fetch }) = &context.webhook else {
         let error = Error::new("the webhook is off").hint("start the server with --watch and DENDRA_WEBHOOK_SECRET");
@@ -29,7 +32,7 @@ pub async fn receive(
     };
     // GitHub, Gitea and Forgejo sign in the first header, and Bitbucket in the second.
     let mut signatures = ["x-hub-signature-256", "x-hub-signature"].into_iter().filter_map(|name| text(&headers, name));
-    let signature = format!("sha256={}", secret::sign(secret, &body).map(|byte| format!("{byte:02x}")).concat());
+    let signature = signature_of(body, secret).await?;
     let mut tokens = [text(&headers, "x-gitlab-token"), bearer(&headers)].into_iter().flatten();
     if !signatures.any(|given| secret::matches(&signature, given))
         && !tokens.any(|given| secret::matches(secret, given))
@@ -40,4 +43,21 @@ pub async fn receive(
     }
     fetch();
     Ok((StatusCode::ACCEPTED, Json(json!({ "snapshot": context.desk.snapshot() }))))
+}
+
+/// The body is signed as it arrives and not kept, since anyone may send one.
+async fn signature_of(body: Body, secret: &str) -> Result<String, Failure> {
+    let mut signer = secret::signer(secret);
+    let mut pieces = body.into_data_stream();
+    let mut length = 0;
+    while let Some(piece) = pieces.next().await {
+        let piece = piece.map_err(Error::usage)?;
+        length += piece.len();
+        if length > MAX_BODY_BYTES {
+            return Err(Failure::too_large(MAX_BODY_BYTES));
+        }
+        signer.update(&piece);
+    }
+    let digits: Vec<String> = signer.sign().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(format!("sha256={}", digits.concat()))
 }

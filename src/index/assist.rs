@@ -34,6 +34,7 @@ struct Assignment {
     libraries: Libraries,
     /// A file that the first process has just written.
     witness: crate::store::Object,
+    generation: u32,
     is_first: bool,
     is_rebuild: bool,
     is_bystander: bool,
@@ -78,6 +79,7 @@ pub(super) fn assign(cluster: &Cluster, inputs: &Inputs, base: &Manifest) -> Res
         pipeline: identity(&job.pipeline),
         libraries: libraries(inputs.project),
         witness,
+        generation: writer.generation(),
         is_first: inputs.old_project.is_none(),
         is_rebuild: job.once.rebuild,
         is_bystander: job.is_bystander,
@@ -108,11 +110,20 @@ pub fn assist(
             Some(open) => open,
             None => writer.insert(Writer::assisting(location, resources.cache_bytes, resources.disk.clone())?),
         };
+        writer.set_generation(assignment.generation);
         let request = if assignment.is_bystander { &Request::default() } else { request };
         let mut job = Job::new(request, assignment.base.settings.clone())?;
         job.once.rebuild = assignment.is_rebuild;
         let journal = Journal::new(writer.dir(), cluster.process);
-        let context = Context { writer, resources, job: &job, fetches: &fetches, journal: &journal, progress };
+        let context = Context {
+            writer,
+            resources,
+            head: &crate::store::Head::default(),
+            job: &job,
+            fetches: &fetches,
+            journal: &journal,
+            progress,
+        };
         let mut outcome = context.do_share(cluster, assignment, &mut caches)?;
         outcome.count_traffic(writer, resources);
         // Its vectors are in the store now, where receipts lead to them.

@@ -5,12 +5,14 @@ mod exchange;
 mod extract;
 mod fetch;
 mod journal;
+mod kept_models;
 mod models;
 mod neurons;
 mod pack;
 mod plan;
 mod project;
 mod receipts;
+mod recovery;
 mod refresh;
 mod request;
 mod resolve;
@@ -32,16 +34,17 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::cluster::Cluster;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::facts::Text;
 use crate::git::StatCache;
 use crate::progress::Progress;
 use crate::project::{Libraries, Project};
 use crate::store::disk::{Disk, LocalDisk};
-use crate::store::{self, Card, Head, Loaded, Manifest, Models, Object, Traffic, Writer};
+use crate::store::{self, Head, Loaded, Manifest, Models, Object, Traffic, Writer};
 pub use assist::assist;
 use fetch::Fetches;
 use journal::Journal;
+use kept_models::KeptModels;
 pub use pack::{Training, train_pack};
 use request::Job;
 pub use request::Request;
@@ -168,14 +171,16 @@ impl Indexer {
         if !self.writer.holds_lock() {
             self.reopen()?;
         }
-        let mut outcome = self.attempt(head, false, progress);
-        if let Err(Error { kind: ErrorKind::Damaged, cause, .. }) = &outcome
+        let mut outcome = self.attempt(head, progress);
+        if let Err(error) = &outcome
+            && error.is_damage()
             && self.check_cluster().is_ok()
+            && let Some(state) = self.heads.get_mut(head)
         {
-            let note = format!("{cause}; the index was rebuilt from its sources");
+            state.job.repair(error);
             self.caches = Caches::default();
             self.writer.forget_stock();
-            outcome = self.attempt(head, true, progress).map(|outcome| Outcome { notes: vec![note], ..outcome });
+            outcome = self.attempt(head, progress);
         }
         if outcome.is_err() && self.writer.holds_lock() {
             // The failure may have come after the commit point, so only the disk knows the snapshot.
@@ -199,53 +204,68 @@ impl Indexer {
         Ok(())
     }
 
-    fn attempt(&mut self, head: &Head, repair: bool, progress: &dyn Progress) -> Result<Outcome> {
+    fn attempt(&mut self, head: &Head, progress: &dyn Progress) -> Result<Outcome> {
         let state = self.heads.get_mut(head).ok_or_else(|| Error::usage("this run does not cover that head"))?;
-        state.job.once.rebuild |= repair;
         let mut outcome = Outcome { head: head.clone(), ..Outcome::default() };
-        // A new head starts from the default one, and so costs only their difference.
-        let base = match &state.manifest {
-            Some(manifest) => Some(manifest.clone()),
-            None => self.writer.manifest(&Head::default()).ok().flatten().map(Arc::new),
-        };
         let journal = Journal::new(self.writer.dir(), 0);
+        let job = &state.job;
+        let kept_models = job.keep_models.as_deref().map(|dir| KeptModels { dir, head });
+        let mut base = match &state.manifest {
+            Some(manifest) => manifest.clone(),
+            None => first_base(&self.writer, kept_models.as_ref()).into(),
+        };
+        if job.once.rebuild {
+            let pack = kept_models.as_ref().map(|kept| store::Store::new(&kept.pack(), 0));
+            outcome
+                .notes
+                .extend(job.once.damage.iter().map(|it| format!("{it}; the index was rebuilt from its sources")));
+            recovery::salvage(&self.writer, Arc::make_mut(&mut base), pack.as_ref(), &mut outcome.notes)?;
+        } else if job.once.look_for_files {
+            self.writer.check_sizes(&base)?;
+        }
         let context = snapshot::Context {
             writer: &self.writer,
             resources: &self.resources,
-            job: &state.job,
+            head,
+            job,
             fetches: &self.fetches,
             journal: &journal,
             progress,
         };
-        let is_new = state.manifest.is_none();
-        if state.job.once.look_for_files && !state.job.once.rebuild {
-            base.iter().try_for_each(|base| self.writer.check_sizes(base))?;
-        }
-        match context.next_snapshot(&base.unwrap_or_default(), is_new, &mut self.caches, &mut outcome)? {
+        match context.next_snapshot(&base, state.manifest.is_none(), &mut self.caches, &mut outcome)? {
             Some(mut next) => {
                 progress.begin("publishing", 0);
-                let retention = state.job.pipeline.retention;
+                let retention = job.pipeline.retention;
                 let publish = || self.writer.publish(head, &mut next, state.manifest.as_deref(), retention);
-                let left_undone = outcome.time("publish", publish)?;
-                outcome
-                    .notes
-                    .extend(left_undone.map(|error| format!("the snapshot is published, but {}", error.cause)));
-                (state.manifest, outcome.published) = (Some(Arc::new(next)), true);
+                if let Some(error) = outcome.time("publish", publish)? {
+                    outcome.notes.push(format!("the snapshot is published, but {}", error.cause));
+                }
+                state.manifest = Some(Arc::new(next));
+                outcome.published = true;
                 journal.clear();
             }
-            None => state.manifest.iter().try_for_each(|manifest| self.writer.refresh_views(head, manifest))?,
+            None => self.writer.follow_manifest(head, &base)?,
         }
-        if let (Some(dir), Some(manifest)) = (&state.job.keep_models, &state.manifest)
-            && manifest.models.all().next().is_some()
-            && store::Store::new(dir, 0).models()?.as_ref() != Some(&manifest.models)
-        {
-            self.writer.save_pack(&Card::of_index(manifest), dir)?;
+        if let (Some(kept), Some(manifest)) = (kept_models, &state.manifest) {
+            outcome.notes.extend(kept.save(&self.writer, manifest, job.once.retrain)?);
         }
         state.job.once = request::Once::default();
         outcome.count_traffic(&self.writer, &self.resources);
         state.manifest.iter().for_each(|manifest| outcome.describe(manifest));
         Ok(outcome)
     }
+}
+
+/// A new head starts from the default one, and so costs only their difference. History belongs to one head.
+fn first_base(writer: &Writer, kept_models: Option<&KeptModels>) -> Manifest {
+    let mut base = writer.manifest(&Head::default()).ok().flatten().unwrap_or_default();
+    base.runs_mut::<store::tables::HistoryRow>().clear();
+    if kept_models.and_then(KeptModels::own_pack).is_some() {
+        // The head had models of its own before the index was lost.
+        base.models = Models::default();
+        base.dormant_models = Models::default();
+    }
+    base
 }
 
 impl Outcome {

@@ -9,12 +9,13 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::Caches;
+use super::kept_models::KeptModels;
 use super::snapshot::Context;
 use super::sources::SourceUpdate;
 use super::training::Split;
 use crate::error::{Error, Result};
 use crate::pipeline::Pipeline;
-use crate::store::{Loaded, Models, Store, StoredModel};
+use crate::store::{Card, Loaded, Models, Store, StoredModel};
 
 /// The keys that say what a model is, rather than how large it is or how long it trained.
 const IDENTITY: [&str; 7] = ["kind", "embedding", "architecture", "objective", "sequence", "model", "output"];
@@ -27,8 +28,7 @@ impl Context<'_> {
         if let Some(other) = &once.models {
             models = self.adopt(other)?;
         } else if !once.retrain {
-            let saved = self.job.keep_models.as_ref().map(|dir| self.import(dir, current)).transpose()?.flatten();
-            let current = saved.map_or_else(|| current.clone(), |saved| saved.or(current));
+            let current = self.with_kept_models(current)?;
             models.embeddings = kept("embedding", &pipeline.embeddings, &current.embeddings)?;
             models.networks = kept("network", &pipeline.networks, &current.networks)?;
         }
@@ -44,7 +44,10 @@ impl Context<'_> {
     /// Takes each model of the pipeline, whatever its sizes. Only a pretrained one may be absent.
     fn adopt(&self, dir: &Path) -> Result<Models> {
         let neither = || Error::new(format!("{} is neither a model pack nor a dendra index", dir.display()));
-        let theirs = self.import(dir, &Models::default())?.ok_or_else(neither)?;
+        let other = Store::new(dir, 0);
+        let theirs = other.models()?.ok_or_else(neither)?;
+        other.load_models(&theirs)?;
+        let theirs = self.import(&other, theirs)?;
         let take = |name: &String, settings: serde_json::Value, from: &BTreeMap<String, StoredModel>| {
             let is_alike =
                 |model: &&StoredModel| IDENTITY.iter().all(|key| model.settings.get(key) == settings.get(key));
@@ -77,17 +80,33 @@ impl Context<'_> {
         })
     }
 
-    /// Checks the models of a pack or another index and copies them into this one, unless they are `current`.
-    fn import(&self, dir: &Path, current: &Models) -> Result<Option<Models>> {
-        let other = Store::new(dir, 0);
-        let theirs = other.models()?;
-        if let Some(theirs) = theirs.as_ref().filter(|theirs| *theirs != current || self.job.once.rebuild) {
-            other.load_models(theirs)?;
-            theirs
-                .all()
-                .try_for_each(|model| self.writer.put(&other.bytes(&model.object)?, "safetensors", 0).map(drop))?;
+    /// Adds those of the pipeline that only the pack of `--keep-models` has.
+    fn with_kept_models(&self, current: &Models) -> Result<Models> {
+        let Some(pack) = self.kept_models().map(|kept| kept.pack()) else { return Ok(current.clone()) };
+        let Some(card) = Card::read(&pack)? else { return Ok(current.clone()) };
+        let pack = Store::new(&pack, 0);
+        let mut lacking = current.or(&card.models).without(current);
+        lacking.embeddings.retain(|name, _| self.job.pipeline.embeddings.contains_key(name));
+        lacking.networks.retain(|name, _| self.job.pipeline.networks.contains_key(name));
+        for (name, model) in &lacking.embeddings {
+            pack.embedding(name, model)?;
         }
-        Ok(theirs)
+        for (name, model) in &lacking.networks {
+            pack.network(name, model)?;
+        }
+        Ok(current.or(&self.import(&pack, lacking)?))
+    }
+
+    pub(super) fn kept_models(&self) -> Option<KeptModels<'_>> {
+        self.job.keep_models.as_deref().map(|dir| KeptModels { dir, head: self.head })
+    }
+
+    /// Copies models from a pack or another index into this one.
+    fn import(&self, other: &Store, mut models: Models) -> Result<Models> {
+        for model in models.all_mut() {
+            model.object = self.writer.copy_from(other, &model.object)?;
+        }
+        Ok(models)
     }
 
     pub(super) fn load_models(&self, stored: &Models, caches: &mut Caches) -> Result<Arc<Loaded>> {
@@ -96,19 +115,6 @@ impl Context<'_> {
             _ => Ok(caches.models.insert((stored.clone(), self.writer.load_models(stored)?.into())).1.clone()),
         }
     }
-}
-
-/// The known models that are not in use. A network goes for good once its embedding has been replaced.
-pub fn dormant(mut known: Models, in_use: &Models) -> Models {
-    let is_replaced = |name: &str| {
-        in_use
-            .embeddings
-            .get(name)
-            .is_some_and(|new| known.embeddings.get(name).is_none_or(|old| old.object != new.object))
-    };
-    known.networks.retain(|name, model| !in_use.networks.contains_key(name) && !is_replaced(model.input()));
-    known.embeddings.retain(|name, _| !in_use.embeddings.contains_key(name));
-    known
 }
 
 fn kept(

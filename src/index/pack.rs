@@ -34,7 +34,7 @@ pub fn train_pack(training: &Training, out: &Path, resources: Resources, progres
     indexer.fetch(progress, &AtomicBool::new(false));
     let (job, journal) = (&indexer.heads[&Head::default()].job, &Journal::new(scratch.path(), 0));
     let Indexer { writer, resources, fetches, .. } = &indexer;
-    let context = Context { writer, resources, job, fetches, journal, progress };
+    let context = Context { writer, resources, head: &Head::default(), job, fetches, journal, progress };
 
     let updates = context.survey(&Manifest::default(), &mut Default::default())?;
     if let Some((name, failure)) = updates.iter().find_map(|it| Some((&it.state.name, it.state.failure.as_ref()?))) {

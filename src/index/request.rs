@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use super::recovery::{self, Start};
 use crate::error::{Error, IoContext, Result};
-use crate::git::remote::{Remote, without_credentials};
+use crate::git::credentials::{self, without_credentials};
+use crate::git::remote::Remote;
 use crate::git::{Source, SourceKind};
 use crate::pipeline::{Pipeline, SourceSettings, is_url};
-use crate::store::{Head, Manifest, Settings, Store, StoredPath};
+use crate::store::{Card, Head, Manifest, Settings, Store, StoredPath};
 
 /// Whatever is left out stays as it was in the last run.
 #[derive(Debug, Clone, Default)]
@@ -26,7 +28,7 @@ pub struct Request {
     pub tags: Option<PathBuf>,
     /// A pack or another index, whose models are taken instead of training.
     pub models: Option<PathBuf>,
-    /// A pack that is used if it exists, and is written when models are trained.
+    /// A pack that gets a copy of the models, and supplies those that the index lacks.
     pub keep_models: Option<PathBuf>,
     pub retrain: bool,
     /// Reuse nothing but the models.
@@ -50,6 +52,8 @@ pub struct Once {
     pub models: Option<PathBuf>,
     pub retrain: bool,
     pub rebuild: bool,
+    /// What made a rebuild necessary.
+    pub damage: Option<String>,
     /// The last snapshot's tags stand, whatever their files now say.
     pub keep_tags: bool,
     /// A new process checks that the snapshot's files are still there.
@@ -59,30 +63,46 @@ pub struct Once {
 impl Job {
     /// Each head that the request covers, with its job and its last snapshot.
     pub fn for_heads(request: &Request, store: &Store) -> Result<Vec<(Head, Self, Option<Manifest>)>> {
-        let manifest = |head: &Head| match store.manifest(head) {
-            Err(error) if request.rebuild && error.kind == crate::error::ErrorKind::Damaged => Ok(None),
-            other => other,
-        };
-        let (head, mut jobs) = (request.head.clone().unwrap_or_default(), Vec::new());
-        let last = manifest(&head)?;
-        let inherited = if last.is_none() && head.name().is_some() { manifest(&Head::default())? } else { None };
-        let remembered = last.as_ref().or(inherited.as_ref()).map(|manifest| manifest.settings.clone());
-        let others: Vec<Head> =
-            store.heads()?.into_iter().filter(|other| request.head.is_none() && *other != head).collect();
+        let head = request.head.clone().unwrap_or_default();
+        let start = recovery::start_of(store, &head, request)?;
+        let mut others = if request.head.is_none() { store.heads()? } else { Vec::new() };
+        others.retain(|other| *other != head);
+
+        let mut jobs = Vec::new();
+        let is_new = matches!(start, Start::Nothing);
         // An index may have named heads only.
-        if remembered.is_some() || others.is_empty() || !request.sources.is_empty() || request.pipeline.is_some() {
-            jobs.push((head, Self::new(request, remembered.unwrap_or_default())?, last));
+        if !is_new || others.is_empty() || !request.sources.is_empty() || request.pipeline.is_some() {
+            let inherits = is_new && head.name().is_some();
+            let inherited = if inherits { store.manifest(&Head::default())? } else { None };
+            let (job, last) = Self::starting(request, start, inherited.unwrap_or_default().settings)?;
+            jobs.push((head, job, last));
         }
+        let as_it_stands =
+            Request { rebuild: request.rebuild, keep_models: request.keep_models.clone(), ..Request::default() };
         for head in others {
-            let last = store.existing_manifest(&head)?;
-            let as_it_stands = Request { rebuild: request.rebuild, ..Request::default() };
-            jobs.push((
-                head,
-                Self { is_bystander: true, ..Self::new(&as_it_stands, last.settings.clone())? },
-                Some(last),
-            ));
+            let start = recovery::start_of(store, &head, &Request::default())?;
+            let (job, last) = Self::starting(&as_it_stands, start, Settings::default())?;
+            jobs.push((head, Self { is_bystander: true, ..job }, last));
         }
         Ok(jobs)
+    }
+
+    fn starting(request: &Request, start: Start, if_new: Settings) -> Result<(Self, Option<Manifest>)> {
+        Ok(match start {
+            Start::Nothing => (Self::new(request, if_new)?, None),
+            Start::Snapshot(last) => (Self::new(request, last.settings.clone())?, Some(last)),
+            Start::Backup(backup, damage) => {
+                let mut job = Self::new(request, backup.settings.clone())?;
+                job.repair(&damage);
+                (job, Some(backup))
+            }
+        })
+    }
+
+    /// Makes the next update a rebuild, and has it say why.
+    pub fn repair(&mut self, damage: &Error) {
+        self.once.rebuild = true;
+        self.once.damage = Some(damage.cause.clone());
     }
 
     pub fn new(request: &Request, mut settings: Settings) -> Result<Self> {
@@ -103,6 +123,7 @@ impl Job {
         }
         if let Some(jdk) = &request.jdk {
             settings.jdk = (!jdk.as_os_str().is_empty()).then(|| absolute(jdk)).transpose()?;
+            settings.toolchain.get_or_insert_default().jdk = None;
         }
         if let Some(tags) = &request.tags {
             settings.tags = (!tags.as_os_str().is_empty()).then(|| absolute(tags)).transpose()?;
@@ -132,6 +153,11 @@ impl Job {
             pipeline.resolution.classpath = classpath.iter().map(StoredPath::to_path).collect();
         }
         pipeline.resolution.jdk = settings.jdk.as_ref().map(StoredPath::to_path).or(pipeline.resolution.jdk);
+        pipeline.resolution.remembered = settings.toolchain.clone().unwrap_or_default();
+        for source in pipeline.sources.iter().filter(|source| is_url(&source.location)) {
+            credentials::check(&source.location.to_string_lossy())?;
+        }
+        request.keep_models.as_deref().map(Card::check_folder).transpose()?;
         Ok(Self {
             settings,
             pipeline,
@@ -141,6 +167,7 @@ impl Job {
                 models: request.models.clone(),
                 retrain: request.retrain,
                 rebuild: request.rebuild,
+                damage: None,
                 keep_tags: false,
                 look_for_files: true,
             },

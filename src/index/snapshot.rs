@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::fetch::Fetches;
 use super::journal::Journal;
-use super::models::dormant;
 use super::request::Job;
 use super::sources::SourceUpdate;
 use super::vectors::Computation;
@@ -15,7 +14,7 @@ use crate::neurons::tags::Fit;
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
 use crate::store::tables::{EmbeddingRow, HistoryRow, SnapshotRow, TagRow};
-use crate::store::{Loaded, Manifest, Reading, SourceState, Table, Timestamp, Writer, now_millis};
+use crate::store::{Head, Loaded, Manifest, Reading, SourceState, Table, Timestamp, Writer, now_millis};
 
 /// Raised by any change to dendra that gives a file other rows than before.
 const ROW_LOGIC: u32 = 3;
@@ -23,6 +22,7 @@ const ROW_LOGIC: u32 = 3;
 pub struct Context<'c> {
     pub writer: &'c Writer,
     pub resources: &'c Resources,
+    pub head: &'c Head,
     pub job: &'c Job,
     pub fetches: &'c Fetches,
     pub journal: &'c Journal,
@@ -43,8 +43,8 @@ impl Context<'_> {
         let is_project_current = self.is_current(&old_project, base, &updates);
         let has_changes = updates.iter().any(|update| !update.changes.is_empty());
         let mut next = outcome.time("train", || self.with_models(base, &updates, has_changes))?;
-        outcome.notes = self.notes(&next, &updates);
-        self.read_tags(&mut next, &mut outcome.notes)?;
+        outcome.notes.extend(self.notes(base, &next, &updates));
+        self.read_tags(base, &mut next, &mut outcome.notes)?;
 
         let wanted = next.computations()?;
         // Only the dataflow is spread over a cluster, and a new embedding is where the cluster is needed most.
@@ -91,11 +91,10 @@ impl Context<'_> {
             }
         }
         self.catch_up(&mut next, &updates, is_recount_due, caches, outcome)?;
-        if self.job.once.retrain {
-            self.refit_tags(&mut next, &mut outcome.notes)?;
+        if self.job.once.retrain || self.job.once.models.is_some() {
+            self.refit_tags(base, &mut next, &mut outcome.notes)?;
             self.catch_up(&mut next, &updates, false, caches, outcome)?;
         }
-        self.trim_history(&mut next, base, is_new)?;
         next.indexed_at = now_millis();
         *next.runs_mut::<SnapshotRow>() = self.writer.write(&snapshot_rows(&next))?.into_iter().collect();
         Ok(Some(next))
@@ -114,7 +113,9 @@ impl Context<'_> {
         let wishes = fingerprint(&(recipe, training, embeddings.keys().chain(networks.keys()).collect::<Vec<_>>()));
         let known = base.models.or(&base.dormant_models);
         let models = self.settle_models(&known, updates, has_changes || wishes != base.wishes)?;
-        let (settings, dormant_models) = (self.job.settings.clone(), dormant(known, &models));
+        let dormant_models = models.or(&known).without(&models);
+        let mut settings = self.job.settings.clone();
+        settings.toolchain = Some(crate::project::toolchain(&self.job.pipeline.resolution));
         let reading = Reading { files: self.job.pipeline.files.clone(), limits: self.job.pipeline.limits };
         Ok(Manifest { settings, recipe, reading, wishes, models, dormant_models, ..base.clone() })
     }
@@ -141,34 +142,31 @@ impl Context<'_> {
         Ok(())
     }
 
-    fn notes(&self, next: &Manifest, updates: &[SourceUpdate]) -> Vec<String> {
-        let dropped = updates.iter().filter(|update| update.is_dropped()).map(|update| &update.state.name);
-        let mut notes: Vec<_> =
-            dropped.map(|name| format!("{name} is no longer a source, and its rows are gone")).collect();
-        if self.job.once.retrain && next.models.all().next().is_none() {
+    fn notes(&self, base: &Manifest, next: &Manifest, updates: &[SourceUpdate]) -> Vec<String> {
+        let mut notes = Vec::new();
+        for update in updates.iter().filter(|update| update.is_dropped()) {
+            let name = &update.state.name;
+            let mut note = format!("{name} is no longer a source, and its rows are gone");
+            if !base.runs::<HistoryRow>().is_empty() {
+                note += &format!("; its history stays until `dendra gc --drop-history {name}`");
+            }
+            notes.push(note);
+        }
+        if self.job.once.retrain && next.models.is_empty() {
             notes.push("nothing was trained: the pipeline has no model, or there are under `min_methods`".into());
+        }
+        let jdk = |manifest: &Manifest| Some(manifest.settings.toolchain.as_ref()?.jdk.as_ref()?.to_path());
+        if let Some(gone) = jdk(base).filter(|home| !home.exists() && self.job.pipeline.resolution.jdk.is_none()) {
+            let instead = jdk(next).map_or("no JDK; give one with --jdk".into(), |home| home.display().to_string());
+            notes.push(format!("the JDK in {} is gone, so calls now resolve against {instead}", gone.display()));
         }
         notes
     }
 
-    /// History belongs to one head, and goes with its source.
-    fn trim_history(&self, next: &mut Manifest, base: &Manifest, is_new: bool) -> Result<()> {
-        if is_new || base.sources.iter().any(|old| next.source(&old.name).is_none()) {
-            for object in next.tables.remove(HistoryRow::INFO.name).filter(|_| !is_new).unwrap_or_default() {
-                let mut rows = self.writer.read::<HistoryRow>(Some(&object))?;
-                rows.retain(|row| next.source(&row.repo).is_some());
-                next.runs_mut::<HistoryRow>().extend(self.writer.write(&rows)?);
-            }
-        }
-        Ok(())
-    }
-
     /// Turns the update into one that adds every file to an empty index.
     fn forget_rows(&self, next: &mut Manifest, updates: &mut [SourceUpdate]) -> Result<()> {
-        // History comes from git's log rather than from the rows, so it stays if it is whole.
-        next.tables.retain(|table, objects| {
-            table == HistoryRow::INFO.name && objects.iter().all(|it| self.writer.bytes(it).is_ok())
-        });
+        // History comes from git's log rather than from the rows.
+        next.tables.retain(|table, _| table == HistoryRow::INFO.name);
         next.placeholders.clear();
         for update in updates {
             let is_all_new = update.state.shards.is_empty() && !self.job.once.rebuild;

@@ -53,10 +53,11 @@ pub fn verify(dir: &Path, head: &Head, resources: Resources, progress: &dyn Prog
 
     let scratch = tempfile::tempdir().doing("write in", &std::env::temp_dir())?;
     let writer = Writer::open(scratch.path(), resources.cache_bytes, resources.disk.clone())?;
-    for model in manifest.models.all() {
-        writer.put(&store.bytes(&model.object)?, "safetensors", 0)?;
+    let mut models = manifest.models.clone();
+    for model in models.all_mut() {
+        model.object = writer.copy_from(&store, &model.object)?;
     }
-    let seed = Manifest { models: manifest.models.clone(), tags: manifest.tags.clone(), ..Manifest::default() };
+    let seed = Manifest { models, tags: manifest.tags.clone(), ..Manifest::default() };
     let state = HeadState { job: pinned_job(&store, &manifest)?, manifest: Some(seed.into()) };
     let mut indexer = Indexer {
         writer,

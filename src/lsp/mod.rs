@@ -4,10 +4,10 @@
 //! waits is answered with an error, and no work is done for it.
 
 mod documents;
+mod framing;
 mod requests;
 
 use std::collections::VecDeque;
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -46,14 +46,9 @@ pub fn serve(open: Opener, model: Arc<RankerModel>) -> Result<()> {
     let (sender, inbox) = crossbeam::channel::unbounded();
     std::thread::spawn(move || {
         let mut input = std::io::stdin().lock();
-        loop {
-            match Message::read(&mut input) {
-                Ok(Some(message)) => _ = sender.send(message),
-                Err(error) if error.kind() == ErrorKind::InvalidData => {
-                    let error = json!({ "code": ErrorCode::ParseError as i32, "message": error.to_string() });
-                    send(&json!({ "jsonrpc": "2.0", "id": null, "error": error }));
-                }
-                Ok(None) | Err(_) => return,
+        while let Some(message) = framing::receive(&mut input) {
+            if sender.send(message).is_err() {
+                break;
             }
         }
     });
@@ -95,15 +90,8 @@ fn cancels(message: &Message, id: &RequestId) -> bool {
     matches!(message, Message::Notification(it) if it.method == "$/cancelRequest" && it.params["id"] == json!(id))
 }
 
-/// For messages that have no request to answer.
-fn send(message: &Value) {
-    let text = message.to_string();
-    let mut output = std::io::stdout().lock();
-    let _ = write!(output, "Content-Length: {}\r\n\r\n{text}", text.len()).and_then(|()| output.flush());
-}
-
 fn warn(error: &Error) {
-    send(
+    framing::send(
         &json!({ "jsonrpc": "2.0", "method": "window/showMessage", "params": { "type": 2, "message": format!("dendra: {error}") } }),
     );
 }

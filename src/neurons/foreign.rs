@@ -2,6 +2,7 @@
 
 use ort::value::Tensor;
 
+use crate::embed::onnx::files::ModelFiles;
 use crate::embed::onnx::proto;
 use crate::embed::onnx::runtime::{self, Sessions};
 use crate::embed::tensors::{TensorReader, TensorWriter};
@@ -29,6 +30,11 @@ impl Foreign {
             ));
         }
         proto::expose(&mut model, &names).map_err(Error::new).map_err(refused)?;
+        let read = |name: &str| {
+            let beside = path.with_file_name(name);
+            std::fs::read(&beside).doing("read", &beside)
+        };
+        let model = ModelFiles::gather(model, read).map_err(refused)?;
         let mut foreign =
             Self { sessions: Sessions::new(model), layers: names.into_iter().map(|name| (name, 0)).collect() };
         let trial = foreign.layer_values(&vec![0.1; inputs]).map_err(|error| {
@@ -60,10 +66,10 @@ impl Foreign {
     }
 
     pub fn save<'a>(&'a self, out: TensorWriter<'a>) -> TensorWriter<'a> {
-        out.bytes("onnx", &self.sessions.model[..]).json("layers", &self.layers)
+        self.sessions.model.save(out).json("layers", &self.layers)
     }
 
     pub fn load(tensors: &TensorReader) -> Result<Self, String> {
-        Ok(Self { sessions: Sessions::new(tensors.bytes("onnx")?), layers: tensors.json("layers")? })
+        Ok(Self { sessions: Sessions::new(ModelFiles::load(tensors)?), layers: tensors.json("layers")? })
     }
 }

@@ -25,8 +25,52 @@ pub struct Tag {
     #[serde(default)]
     pub balanced: bool,
     pub definition: Property,
+    /// A hash of the definition as it was when `fit` was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fitted_to: Option<String>,
     pub held_out: Option<Quality>,
     pub fit: Option<Fit>,
+    /// Those for other models: another head's, a colleague's, or the ones before a retraining.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_fits: Vec<OtherFit>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OtherFit {
+    pub fitted_to: Option<String>,
+    pub held_out: Option<Quality>,
+    pub fit: Fit,
+}
+
+impl Tag {
+    pub fn fits(&self) -> impl Iterator<Item = &Fit> {
+        self.fit.iter().chain(self.other_fits.iter().map(|other| &other.fit))
+    }
+
+    /// Makes the first fit that passes the test the main one.
+    pub fn prefer(&mut self, is_wanted: impl Fn(&Fit) -> bool) {
+        let Some(position) = self.fits().position(is_wanted) else { return };
+        let mut all = self.take_fits();
+        let OtherFit { fitted_to, held_out, fit } = all.remove(position);
+        (self.fitted_to, self.held_out, self.fit) = (fitted_to, held_out, Some(fit));
+        self.other_fits = all;
+    }
+
+    /// Adds another version's fits, for the models that this one has none for.
+    pub fn add_fits_of(&mut self, mut other: Self) {
+        for candidate in other.take_fits() {
+            if self.fits().all(|fit| fit.model != candidate.fit.model) {
+                self.other_fits.push(candidate);
+            }
+        }
+    }
+
+    fn take_fits(&mut self) -> Vec<OtherFit> {
+        let main =
+            self.fit.take().map(|fit| OtherFit { fitted_to: self.fitted_to.take(), held_out: self.held_out, fit });
+        main.into_iter().chain(std::mem::take(&mut self.other_fits)).collect()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, Result};
+use crate::facts::StoredPath;
 pub use models::*;
 
 const BUILT_IN: [(&str, &str); 3] = [
@@ -245,13 +246,24 @@ pub struct Resolution {
     pub classpath: Vec<PathBuf>,
     /// Whether to look for declared dependencies in the local Maven and Gradle caches.
     pub local_caches: bool,
-    /// The JDK's folder. By default, JAVA_HOME or the `java` on the PATH.
+    /// The JDK's folder. By default, the one that the index was made with, JAVA_HOME or the `java` on the PATH.
     pub jdk: Option<PathBuf>,
+    /// What the index was made with, which is kept where the pipeline does not choose.
+    #[serde(skip)]
+    pub remembered: Toolchain,
+}
+
+/// The folders that a run found by looking around its machine.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Toolchain {
+    pub jdk: Option<StoredPath>,
+    pub maven_repository: Option<StoredPath>,
+    pub gradle_cache: Option<StoredPath>,
 }
 
 impl Default for Resolution {
     fn default() -> Self {
-        Self { classpath: Vec::new(), local_caches: true, jdk: None }
+        Self { classpath: Vec::new(), local_caches: true, jdk: None, remembered: Toolchain::default() }
     }
 }
 

@@ -4,17 +4,27 @@ use std::path::PathBuf;
 
 use super::Machine;
 use super::maven::Dependency;
+use crate::facts::StoredPath;
+use crate::pipeline::Resolution;
 
-/// Maven's repository, then Gradle's.
-pub fn roots() -> [PathBuf; 2] {
+const GRADLE_FILES: &str = "caches/modules-2/files-2.1";
+
+/// Maven's repository, then Gradle's. Unless one is configured, the one that the index was made with stays in use.
+pub fn roots(resolution: &Resolution) -> [PathBuf; 2] {
     let home = std::env::home_dir().unwrap_or_default();
     let settings = std::fs::read_to_string(home.join(".m2/settings.xml")).unwrap_or_default();
     let configured = roxmltree::Document::parse(&settings).ok().and_then(|document| {
         let text = document.root_element().children().find(|node| node.has_tag_name("localRepository"))?.text()?;
         Some(PathBuf::from(text.trim().replace("${user.home}", &home.to_string_lossy())))
     });
-    let gradle = std::env::var_os("GRADLE_USER_HOME").map_or_else(|| home.join(".gradle"), PathBuf::from);
-    [configured.unwrap_or_else(|| home.join(".m2/repository")), gradle.join("caches/modules-2/files-2.1")]
+    let kept = |root: &Option<StoredPath>| root.as_ref().map(StoredPath::to_path).filter(|root| root.is_dir());
+    let maven = configured.or_else(|| kept(&resolution.remembered.maven_repository));
+    let gradle_home = std::env::var_os("GRADLE_USER_HOME").map(PathBuf::from);
+    let gradle = gradle_home.map(|it| it.join(GRADLE_FILES)).or_else(|| kept(&resolution.remembered.gradle_cache));
+    [
+        maven.unwrap_or_else(|| home.join(".m2/repository")),
+        gradle.unwrap_or_else(|| home.join(".gradle").join(GRADLE_FILES)),
+    ]
 }
 
 pub(super) struct Caches<'m, 'p> {
@@ -24,8 +34,9 @@ pub(super) struct Caches<'m, 'p> {
 }
 
 impl<'m, 'p> Caches<'m, 'p> {
-    pub fn new(machine: &'m mut Machine<'p>, enabled: bool) -> Self {
-        let [maven, gradle] = roots().map(|root| Some(root).filter(|root| enabled && machine.exists(root)));
+    pub fn new(machine: &'m mut Machine<'p>, settings: &Resolution) -> Self {
+        let [maven, gradle] =
+            roots(settings).map(|root| Some(root).filter(|root| settings.local_caches && machine.exists(root)));
         Self { machine, maven, gradle }
     }
 

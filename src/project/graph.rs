@@ -11,17 +11,18 @@ use super::gradle::{self, PROJECT_GROUP};
 use super::maven::{Coordinates, Dependency, Pom, Poms};
 use super::{JarUse, Machine, Module, ModuleUse, Project, folder_of};
 use crate::facts::{FilePath, Text};
+use crate::pipeline::Resolution;
 
 /// A repository and a folder.
 type Place = (Text, Text);
 
 pub(super) fn link_modules(
     files: &BTreeMap<FilePath, String>,
-    use_caches: bool,
+    settings: &Resolution,
     machine: &mut Machine,
     project: &mut Project,
 ) {
-    let poms = Poms::new(Caches::new(machine, use_caches));
+    let poms = Poms::new(Caches::new(machine, settings));
     let mut graph = Graph { poms, modules: BTreeMap::new(), by_coordinates: HashMap::new(), absent: BTreeSet::new() };
     let mut written = BTreeMap::new();
     for (repo, files) in &files.iter().chunk_by(|(file, _)| &file.repo) {

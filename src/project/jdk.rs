@@ -4,10 +4,19 @@ use std::path::{Path, PathBuf};
 
 use super::{Jdk, Machine};
 use crate::error::{Error, Result};
-use crate::facts::fingerprint;
+use crate::facts::{StoredPath, fingerprint};
+use crate::pipeline::Resolution;
+
+/// The one that the settings choose. Else the one that the index was made with, so that a scheduler's shorter PATH
+/// changes nothing. Else this machine's.
+pub(super) fn home(settings: &Resolution) -> Option<PathBuf> {
+    let remembered = settings.remembered.jdk.as_ref().map(StoredPath::to_path);
+    let remembered = remembered.filter(|home| platform_classes(home).is_some());
+    settings.jdk.clone().or(remembered).or_else(|| default_home()?.canonicalize().ok())
+}
 
 /// JAVA_HOME, then the `java` on the PATH, then Debian's default.
-pub fn default_home() -> Option<PathBuf> {
+fn default_home() -> Option<PathBuf> {
     let on_path = || {
         let java =
             std::env::split_paths(&std::env::var_os("PATH")?).find_map(|bin| bin.join("java").canonicalize().ok())?;
@@ -28,8 +37,8 @@ fn platform_classes(home: &Path) -> Option<PathBuf> {
     ["lib/modules", "jre/lib/rt.jar", "lib/rt.jar"].iter().map(|name| home.join(name)).find(|path| path.is_file())
 }
 
-pub(super) fn find(wanted: Option<&Path>, machine: &mut Machine) -> Result<Option<Jdk>> {
-    let Some(home) = wanted.map(Path::to_owned).or_else(default_home) else { return Ok(None) };
+pub(super) fn find(settings: &Resolution, machine: &mut Machine) -> Result<Option<Jdk>> {
+    let Some(home) = home(settings) else { return Ok(None) };
     let Some(classes) = platform_classes(&home) else {
         let cause = format!("{} is not a JDK: it has neither lib/modules nor rt.jar", home.display());
         return Err(Error::new(cause).hint("give the folder that JAVA_HOME would name, or --jdk '' for the default"));

@@ -20,7 +20,7 @@ use walkdir::WalkDir;
 use crate::classfile::Archive;
 use crate::error::{Error, Result};
 use crate::facts::{FilePath, Key, Text, fingerprint};
-use crate::pipeline::Resolution;
+use crate::pipeline::{Resolution, Toolchain};
 pub use libraries::{Libraries, LibraryClass};
 pub use root::SourceRoot;
 
@@ -100,11 +100,11 @@ impl Project {
         let mut machine =
             Machine { previous: previous.jars.iter().map(|jar| (&*jar.path, jar)).collect(), ..Machine::default() };
         let mut project = Self { settings: settings_hash(settings), ..Self::default() };
-        project.jdk = jdk::find(settings.jdk.as_deref(), &mut machine)?;
+        project.jdk = jdk::find(settings, &mut machine)?;
         for entry in &settings.classpath {
             project.classpath.extend(machine.classpath_entry(entry)?);
         }
-        graph::link_modules(build_files, settings.local_caches, &mut machine, &mut project);
+        graph::link_modules(build_files, settings, &mut machine, &mut project);
         let unreadable =
             machine.jars.iter().filter_map(|jar| Some((Path::new(&jar.path).display(), jar.problem.as_ref()?)));
         project.problems.extend(
@@ -154,9 +154,15 @@ fn folder_of(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |at| at + 1)]
 }
 
+/// What these settings find on this machine, for the next run to remember.
+pub fn toolchain(settings: &Resolution) -> Toolchain {
+    let [maven_repository, gradle_cache] = caches::roots(settings).map(|root| root.is_dir().then(|| root.into()));
+    let jdk = if settings.jdk.is_none() { jdk::home(settings).map(Into::into) } else { None };
+    Toolchain { jdk, maven_repository, gradle_cache }
+}
+
 fn settings_hash(settings: &Resolution) -> u64 {
-    let paths =
-        settings.classpath.iter().chain(&settings.jdk).cloned().chain(jdk::default_home()).chain(caches::roots());
+    let paths = settings.classpath.iter().cloned().chain(jdk::home(settings)).chain(caches::roots(settings));
     fingerprint(&(paths.map(PathBuf::into_os_string).collect::<Vec<_>>(), settings.local_caches))
 }
 

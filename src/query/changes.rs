@@ -131,7 +131,7 @@ impl Snapshot {
             .reader()?
             .commit(Some(rev))
             .transpose()
-            .unwrap_or_else(|| Err(Error::new("there are no commits")));
+            .unwrap_or_else(|| Err(Error::not_found("there are no commits")));
         in_git.or_else(|error| {
             let manifest = Head::named(rev).ok().and_then(|head| self.store.manifest(&head).ok()?);
             manifest.and_then(|manifest| manifest.source(&comparer.repo)?.version.commit.clone()).ok_or(error)
@@ -159,7 +159,7 @@ impl Snapshot {
     pub(super) fn comparer(&self, state: &SourceState) -> Result<Comparer> {
         let (source, reading) = (self.locate(state, false)?, self.manifest.reading.clone());
         if source.kind == SourceKind::Folder {
-            return Err(Error::new(format!("{} is a plain folder, and has no history", state.name)));
+            return Err(Error::not_found(format!("{} is a plain folder, and has no history", state.name)));
         }
         Ok(Comparer { source, repo: state.name.clone(), filter: reading.files.filter()?, reading })
     }

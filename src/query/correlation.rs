@@ -28,7 +28,7 @@ impl Snapshot {
         let stored = &self.manifest.models.networks[name];
         let network = self.store.network(name, stored)?;
         let replicas = network.replicas().ok_or_else(|| {
-            Error::new(format!("the network `{name}` has no other models to be correlated with"))
+            Error::not_found(format!("the network `{name}` has no other models to be correlated with"))
                 .hint("add a network with `kind = \"dense\"` and `models = 30`, as in the `papers` pipeline")
         })?;
         let table = part_of::<EmbeddingRow>(stored.input());

@@ -87,7 +87,7 @@ impl Snapshot {
             let (segment, keys) = (builder.finish(), groups.iter().map(|it| it.0).collect_vec());
             let name = format!("{folder}/{:016x}", fingerprint(&keys));
             self.store.write_derived_with(&name, &segment.catalogue, &segment.bytes);
-            // Mapped from its file, it takes no memory that the system cannot have back.
+            // The allocator would keep the memory that making it took.
             Ok((open(name.clone()).unwrap_or((name, segment.into())), keys))
         };
         let made: Vec<_> = batches.into_par_iter().with_max_len(1).map(make).collect::<Result<_>>()?;

@@ -32,7 +32,7 @@ impl Snapshot {
     /// The commits that changed one method, newest first.
     pub fn history(&self, method: &Method, limit: usize) -> Result<Vec<Revision>> {
         let (Some(mut id), Some(mut file)) = (method.method_id, method.file()) else {
-            return Err(Error::new(format!("{method} has no source in the index, and so no history")));
+            return Err(Error::not_found(format!("{method} has no source in the index, and so no history")));
         };
         let source = self.source(Some(&file.repo))?;
         let (comparer, mut revisions) = (self.comparer(source)?, Vec::new());

@@ -67,7 +67,7 @@ impl Snapshot {
         let mut heads =
             self.store.heads()?.into_iter().filter_map(|head| Self::open(self.store.location(), &head).ok());
         let not_indexed = || {
-            Error::new(format!("`{new}` is not indexed, so its callers are not known"))
+            Error::not_found(format!("`{new}` is not indexed, so its callers are not known"))
                 .hint(format!("run `dendra index --head review --rev {commit}`"))
         };
         heads.find(is_there).ok_or_else(not_indexed)?.spread(&source.name, diff)

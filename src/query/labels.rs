@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Snapshot;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::facts::{MethodId, Text, fingerprint, last_segment};
 use crate::neurons::property::Property;
 use crate::store::tables::{CallRow, MethodRow};
@@ -34,6 +34,33 @@ pub struct Subject {
 
 /// Distinct methods without the property and with it, each class in a fixed pseudo-random order.
 pub type Classes<'s> = [Vec<&'s Subject>; 2];
+
+/// What becomes of a method that a property lists, and the snapshot does not have.
+pub enum Absentees {
+    /// For a property that was just typed, where it is a mistake.
+    Refuse,
+    /// For one that was saved, since methods come and go. Each is described here.
+    Skip(Vec<String>),
+}
+
+impl Absentees {
+    /// `None` for one that is skipped.
+    pub(crate) fn admit<T>(&mut self, found: Result<T>) -> Result<Option<T>> {
+        match (found, self) {
+            (Err(error), Self::Skip(skipped)) if error.kind == ErrorKind::NotFound => {
+                skipped.push(error.cause.lines().next().unwrap_or_default().into());
+                Ok(None)
+            }
+            (found, _) => found.map(Some),
+        }
+    }
+
+    pub fn note(&self, tag: &str) -> Option<String> {
+        let Self::Skip(skipped) = self else { return None };
+        let first = skipped.first()?;
+        Some(format!("the tag {tag} was fitted without {} of its methods; the first: {first}", skipped.len()))
+    }
+}
 
 /// Whether a method has a property, or `None` if it is left out.
 type Labeller<'p> = Box<dyn Fn(&Subject) -> Option<bool> + 'p>;
@@ -77,8 +104,9 @@ impl Snapshot {
         property: &Property,
         only_ordinary: bool,
         least: usize,
+        absentees: &mut Absentees,
     ) -> Result<Classes<'s>> {
-        let label = self.labeller(all, property)?;
+        let label = self.labeller(all, property, absentees)?;
         let is_listed = matches!(property, Property::Labels(_) | Property::Examples { .. });
         let wanted = all.iter().filter(|it| it.is_ordinary || !only_ordinary || is_listed);
         let mut labelled = wanted.filter_map(|subject| Some((subject, label(subject)?))).collect_vec();
@@ -98,10 +126,10 @@ impl Snapshot {
             }
             _ => return Ok(classes),
         };
-        Err(Error::new(cause).about(property).hint(format!("{hint}; each class needs {least} distinct methods")))
+        Err(Error::not_found(cause).about(property).hint(format!("{hint}; each class needs {least} distinct methods")))
     }
 
-    fn labeller<'p>(&self, all: &[Subject], property: &'p Property) -> Result<Labeller<'p>> {
+    fn labeller<'p>(&self, all: &[Subject], property: &'p Property, absentees: &mut Absentees) -> Result<Labeller<'p>> {
         let by_id = |labels: FxHashMap<MethodId, bool>, others: Option<bool>| {
             Box::new(move |it: &Subject| labels.get(&it.id).copied().or(others))
         };
@@ -126,28 +154,37 @@ impl Snapshot {
             }
             Property::Examples { like, unlike } => {
                 let named = like.iter().map(|name| (name, true)).chain(unlike.iter().map(|name| (name, false)));
-                by_id(
-                    named.map(|(name, label)| Ok((self.indexed_id(name)?, label))).collect::<Result<_>>()?,
-                    Some(false),
-                )
+                let mut labels = FxHashMap::default();
+                for (name, label) in named {
+                    if let Some(id) = absentees.admit(self.indexed_id(name))? {
+                        labels.insert(id, label);
+                    }
+                }
+                by_id(labels, Some(false))
             }
             Property::Labels(file) => {
                 let sheet = Sheet::read(file, &["method_id", "method", "path"])?;
                 // A plain list says that its methods have the property, and no others.
-                by_id(self.labels_in(&sheet, file, all)?, sheet.column("label").is_none().then_some(false))
+                by_id(self.labels_in(&sheet, file, all, absentees)?, sheet.column("label").is_none().then_some(false))
             }
         })
     }
 
-    fn indexed_id(&self, name: &str) -> Result<MethodId> {
-        self.method(name)?.method_id.ok_or_else(|| Error::new(format!("`{name}` has no source in the index")))
+    pub(crate) fn indexed_id(&self, name: &str) -> Result<MethodId> {
+        self.method(name)?.method_id.ok_or_else(|| Error::not_found(format!("`{name}` has no source in the index")))
     }
 
-    fn labels_in(&self, sheet: &Sheet, file: &Path, all: &[Subject]) -> Result<FxHashMap<MethodId, bool>> {
+    fn labels_in(
+        &self,
+        sheet: &Sheet,
+        file: &Path,
+        all: &[Subject],
+        absentees: &mut Absentees,
+    ) -> Result<FxHashMap<MethodId, bool>> {
         let [id, method, path, label] = ["method_id", "method", "path", "label"].map(|name| sheet.column(name));
         let place = path.zip(sheet.column("start_line").or(sheet.column("line")));
         if id.is_none() && method.is_none() && place.is_none() {
-            return Err(Error::new(format!(
+            return Err(Error::not_found(format!(
                 "{} names no method: its columns are [{}]",
                 file.display(),
                 sheet.columns.join(", ")
@@ -161,40 +198,46 @@ impl Snapshot {
                 None | Some("true" | "yes" | "y" | "t" | "1") => true,
                 Some("false" | "no" | "n" | "f" | "0") => false,
                 Some("") => return Ok(None),
-                Some(other) => return Err(format!("the label `{other}` is neither true nor false; write 1 or 0")),
+                Some(other) => {
+                    return Err(Error::usage(format!("the label `{other}` is neither true nor false; write 1 or 0")));
+                }
             };
             let by_name = method
                 .map(|at| cell(at).into())
                 .or(place.map(|(path, line)| format!("{}:{}", cell(path), plain_number(cell(line)))));
             let id = match (id.map(|at| plain_number(cell(at))), by_name) {
                 (Some(id), _) if id.parse().is_ok_and(|id| known.contains(&id)) => id.parse().unwrap_or_default(),
-                (_, Some(name)) => {
-                    self.indexed_id(&name).map_err(|error| error.cause.lines().next().unwrap_or_default().to_owned())?
-                }
+                (_, Some(name)) => self.indexed_id(&name)?,
                 (Some(id), _) if id.contains(['E', 'e']) || id.ends_with("000") => {
-                    return Err(format!(
+                    return Err(Error::not_found(format!(
                         "a spreadsheet has rounded the id `{id}`; keep that column as text, or add `path` and `start_line`"
-                    ));
+                    )));
                 }
-                (id, _) => return Err(format!("no method has the id `{}`", id.unwrap_or_default())),
+                (id, _) => return Err(Error::not_found(format!("no method has the id `{}`", id.unwrap_or_default()))),
             };
             Ok(Some((id, label)))
         };
         let (mut labels, mut mistakes) = (FxHashMap::default(), Vec::new());
         for (number, row) in sheet.rows.par_iter().map(|(number, cells)| (number, read(cells))).collect::<Vec<_>>() {
-            match row {
+            match absentees.admit(row).map(Option::flatten) {
                 Ok(Some((id, label))) if labels.insert(id, label) == Some(!label) => {
                     mistakes.push(format!("row {number}: an earlier row gives this method the other label"))
                 }
                 Ok(_) => {}
-                Err(mistake) => mistakes.push(format!("row {number}: {mistake}")),
+                Err(mistake) => {
+                    mistakes.push(format!("row {number}: {}", mistake.cause.lines().next().unwrap_or_default()))
+                }
             }
         }
         if mistakes.is_empty() {
             return Ok(labels);
         }
         let listed = mistakes.iter().take(LISTED_MISTAKES).join("\n  ");
-        Err(Error::new(format!("{} of the rows in {} cannot be used:\n  {listed}", mistakes.len(), file.display()))
-            .hint("correct or delete them; methods must be those of the indexed commit"))
+        Err(Error::not_found(format!(
+            "{} of the rows in {} cannot be used:\n  {listed}",
+            mistakes.len(),
+            file.display()
+        ))
+        .hint("correct or delete them; methods must be those of the indexed commit"))
     }
 }

@@ -87,7 +87,7 @@ impl LanguageModels {
         let make = || {
             let found = self.corpus.as_ref().and_then(|corpus| Some((corpus, corpus.call_embedding()?)));
             let (corpus, name) = found.ok_or_else(|| {
-                Error::new("the paragraph ranker needs paragraph vectors of call sequences, and this index has none")
+                Error::not_found("the paragraph ranker needs paragraph vectors of call sequences, and this index has none")
                     .hint("add an embedding with `kind = \"paragraph\"` and `sequence = \"calls\"`, as in the `papers` pipeline")
             })?;
             let embedder = corpus.store.embedding(name, &corpus.manifest.models.embeddings[name])?.model;

@@ -169,7 +169,7 @@ impl Snapshot {
             choices.len(),
             choices.iter().take(MAX_CHOICES).map(line).join("")
         );
-        Err(Error::new(cause).hint("give one of these names, in quotes, or its FILE:LINE"))
+        Err(Error::not_found(cause).hint("give one of these names, in quotes, or its FILE:LINE"))
     }
 
     /// Every method that a name, a `File.java:LINE` or a `method_id` stands for. Never empty.
@@ -185,7 +185,7 @@ impl Snapshot {
         };
         if found.is_empty() {
             return Err(match position {
-                Some(_) => Error::new(format!("{name} is not inside a method of an indexed file")),
+                Some(_) => Error::not_found(format!("{name} is not inside a method of an indexed file")),
                 None => self.why_unknown(name.trim())?,
             });
         }
@@ -198,7 +198,7 @@ impl Snapshot {
             self.scan(&columns, |call: CallRow| call.unresolved.clone().filter(|_| pattern.matches_call(&call)))?;
         if let Some(reason) = reasons.first() {
             let cause = format!("`{name}` is called, but none of its {} calls is resolved: {reason}", reasons.len());
-            return Ok(Error::new(cause).hint(format!(
+            return Ok(Error::not_found(cause).hint(format!(
                 "give its jar with `dendra index --classpath`, or list them with `dendra search calls:{name}`"
             )));
         }
@@ -214,7 +214,7 @@ impl Snapshot {
             (MIN_LIKENESS..1.0).contains(&likeness).then_some((likeness, row.name))
         };
         let nearest = self.scan(&["type_name", "name"], alike)?.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(Error::new(format!("no method `{name}` is declared or called in the index")).hint(match nearest {
+        Ok(Error::not_found(format!("no method `{name}` is declared or called in the index")).hint(match nearest {
             Some((_, other)) => format!("did you mean `{}`?", name.replace(pattern.name, &other)),
             None => "name it as Type.method, 'Type#method(int, String)' or File.java:LINE".into(),
         }))

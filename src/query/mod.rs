@@ -40,6 +40,7 @@ pub use complete::{Answer, Buffer, Completer, Ranker, Suggestion};
 pub use drift::Drift;
 pub use history::Revision;
 pub use impact::{Impact, TestClass};
+pub use labels::Absentees;
 pub use language::LanguageModels;
 pub use live::Live;
 pub use methods::Method;
@@ -124,7 +125,7 @@ fn choose<'n>(
     let choices = || format!("set the {kind} to one of: {}", names.iter().join(", "));
     match (names.iter().find(|name| **name == wanted.unwrap_or(usual)), wanted, &names[..]) {
         (Some(name), ..) | (_, None, [name]) => Ok(name),
-        (.., []) => Err(Error::new(format!("this index has no {kind} yet"))
+        (.., []) => Err(Error::not_found(format!("this index has no {kind} yet"))
             .hint("it is trained once the pipeline has one and the sources have `min_methods` distinct methods")),
         (_, Some(unknown), _) => Err(Error::usage(format!("there is no {kind} `{unknown}`")).hint(choices())),
         _ => Err(Error::usage(format!("this index has several {kind}s")).hint(choices())),

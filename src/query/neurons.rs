@@ -48,7 +48,7 @@ impl Neuron {
 }
 
 pub(super) fn no_such_neuron(typed: &str) -> Error {
-    Error::new(format!("there is no neuron `{typed}`")).hint("`dendra neurons` lists their numbers and names")
+    Error::not_found(format!("there is no neuron `{typed}`")).hint("`dendra neurons` lists their numbers and names")
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -73,7 +73,7 @@ impl<'s> Balanced<'s> {
             .iter()
             .any(|class| folds.iter().zip(&labels).filter(|it| it.1 == class).map(|it| it.0).all_equal())
         {
-            return Err(Error::new("all the methods of one class are in one file, so none can be held out")
+            return Err(Error::not_found("all the methods of one class are in one file, so none can be held out")
                 .hint("add methods from other files"));
         }
         Ok(Self { methods, labels, halves: [0, 1].map(|half| folds.iter().map(|&fold| fold == half).collect()) })
@@ -108,7 +108,7 @@ impl Snapshot {
         network: &str,
         protocol: Protocol,
     ) -> Result<Probe> {
-        let classes = self.classes(all, property, true, MIN_CLASS)?;
+        let classes = self.classes(all, property, true, MIN_CLASS, &mut super::Absentees::Refuse)?;
         let Balanced { methods, labels, halves } = Balanced::draw(&classes).map_err(|error| error.about(property))?;
         let [pick, test] =
             if protocol == Protocol::HeldOut { halves } else { halves.map(|half| vec![true; half.len()]) };

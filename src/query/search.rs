@@ -183,7 +183,7 @@ impl Searcher {
                 let typed = ids.concat();
                 *ids = self.neurons.iter().filter(|it| it.answers_to(&typed)).map(Neuron::id).collect();
                 if ids.is_empty() {
-                    Err(Error { kind: ErrorKind::Usage, ..super::neurons::no_such_neuron(&typed) })
+                    Err(super::neurons::no_such_neuron(&typed).with_kind(ErrorKind::Usage))
                 } else {
                     Ok(())
                 }
@@ -197,7 +197,7 @@ impl Searcher {
         match name.trim().parse().map(|id| self.index.find(id)) {
             Ok(Some(place)) => Ok(Method::from(&self.index.record(place))),
             Ok(None) => {
-                Err(Error::new(format!("no method has the id {name}")).hint("it may have been renamed or moved"))
+                Err(Error::not_found(format!("no method has the id {name}")).hint("it may have been renamed or moved"))
             }
             Err(_) => self.snapshot.method(name),
         }

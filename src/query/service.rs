@@ -85,8 +85,8 @@ impl Service {
 
     pub fn describe(&self, method: Method) -> Result<Description> {
         let (snapshot, record) = (self.snapshot(), self.searcher.record(&method));
-        let record =
-            record.ok_or_else(|| Error::new(format!("{method:#} is called here, but has no source in the index")))?;
+        let record = record
+            .ok_or_else(|| Error::not_found(format!("{method:#} is called here, but has no source in the index")))?;
         let (shard, all) = (method.file().and_then(|file| snapshot.manifest.shard_of(&file)), &self.searcher.neurons);
         let tags = snapshot.rows::<TagRow>(shard, TagRow::COLUMNS)?;
         let fired = shard.map(|shard| snapshot.kept_activations(shard, all)).transpose()?.unwrap_or_default();
@@ -120,8 +120,9 @@ impl Service {
         let (workspace, sites) = self.completion(None)?;
         let file = workspace.file(path)?;
         let text = text.map_or_else(|| workspace.indexed_text(&file), |text| Ok(Some(text)))?;
-        let text =
-            text.ok_or_else(|| Error::new(format!("{path} is not a file of the index")).hint("send its `text` too"))?;
+        let text = text.ok_or_else(|| {
+            Error::not_found(format!("{path} is not a file of the index")).hint("send its `text` too")
+        })?;
         let idle = self.idle_completers.lock().pop();
         let mut completer = idle.unwrap_or_else(|| Completer::new(workspace, sites, self.model.clone()));
         let answers = completer.answer(&file, &text, [line, col], Ranker::Learned, limit);

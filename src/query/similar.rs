@@ -42,7 +42,7 @@ impl Snapshot {
             method.file().and_then(|file| self.manifest.shard_of(&file)).map(|shard| self.vectors(shard, embedding));
         let own = own.transpose()?.into_iter().flatten().find(|row| Some(row.method_id) == method.method_id);
         let mut own =
-            own.ok_or_else(|| Error::new(format!("{method:#} has no source in the index, and so no vector")))?;
+            own.ok_or_else(|| Error::not_found(format!("{method:#} has no source in the index, and so no vector")))?;
         normalise(&mut own.vector);
 
         type Candidate<'s> = (f32, MethodId, &'s Shard);

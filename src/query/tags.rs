@@ -9,9 +9,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::probe::{MIN_CLASS, deal_files};
-use super::{Method, Snapshot};
-use crate::error::{Error, Result};
-use crate::facts::Text;
+use super::{Absentees, Method, Snapshot};
+use crate::error::{Error, IoContext, Result};
+use crate::facts::{Text, fingerprint};
 use crate::neurons::property::Property;
 use crate::neurons::tags::{Detector, Fit, Goal, Quality, Regression, Tag};
 use crate::store::TagFolder;
@@ -59,26 +59,46 @@ impl Snapshot {
 
     /// The network that a tag was last fitted to, if there still is one of that name.
     pub fn network_of<'t>(&self, tag: &'t Tag) -> Option<&'t str> {
-        tag.fit
-            .as_ref()
-            .map(|fit| fit.network.as_str())
-            .filter(|name| self.manifest.models.networks.contains_key(*name))
+        let models = &self.manifest.models;
+        let fit = tag.fits().find(|fit| models.suit(fit));
+        let fit = fit.or_else(|| tag.fits().find(|fit| models.networks.contains_key(&fit.network)));
+        fit.map(|fit| fit.network.as_str())
+    }
+
+    /// Fits a saved tag to this snapshot's network. It keeps its fits for other models.
+    pub fn refit_tag(&self, tag: &Tag, network: Option<&str>, absentees: &mut Absentees) -> Result<Tag> {
+        let network = network.or(self.network_of(tag));
+        let mut refitted = self.fit_tag(tag.definition.clone(), tag.balanced, network, absentees)?;
+        refitted.add_fits_of(tag.clone());
+        Ok(refitted)
     }
 
     /// Fits to all the methods, and measures by cross-validation how a fit does on those that it has not seen.
-    pub fn fit_tag(&self, mut definition: Property, balanced: bool, network: Option<&str>) -> Result<Tag> {
-        let (network, all) = (self.network_name(network)?, self.subjects()?);
-        let (mut least, mut counterexamples) = (MIN_CLASS, Vec::new());
+    pub fn fit_tag(
+        &self,
+        mut definition: Property,
+        balanced: bool,
+        network: Option<&str>,
+        absentees: &mut Absentees,
+    ) -> Result<Tag> {
+        let network = self.network_name(network)?;
+        let all = self.subjects()?;
+        let mut least = MIN_CLASS;
+        let mut counterexamples = Vec::new();
         if let Property::Examples { like, unlike } = &mut definition {
             // A name outlasts a line number.
             for name in like.iter_mut().chain(unlike.iter_mut()) {
-                let full = format!("{:#}", self.method(name)?);
-                *name = if self.method(&full).is_ok() { full } else { name.clone() };
+                let Ok(method) = self.method(name) else { continue };
+                let full = format!("{method:#}");
+                if self.method(&full).is_ok() {
+                    *name = full;
+                }
             }
-            let ids: Vec<_> = unlike.iter().map(|name| Ok(self.method(name)?.method_id)).collect::<Result<_>>()?;
-            (least, counterexamples) = (MIN_EXAMPLES, all.iter().filter(|it| ids.contains(&Some(it.id))).collect());
+            let ids: Vec<_> = unlike.iter().filter_map(|name| self.indexed_id(name).ok()).collect();
+            least = MIN_EXAMPLES;
+            counterexamples = all.iter().filter(|subject| ids.contains(&subject.id)).collect();
         }
-        let classes = self.classes(&all, &definition, false, least)?;
+        let classes = self.classes(&all, &definition, false, least, absentees)?;
         let [negatives, positives] =
             [0, 1].map(|class| &classes[class][..classes[class].len().min(MAX_CLASSES[class])]);
         let repeats = (negatives.len() / (COUNTEREXAMPLE_SHARE * positives.len())).max(1);
@@ -104,9 +124,8 @@ impl Snapshot {
             (0..FOLDS).into_par_iter().map(validate).reduce(|| [0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
         let Regression { bias, terms } = Regression::fit(&observed, &vec![true; methods.len()], goal);
         if terms.is_empty() {
-            return Err(
-                Error::new(format!("{definition}: no neuron of `{network}` speaks for it")).hint("give other methods")
-            );
+            return Err(Error::not_found(format!("{definition}: no neuron of `{network}` speaks for it"))
+                .hint("give other methods"));
         }
         let rounded = |value: f32| format!("{value:.3e}").parse().unwrap_or(value);
         let detector = |(neuron, weight, full_at): (usize, f32, f32)| {
@@ -132,7 +151,8 @@ impl Snapshot {
             bias: rounded(bias),
             neurons: terms.into_iter().map(detector).collect(),
         };
-        Ok(Tag { balanced, definition, held_out: Some(held_out), fit: Some(fit) })
+        let fitted_to = Some(definition_hash(&definition, balanced)?);
+        Ok(Tag { balanced, definition, fitted_to, held_out: Some(held_out), fit: Some(fit), other_fits: Vec::new() })
     }
 
     /// How many methods have each tag of the snapshot.
@@ -177,4 +197,13 @@ impl Snapshot {
             .for_each(|rollups| rollups.sort_by_key(|it| std::cmp::Reverse(it.tagged)));
         Ok(Tagged { methods, repos, packages })
     }
+}
+
+/// The same in every clone, wherever a file of labels lies.
+fn definition_hash(definition: &Property, balanced: bool) -> Result<String> {
+    let hash = match definition {
+        Property::Labels(file) => fingerprint(&(balanced, std::fs::read(file).doing("read", file)?)),
+        other => fingerprint(&(balanced, other)),
+    };
+    Ok(format!("{hash:016x}"))
 }

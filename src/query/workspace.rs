@@ -71,7 +71,9 @@ impl Workspace {
 
     pub(super) fn check_size(&self, file: &FilePath, text: &str) -> Result<()> {
         match self.reading.limits.file_bytes.0 {
-            limit if text.len() > limit => Err(Error::new(format!("{} is over the limit of {limit} bytes", file.path))),
+            limit if text.len() > limit => {
+                Err(Error::not_found(format!("{} is over the limit of {limit} bytes", file.path)))
+            }
             _ => Ok(()),
         }
     }
@@ -112,7 +114,7 @@ impl Workspace {
             && std::path::Path::new(path).is_relative()
         {
             let choices = named.iter().take(10).map(|file| format!("{}/{}", file.repo, file.path)).join(", ");
-            return Err(Error::new(format!("{path} could be any of {} files", named.len()))
+            return Err(Error::not_found(format!("{path} could be any of {} files", named.len()))
                 .hint(format!("give one of: {choices}")));
         }
         let (source, path) = inside.map_or((sources.first(), path), |(source, path)| (Some(source), path));
@@ -132,7 +134,7 @@ impl Workspace {
             return Ok(decode(&std::fs::read(path).doing("read", path.as_ref())?, self.reading.files.encoding.0).0);
         }
         let not_found = || {
-            Error::new(format!("{path} is neither a file here nor one file of the index"))
+            Error::not_found(format!("{path} is neither a file here nor one file of the index"))
                 .hint("give its path as in the `files` view")
         };
         self.indexed_text(&self.file(path)?)?.ok_or_else(not_found)

@@ -90,7 +90,7 @@ impl Index {
         let passes = |candidate: &Candidate| match request.deadline {
             _ if !has_phrases => Ok(true),
             Some(deadline) if Instant::now() > deadline => {
-                Err(Error::new("the phrase took too long to look for").hint("add a word to it, or a filter"))
+                Err(Error::unavailable("the phrase took too long to look for").hint("add a word to it, or a filter"))
             }
             _ => Ok(filter::has_phrases(&self.record(candidate.place), conditions)),
         };

@@ -1,4 +1,4 @@
-//! A prefix of an S3 bucket, behind blocking calls. Its address and keys come from the usual `AWS_` variables.
+//! A prefix of an S3 bucket, behind blocking calls.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -18,8 +18,9 @@ use serde::Serialize;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
+use super::aws;
 use super::medium::{Listed, Medium};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, root_cause};
 use crate::runtime::patience;
 
 /// A worker that has started this many uploads waits for one to end.
@@ -50,6 +51,8 @@ pub type Tagged = (String, Bytes);
 pub struct Bucket {
     /// `s3://bucket/prefix`.
     pub url: String,
+    /// `None` for Amazon's.
+    pub endpoint: Option<String>,
     /// An error if the address or the environment is wrong.
     client: Result<([Arc<dyn ObjectStore>; 2], Key)>,
     /// The last version seen of each file that changes.
@@ -63,12 +66,22 @@ impl Bucket {
     /// `None` if the location is a folder.
     pub fn at(location: &Path) -> Option<Self> {
         let inside = location.to_str()?.strip_prefix("s3://")?.trim_end_matches('/');
-        let (url, (seen, uploads, traffic)) = (format!("s3://{inside}"), Default::default());
-        let client = connect(inside).map_err(|cause| {
-            Error::usage(format!("cannot use {url}: {cause}"))
-                .hint("write s3://BUCKET/PREFIX, and check the AWS_ variables")
+        let url = format!("s3://{inside}");
+        let builder = aws::configure();
+        let endpoint = builder.as_ref().ok().and_then(aws::endpoint);
+        let client = builder.and_then(|builder| {
+            connect(builder, inside)
+                .map_err(|cause| Error::usage(cause).hint("write s3://BUCKET/PREFIX, and check the AWS_ variables"))
         });
-        Some(Self { url, client, seen, uploads, turns: Semaphore::new(CONCURRENT_UPLOADS).into(), traffic })
+        Some(Self {
+            client: client.map_err(|error| error.about(format!("cannot use {url}"))),
+            url,
+            endpoint,
+            seen: Mutex::default(),
+            uploads: Mutex::default(),
+            turns: Semaphore::new(CONCURRENT_UPLOADS).into(),
+            traffic: Mutex::default(),
+        })
     }
 
     /// Since the last call.
@@ -85,7 +98,7 @@ impl Bucket {
         let (client, prefix) = self.key("", 0)?;
         let found = RUNTIME
             .block_on(client.list_with_delimiter(Some(&prefix)))
-            .map_err(|it| failed("list", self.url.as_ref(), &it))?;
+            .map_err(|it| failed("list", self.url.as_ref(), it))?;
         let keys =
             found.objects.into_iter().map(|it| it.location).chain(found.common_prefixes).filter(|key| *key != prefix);
         Ok(keys.filter_map(|key| key.filename().map(String::from)).collect())
@@ -107,6 +120,7 @@ impl Bucket {
     }
 
     /// Writes the file if it still has this tag, or with none, if it does not exist. Returns whether it did.
+    /// Some servers accept any tag for a file that is missing, so what is written this way must never be deleted.
     /// The content must be unique to this attempt, since that is how a write whose reply was lost is recognised.
     pub fn write_if(&self, name: &str, tag: Option<String>, bytes: Bytes) -> Result<bool> {
         let ((client, key), e_tag) = (self.key(name, bytes.len())?, tag.clone());
@@ -119,14 +133,11 @@ impl Bucket {
             }
             Err(failure) => failure,
         };
-        let unknown = |error: Error| Error {
-            cause: format!("{}, so the last write may or may not have been made", error.cause),
-            ..error
-        };
+        let unknown = |error: Error| error.about("the last write may or may not have been made");
         match self.read_tagged(name).map_err(unknown)? {
             Some((_, stored)) if stored == bytes => Ok(true),
             now if now.as_ref().map(|it| &it.0) != tag.as_ref() => Ok(false),
-            _ => Err(failed("write", &self.place(name), &failure)),
+            _ => Err(failed("write", &self.place(name), failure)),
         }
     }
 
@@ -135,7 +146,7 @@ impl Bucket {
         let ((client, key), place) = (self.key(name, bytes.len())?, self.place(name));
         let turn = RUNTIME.block_on(self.turns.clone().acquire_owned());
         let upload = async move {
-            (client.put(&key, bytes.into()).await, turn).0.map(drop).map_err(|it| failed("write", &place, &it))
+            (client.put(&key, bytes.into()).await, turn).0.map(drop).map_err(|it| failed("write", &place, it))
         };
         self.uploads.lock().push(RUNTIME.spawn(upload));
         // Those that have ended are looked at now, so that a run stops soon after the bucket does.
@@ -158,7 +169,7 @@ impl Bucket {
             Ok(tagged) => Ok(Some(tagged).inspect(|(_, bytes)| self.traffic.lock().bytes_down += bytes.len() as u64)),
             Err(Failure::NotModified { .. }) => Ok(self.last_seen(name)),
             Err(failure @ Failure::NotFound { .. }) if !failure.to_string().contains("NoSuchBucket") => Ok(None),
-            Err(failure) => Err(failed("read", &self.place(name), &failure)),
+            Err(failure) => Err(failed("read", &self.place(name), failure)),
         }
     }
 
@@ -188,13 +199,13 @@ impl Medium for Bucket {
 
     fn write(&self, name: &str, bytes: Bytes) -> Result<()> {
         let (client, key) = self.key(name, bytes.len())?;
-        RUNTIME.block_on(client.put(&key, bytes.into())).map(drop).map_err(|it| failed("write", &self.place(name), &it))
+        RUNTIME.block_on(client.put(&key, bytes.into())).map(drop).map_err(|it| failed("write", &self.place(name), it))
     }
 
     fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let (client, key) = self.key(folder, 0)?;
         let found = RUNTIME.block_on(client.list(Some(&key)).try_collect::<Vec<_>>());
-        let found = found.map_err(|it| failed("list", &self.place(folder), &it))?;
+        let found = found.map_err(|it| failed("list", &self.place(folder), it))?;
         self.traffic.lock().requests += (found.len() / PAGE) as u64;
         // Some tools mark a folder with a key of its own name.
         let describe = |it: object_store::ObjectMeta| {
@@ -209,28 +220,22 @@ impl Medium for Bucket {
             let (client, prefix) = self.key("", 0)?;
             let keys: Vec<_> = names.iter().map(|name| Ok(Key::parse(format!("{prefix}/{name}"))?)).collect();
             let removed = client.delete_stream(futures_util::stream::iter(keys).boxed()).try_collect::<Vec<_>>();
-            RUNTIME.block_on(removed).map_err(|it| failed("remove", &self.place(&names[0]), &it))?;
+            RUNTIME.block_on(removed).map_err(|it| failed("remove", &self.place(&names[0]), it))?;
         }
         Ok(())
     }
 }
 
 /// The first client gives up on a silent server. The second cannot, since it would also give up on a long upload.
-fn connect(inside: &str) -> Result<([Arc<dyn ObjectStore>; 2], Key), Failure> {
-    // It fails only if it has been done.
-    let _ = crate::runtime::tls_provider().install_default();
+fn connect(builder: AmazonS3Builder, inside: &str) -> Result<([Arc<dyn ObjectStore>; 2], Key), Failure> {
+    crate::runtime::choose_tls_provider();
     let (bucket, prefix) = inside.split_once('/').unwrap_or((inside, ""));
     let backoff = BackoffConfig { max_backoff: patience() / 8, init_backoff: patience() / 200, base: 2.0 };
     let retry = RetryConfig { backoff, max_retries: usize::MAX, retry_timeout: patience() };
     let limit = |builder: AmazonS3Builder, key, patiences: u32| {
         builder.with_config(AmazonS3ConfigKey::Client(key), format!("{}ms", (patiences * patience()).as_millis()))
     };
-    let mut builder =
-        limit(AmazonS3Builder::from_env(), ClientConfigKey::Timeout, 90).with_bucket_name(bucket).with_retry(retry);
-    let mut endpoints = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint].into_iter();
-    if endpoints.find_map(|key| builder.get_config_value(&key)).is_some_and(|it| it.starts_with("http://")) {
-        builder = builder.with_allow_http(true);
-    }
+    let builder = limit(builder, ClientConfigKey::Timeout, 90).with_bucket_name(bucket).with_retry(retry);
     let impatient = limit(builder.clone(), ClientConfigKey::ReadTimeout, 3).build()?;
     Ok(([Arc::new(impatient), Arc::new(builder.build()?)], Key::parse(prefix)?))
 }
@@ -241,19 +246,17 @@ fn join(uploads: Vec<JoinHandle<Result<()>>>) -> Result<()> {
     outcomes.into_iter().collect()
 }
 
-fn failed(verb: &str, place: &Path, failure: &Failure) -> Error {
+fn failed(verb: &str, place: &Path, failure: Failure) -> Error {
     let text = failure.to_string();
     let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
-    let root = std::iter::successors(Some(failure as &dyn std::error::Error), |it| it.source()).last();
-    let cause = code.map_or_else(
-        || root.map(ToString::to_string).unwrap_or_default(),
-        |code| format!("the server answered {code}"),
-    );
-    Error::new(format!("cannot {verb} {}: {cause}", place.display())).hint(match (failure, code) {
+    let cause = code.map_or_else(|| root_cause(&failure), |code| format!("the server answered {code}"));
+    let hint = match (&failure, code) {
         (_, Some("NoSuchBucket")) => "create the bucket first",
         (Failure::PermissionDenied { .. } | Failure::Unauthenticated { .. }, _) => {
-            "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may read, write, list and delete there"
+            "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, and that they may read, write, list and \
+             delete there"
         }
         _ => "check the server, and AWS_ENDPOINT_URL, AWS_REGION and the keys; the last snapshot is intact",
-    })
+    };
+    Error::unavailable(format!("cannot {verb} {}: {cause}", place.display())).hint(hint).caused_by(failure)
 }

@@ -3,20 +3,23 @@
 //! On a disk, new files and the pool are synced, then a synced manifest is renamed into place, then its folder
 //! is synced. In a bucket, new files are uploaded, and then the manifest is written on condition that it is still
 //! the one that the snapshot was made from. A crash at any point leaves the old snapshot or the new one. The
-//! views follow the manifest, and any later run puts them right.
+//! views and the backup follow the manifest, and any later run puts them right.
 
 use std::fs::File;
 use std::path::Path;
 
+use bytes::Bytes;
 use serde::Deserialize;
 
 use super::bucket::Bucket;
-use super::medium::Medium;
-use super::parquet::Encoder;
+use super::heads::Vacancy;
+use super::parquet::{Audience, Encoder};
 use super::tables::{HistoryRow, PUBLIC};
-use super::{FORMAT, Garbage, Head, MANIFEST, Manifest, Writer, now_millis, views};
+use super::{BACKUP, FORMAT, Garbage, Head, MANIFEST, Manifest, Writer, now_millis, views};
 use crate::error::{Error, IoContext, Result};
 use crate::pipeline::Retention;
+
+const HISTORY_ROWS_PER_FILE: usize = 1 << 18;
 
 impl Writer {
     /// Makes `next` the head's snapshot in place of `previous`. An error after the commit point is returned as a
@@ -28,7 +31,10 @@ impl Writer {
         previous: Option<&Manifest>,
         retention: Retention,
     ) -> Result<Option<Error>> {
-        (next.format, next.snapshot) = (FORMAT, previous.map_or(0, |previous| previous.snapshot) + 1);
+        // A backup that stands in for a lost manifest has no number.
+        let previous = previous.filter(|previous| previous.snapshot > 0);
+        next.format = FORMAT;
+        next.snapshot = previous.map_or(0, |previous| previous.snapshot) + 1;
         next.home = self.bucket.is_none().then(|| self.dir().to_owned().into());
         self.add_placeholders(next)?;
         next.garbage = previous.map(|previous| previous.garbage).unwrap_or_default();
@@ -38,13 +44,12 @@ impl Writer {
             next.garbage = Garbage { swept_at: now_millis(), bytes_since: 0 };
         }
 
-        let (manifest, views) = (serde_json::to_vec(next).map_err(Error::new)?, self.views(next, None)?.into_bytes());
-        let viewed = match &self.bucket {
+        let followed = match &self.bucket {
             Some(bucket) => {
-                self.commit_to_bucket(bucket, head, manifest, previous)?;
-                bucket.write(&head.file(views::FILE), views.into())
+                self.commit_to_bucket(bucket, head, next, previous)?;
+                self.follow_manifest(head, next)
             }
-            None => Ok(self.commit_to_disk(head, [manifest, views], previous.is_none())?),
+            None => Ok(self.commit_to_disk(head, next, previous.is_none())?),
         };
         self.forget_unpublished();
         let sweep = || {
@@ -53,88 +58,123 @@ impl Writer {
             self.sweep(retention, previous.filter(|_| retention.minutes > 0))
                 .map_err(|error| error.about("old files remain"))
         };
-        Ok(viewed.and_then(|()| should_sweep.then(sweep).transpose()).err())
+        Ok(followed.and_then(|()| should_sweep.then(sweep).transpose()).err())
     }
 
-    fn commit_to_disk(&self, head: &Head, [manifest, views]: [Vec<u8>; 2], is_first: bool) -> Result<()> {
+    fn commit_to_disk(&self, head: &Head, next: &Manifest, is_first: bool) -> Result<()> {
         let folder = self.head_dir(head);
         std::fs::create_dir_all(&folder).doing("create", &folder)?;
-        let (manifest, views) = (self.write_scratch(&manifest)?, self.write_scratch(&views)?);
+        let mut files = vec![(self.write_scratch(&to_json(next)?)?, MANIFEST)];
+        for (name, content) in self.companions(next)? {
+            if name == views::FILE || !self.holds(&head.file(name), &content) {
+                files.push((self.write_scratch(&content)?, name));
+            }
+        }
         // A new folder is only as durable as the entries that lead to it.
         let above = folder.ancestors().skip(1).take(if is_first { 2 } else { 0 }).filter(|it| File::open(it).is_ok());
-        self.flush_with(above.map(Path::to_owned).chain([manifest.clone(), views.clone()]))?;
+        self.flush_with(above.map(Path::to_owned).chain(files.iter().map(|(scratch, _)| scratch.clone())))?;
         self.confirm_lock()?;
-        for (from, name) in [(manifest, MANIFEST), (views, views::FILE)] {
-            self.disk.rename(&from, &folder.join(name)).doing("write", &folder.join(name))?;
+        for (scratch, name) in files {
+            self.disk.rename(&scratch, &folder.join(name)).doing("write", &folder.join(name))?;
         }
         self.disk.sync(&folder).doing("sync", &folder)
     }
 
-    fn commit_to_bucket(
-        &self,
-        bucket: &Bucket,
-        head: &Head,
-        manifest: Vec<u8>,
-        previous: Option<&Manifest>,
-    ) -> Result<()> {
+    /// The version to replace is known before the lock is confirmed. So a later holder that sweeps has changed it, and
+    /// the commit fails however late it arrives.
+    fn commit_to_bucket(&self, bucket: &Bucket, head: &Head, next: &Manifest, base: Option<&Manifest>) -> Result<()> {
         #[derive(Deserialize, PartialEq)]
         struct Identity {
             snapshot: u64,
             indexed_at: i64,
         }
+        let overtaken = || {
+            Error::unavailable(format!("another writer wrote to {} first, so this run published nothing", bucket.url))
+                .hint("run again to go on from its snapshot")
+        };
         self.flush()?;
-        let (name, seen) = (head.file(MANIFEST), bucket.last_seen(&head.file(MANIFEST)));
+        let name = head.file(MANIFEST);
+        let seen = bucket.last_seen(&name);
+        if seen.as_ref().is_none_or(|(_, bytes)| serde_json::from_slice::<Vacancy>(bytes).is_ok()) {
+            bucket.write_if(&name, seen.map(|(tag, _)| tag), Vacancy::Reserved(fastrand::u64(..)).to_bytes())?;
+        }
+        let (tag, stored) = bucket.last_seen(&name).ok_or_else(overtaken)?;
+        let replaces_base = match base {
+            Some(base) => {
+                let expected = Identity { snapshot: base.snapshot, indexed_at: base.indexed_at };
+                serde_json::from_slice::<Identity>(&stored).is_ok_and(|found| found == expected)
+            }
+            // A vacancy, or a manifest that is too damaged to read.
+            None => serde_json::from_slice::<Manifest>(&stored).is_err(),
+        };
         self.confirm_lock()?;
-        // With no `previous`, there may still be a manifest that is too damaged to read.
-        let found =
-            seen.as_ref().filter(|(_, bytes)| previous.is_some() || serde_json::from_slice::<Manifest>(bytes).is_ok());
-        let found = found.and_then(|(_, bytes)| serde_json::from_slice::<Identity>(bytes).ok());
-        let is_base = found == previous.map(|it| Identity { snapshot: it.snapshot, indexed_at: it.indexed_at });
-        if !is_base || !bucket.write_if(&name, seen.map(|it| it.0), manifest.into())? {
-            return Err(Error::new(format!(
-                "another writer published to {} first, so this run published nothing",
-                bucket.url
-            ))
-            .hint("run again to go on from its snapshot"));
+        if !replaces_base || !bucket.write_if(&name, Some(tag), to_json(next)?.into())? {
+            return Err(overtaken());
         }
         Ok(())
     }
 
-    /// Makes the commit of a writer that was taken over fail, should it wake up in the middle of it.
-    pub(super) fn fence(&self, bucket: &Bucket) -> Result<()> {
-        for name in self.heads()?.iter().map(|head| head.file(MANIFEST)) {
-            while let Some((tag, bytes)) = bucket.read_tagged(&name)?
-                && !bucket.write_if(&name, Some(tag), [&bytes[..], b" "].concat().into())?
-            {}
-        }
-        Ok(())
-    }
-
-    /// Publishes `current` again with other rows in `method_history`, and returns the new snapshot's number.
+    /// Publishes `current` again, with these rows in `method_history` in place of those of the named sources. Returns the
+    /// new snapshot's number.
     pub fn publish_history(
         &self,
         head: &Head,
         current: &Manifest,
-        rows: &[HistoryRow],
+        replaced: &[&str],
+        mut rows: Vec<HistoryRow>,
         retention: Retention,
     ) -> Result<u64> {
+        for object in current.runs::<HistoryRow>() {
+            let stored = self.read::<HistoryRow>(Some(object))?;
+            rows.extend(stored.into_iter().filter(|row| !replaced.contains(&row.repo.as_str())));
+        }
         let mut next = current.clone();
-        *next.runs_mut::<HistoryRow>() =
-            rows.chunks(1 << 18).filter_map(|rows| self.write(rows).transpose()).collect::<Result<_>>()?;
-        self.publish(head, &mut next, Some(current), retention).map(|_| next.snapshot)
+        next.runs_mut::<HistoryRow>().clear();
+        for rows in rows.chunks(HISTORY_ROWS_PER_FILE) {
+            next.runs_mut::<HistoryRow>().extend(self.write(rows)?);
+        }
+        self.publish(head, &mut next, Some(current), retention)?;
+        Ok(next.snapshot)
     }
 
-    /// Rewrites the views if the index has moved, or a crash left them behind the manifest.
-    pub fn refresh_views(&self, head: &Head, manifest: &Manifest) -> Result<()> {
-        let (name, views) = (head.file(views::FILE), self.views(manifest, None)?);
-        if self.read_changing(&name).is_ok_and(|current| current.is_some_and(|it| it == views.as_bytes())) {
-            return Ok(());
+    /// Rewrites the views and the backup if the index has moved, or a crash left them behind the manifest.
+    pub fn follow_manifest(&self, head: &Head, manifest: &Manifest) -> Result<()> {
+        for (name, content) in self.companions(manifest)? {
+            let name = head.file(name);
+            match &self.bucket {
+                Some(bucket) => self.replace_in_bucket(bucket, &name, content.into())?,
+                None if self.holds(&name, &content) => {}
+                None => {
+                    let scratch = self.write_scratch(&content)?;
+                    let path = self.dir().join(name);
+                    self.disk.sync(&scratch).and_then(|()| self.disk.rename(&scratch, &path)).doing("write", &path)?;
+                }
+            }
         }
-        if let Some(bucket) = &self.bucket {
-            return bucket.write(&name, views.into());
+        Ok(())
+    }
+
+    /// The files that lie beside a manifest, and are made from it.
+    fn companions(&self, manifest: &Manifest) -> Result<[(&'static str, Vec<u8>); 2]> {
+        Ok([(BACKUP, to_json(&manifest.backup())?), (views::FILE, self.views(manifest, None)?.into_bytes())])
+    }
+
+    fn holds(&self, name: &str, content: &[u8]) -> bool {
+        self.read_changing(name).is_ok_and(|stored| stored.is_some_and(|stored| stored == content))
+    }
+
+    /// If the write arrives late, it cannot undo one by a later holder of the lock.
+    pub(super) fn replace_in_bucket(&self, bucket: &Bucket, name: &str, content: Bytes) -> Result<()> {
+        loop {
+            let stored = bucket.read_tagged(name)?;
+            if stored.as_ref().is_some_and(|(_, bytes)| *bytes == content) {
+                return Ok(());
+            }
+            self.confirm_lock()?;
+            if bucket.write_if(name, stored.map(|(tag, _)| tag), content.clone())? {
+                return Ok(());
+            }
         }
-        let (scratch, path) = (self.write_scratch(views.as_bytes())?, self.views_path(head));
-        self.disk.sync(&scratch).and_then(|()| self.disk.rename(&scratch, &path)).doing("write", &path)
     }
 
     /// DuckDB refuses an empty list of files.
@@ -143,10 +183,15 @@ impl Writer {
             if manifest.files_of(info.name).next().is_some() {
                 manifest.placeholders.remove(info.name);
             } else if !manifest.placeholders.contains_key(info.name) {
-                let empty = Encoder::new(Vec::new(), info, false).and_then(Encoder::finish).map_err(Error::new)?;
+                let empty =
+                    Encoder::new(Vec::new(), info, Audience::Index).and_then(Encoder::finish).map_err(Error::new)?;
                 manifest.placeholders.insert(info.name.into(), self.put(&empty, "parquet", 0)?);
             }
         }
         Ok(())
     }
+}
+
+fn to_json(manifest: &Manifest) -> Result<Vec<u8>> {
+    serde_json::to_vec(manifest).map_err(Error::wrap)
 }

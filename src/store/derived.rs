@@ -1,11 +1,13 @@
-//! What readers work out from snapshots and keep for next time. It can be deleted at any moment, and
+//! What readers work out from snapshots and keep for next time. It can be deleted or damaged at any moment, and
 //! an index that cannot be written does without.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
+use memmap2::{Mmap, MmapMut};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
@@ -42,12 +44,26 @@ impl Store {
     /// A value, and the bytes that were written with it, aligned to a page.
     pub fn map_derived<T: DeserializeOwned>(&self, name: &str) -> Option<(T, Bytes)> {
         let file = File::open(self.derived_dir().join(name)).ok()?;
-        // SAFETY: these files are only ever replaced by renaming, so a mapped one does not change.
-        let whole = Bytes::from_owner(unsafe { memmap2::Mmap::map(&file) }.ok()?);
+        let whole = Bytes::from_owner(self.load_derived(file).ok()?);
         let (content, footer) = whole.split_last_chunk::<16>()?;
         let [length, sum]: [u64; 2] = bytemuck::pod_read_unaligned(footer);
         let (bulk, value) = content.split_at_checked(length as usize)?;
         (sum == checksum(bulk, value)).then(|| Some((postcard::from_bytes(value).ok()?, whole.slice(..bulk.len()))))?
+    }
+
+    /// For a process that gives one answer and exits. Mapping saves it a copy, but kills it if a file is cut short.
+    pub fn map_derived_files(&self) {
+        self.maps_derived.store(true, Ordering::Relaxed);
+    }
+
+    fn load_derived(&self, mut file: File) -> std::io::Result<Mmap> {
+        if self.maps_derived.load(Ordering::Relaxed) {
+            // SAFETY: dendra only ever replaces these files by renaming, so a mapped one does not change.
+            return unsafe { Mmap::map(&file) };
+        }
+        let mut copy = MmapMut::map_anon(file.metadata()?.len() as usize)?;
+        file.read_exact(&mut copy)?;
+        copy.make_read_only()
     }
 
     pub fn write_derived_with(&self, name: &str, value: &impl Serialize, bulk: &[u8]) {

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::path::Path;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
-use super::parquet::Encoder;
-use super::tables::{NeuronRow, NgramRow, PUBLIC};
-use super::{Manifest, Store, Table};
+use super::parquet::{Audience, Encoder};
+use super::tables::{NgramRow, PUBLIC};
+use super::{Manifest, Store, Table, TableInfo};
 use crate::error::{Error, IoContext, Result};
 
 /// Marks a folder as one that a later export may replace.
@@ -50,17 +51,13 @@ impl Store {
                     &part(0),
                     self.scan::<NgramRow>(manifest.runs::<NgramRow>())?.filter_ok(|row| !row.context.is_empty()),
                 )?;
-            } else if table.name == NeuronRow::INFO.name {
-                write_public(
-                    &part(0),
-                    self.read::<NeuronRow>(manifest.runs::<NeuronRow>().first())?.into_iter().map(Ok),
-                )?;
             } else {
-                for (number, object) in
-                    manifest.files_of(table.name).chain(manifest.placeholders.get(table.name)).enumerate()
-                {
-                    std::fs::write(part(number), self.bytes(object)?).doing("write", &part(number))?;
-                }
+                let objects: Vec<_> =
+                    manifest.files_of(table.name).chain(manifest.placeholders.get(table.name)).collect();
+                objects.par_iter().enumerate().try_for_each(|(number, object)| {
+                    let bytes = self.bytes(object)?;
+                    write_part(&part(number), table, |encoder| encoder.push_file(bytes).map_err(Error::wrap))
+                })?;
             }
         }
         std::fs::write(dir.join(MARKER), format!("snapshot {}\n", manifest.snapshot)).doing("write in", dir)?;
@@ -76,10 +73,20 @@ impl Store {
 }
 
 fn write_public<T: Table>(path: &Path, rows: impl Iterator<Item = Result<T>>) -> Result<()> {
-    let failed = |cause| Error::new(format!("cannot write {}: {cause}", path.display()));
-    let mut encoder = Encoder::new(File::create(path).doing("write", path)?, T::INFO, true).map_err(failed)?;
-    for group in &rows.chunks(1 << 17) {
-        encoder.push_group(&group.collect::<Result<Vec<T>>>()?).map_err(failed)?;
-    }
-    encoder.finish().map(drop).map_err(failed)
+    write_part(path, T::INFO, |encoder| {
+        for group in &rows.chunks(1 << 17) {
+            encoder.push_group(&group.collect::<Result<Vec<T>>>()?).map_err(Error::wrap)?;
+        }
+        Ok(())
+    })
+}
+
+fn write_part(path: &Path, table: &TableInfo, fill: impl FnOnce(&mut Encoder<File>) -> Result<()>) -> Result<()> {
+    let file = File::create(path).doing("write", path)?;
+    let write = || {
+        let mut encoder = Encoder::new(file, table, Audience::Export).map_err(Error::wrap)?;
+        fill(&mut encoder)?;
+        encoder.finish().map(drop).map_err(Error::wrap)
+    };
+    write().map_err(|error| error.about(format!("cannot write {}", path.display())))
 }

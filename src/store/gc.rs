@@ -5,6 +5,13 @@
 //! A bucket's times cannot be set, so there each sweep notes when it first found a file unnamed.
 //!
 //! A sweep holds the writer's lock, so it never meets the unpublished files of a run in progress.
+//!
+//! In a bucket any request may arrive late, after its sender has lost the lock. So a sweep makes sure, before it sends
+//! a delete, that no snapshot can ever name the file again:
+//!
+//! 1. It *fences* the manifests by rewriting them, which fails every commit that earlier writers still have on its way.
+//! 2. It begins a new *generation*. A new file's name holds the generation, so later writers use other names, even for
+//!    the same content.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -12,8 +19,10 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
+use super::bucket::Bucket;
+use super::heads::Vacancy;
 use super::medium::{Listed, Medium};
-use super::{Garbage, Head, MANIFEST, Manifest, POOL, RECEIPTS, Writer, now_millis, views};
+use super::{BACKUP, Garbage, Head, MANIFEST, Manifest, POOL, RECEIPTS, Writer, now_millis, views};
 use crate::error::{Error, IoContext, Result};
 use crate::git::remote::Remote;
 use crate::pipeline::Retention;
@@ -23,8 +32,6 @@ const SWEEP_INTERVAL_MILLIS: i64 = 60_000;
 const HEADROOM: u64 = 8;
 /// In a bucket, when each unnamed file was first found so.
 pub(super) const RETIRED: &str = "retired.json";
-/// The lock is confirmed before each so many files are removed.
-const REMOVALS_AT_ONCE: usize = 1000;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Swept {
@@ -71,7 +78,17 @@ impl Writer {
             Err(error) if error.kind == crate::error::ErrorKind::Damaged => {}
             Err(error) => return Err(error),
         }
-        self.medium().remove(&[MANIFEST, views::FILE].map(|name| head.file(name)))?;
+        let companions = [BACKUP, views::FILE].map(|name| head.file(name));
+        match &self.bucket {
+            Some(bucket) => {
+                self.replace_in_bucket(bucket, &head.file(MANIFEST), Vacancy::Dropped(fastrand::u64(..)).to_bytes())?;
+                bucket.remove(&companions)?;
+            }
+            None => {
+                self.folder.remove(&companions)?;
+                self.folder.remove(&[head.file(MANIFEST)])?;
+            }
+        }
         // A bucket has no folders, and an empty one does no harm.
         let _ = std::fs::remove_dir(self.head_dir(head));
         Ok(())
@@ -106,32 +123,72 @@ impl Writer {
 
     /// `spared` is a snapshot to keep even if it is over the cap.
     pub fn sweep(&self, retention: Retention, spared: Option<&Manifest>) -> Result<Swept> {
-        let manifests = self.manifests()?;
-        let live: HashSet<&str> =
-            manifests.iter().chain(spared).flat_map(Manifest::objects).map(|object| object.name.as_str()).collect();
         let mut files = self.medium().list(POOL)?;
-        files
-            .retain(|file| !live.contains(&*file.name) && is_hash(file.name.split('.').next().unwrap_or_default(), 32));
-        self.bucket.iter().try_for_each(|bucket| date_retirements(&**bucket, &mut files))?;
-        files.sort_unstable_by(|a, b| (a.modified, &a.name).cmp(&(b.modified, &b.name)));
-
-        let mut swept = Swept { retained_bytes: files.iter().map(|file| file.bytes).sum(), ..Swept::default() };
-        let (room, life) = (cap(retention) - cap(retention) / HEADROOM, Duration::from_mins(retention.minutes.into()));
-        let receipts = self.medium().list(RECEIPTS)?.into_iter().filter(|it| is_hash(&it.name, 16));
-        let mut doomed: Vec<_> = receipts.map(|it| format!("{RECEIPTS}/{}", it.name)).collect();
-        for Listed { name, bytes, modified } in files {
-            if modified.elapsed().unwrap_or_default() < life && swept.retained_bytes <= room {
-                break;
-            }
-            doomed.push(format!("{POOL}/{name}"));
-            swept.removed_files += 1;
-            (swept.removed_bytes, swept.retained_bytes) = (swept.removed_bytes + bytes, swept.retained_bytes - bytes);
+        files.retain(|file| is_hash(file.name.split('.').next().unwrap_or_default(), 32));
+        self.keep_unnamed(&mut files, spared)?;
+        if let Some(bucket) = &self.bucket {
+            date_retirements(&**bucket, &mut files)?;
         }
-        doomed
-            .chunks(REMOVALS_AT_ONCE)
-            .try_for_each(|names| self.confirm_lock().and_then(|()| self.medium().remove(names)))?;
-        Ok(swept)
+        let (mut doomed, retained_bytes) = expired(files, retention);
+        if let Some(bucket) = &self.bucket
+            && !doomed.is_empty()
+        {
+            self.fence(bucket)?;
+            // An earlier writer's commit may have arrived just before the fence.
+            self.keep_unnamed(&mut doomed, spared)?;
+            self.begin_generation()?;
+        }
+
+        let mut names: Vec<_> = doomed.iter().map(|file| format!("{POOL}/{}", file.name)).collect();
+        let receipts = self.medium().list(RECEIPTS)?.into_iter().filter(|receipt| is_hash(&receipt.name, 16));
+        names.extend(receipts.map(|receipt| format!("{RECEIPTS}/{}", receipt.name)));
+        if !names.is_empty() {
+            self.confirm_lock()?;
+            self.medium().remove(&names)?;
+        }
+        let removed_bytes = doomed.iter().map(|file| file.bytes).sum();
+        Ok(Swept { removed_files: doomed.len() as u64, removed_bytes, retained_bytes })
     }
+
+    fn keep_unnamed(&self, files: &mut Vec<Listed>, spared: Option<&Manifest>) -> Result<()> {
+        let manifests = self.manifests()?;
+        let named: HashSet<&str> =
+            manifests.iter().chain(spared).flat_map(Manifest::objects).map(|object| object.name.as_str()).collect();
+        files.retain(|file| !named.contains(&*file.name));
+        Ok(())
+    }
+
+    /// Gives each manifest and reservation a new version, by changing only the white space at its end.
+    fn fence(&self, bucket: &Bucket) -> Result<()> {
+        for head in self.head_folders()?.keys() {
+            let name = head.file(MANIFEST);
+            while let Some((tag, bytes)) = bucket.read_tagged(&name)? {
+                let mut fenced = bytes.trim_ascii_end().to_vec();
+                fenced.extend((0..64).map(|_| if fastrand::bool() { b' ' } else { b'\t' }));
+                if bucket.write_if(&name, Some(tag), fenced.into())? {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The files that are too old or over the cap, and the size of the others.
+fn expired(mut files: Vec<Listed>, retention: Retention) -> (Vec<Listed>, u64) {
+    files.sort_unstable_by(|a, b| (a.modified, &a.name).cmp(&(b.modified, &b.name)));
+    let room = cap(retention) - cap(retention) / HEADROOM;
+    let life = Duration::from_mins(retention.minutes.into());
+    let mut retained_bytes: u64 = files.iter().map(|file| file.bytes).sum();
+    let mut expired = Vec::new();
+    for file in files {
+        if file.modified.elapsed().unwrap_or_default() < life && retained_bytes <= room {
+            break;
+        }
+        retained_bytes -= file.bytes;
+        expired.push(file);
+    }
+    (expired, retained_bytes)
 }
 
 /// A file of any other name is not dendra's to remove.

@@ -205,7 +205,8 @@ impl Writer {
 
     fn fold<T: Keyed>(&self, mut rows: Vec<T>, runs: &[Object]) -> Result<Option<Object>> {
         rows.sort_unstable();
-        let (mut encoder, mut count) = (codec::Encoder::new(Vec::new(), T::INFO, false).map_err(Error::new)?, 0);
+        let (mut encoder, mut count) =
+            (codec::Encoder::new(Vec::new(), T::INFO, codec::Audience::Index).map_err(Error::new)?, 0);
         for group in &self.scan_with(rows, runs)?.chunks(T::GROUP_ROWS) {
             let group: Vec<T> = group.collect::<Result<_>>()?;
             encoder.push_group(&group).map_err(Error::new)?;

@@ -1,7 +1,9 @@
 //! The writer's lock on a bucket: a file that its holder keeps rewriting.
 //!
 //! No clocks are compared. Another writer watches the file, and takes it over only if it stays the same for as
-//! long as its holder said that it never would.
+//! long as its holder said that it never would. A holder lets go by saying so in the file, which is never deleted.
+//!
+//! The file also passes the pool's *generation* from each holder to the next. See [`super::gc`].
 
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -11,12 +13,11 @@ use crossbeam::channel::{RecvTimeoutError, Sender, bounded};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::bucket::Bucket;
-use super::medium::Medium;
+use super::bucket::{Bucket, Tagged};
 use crate::error::{Error, Result};
 use crate::runtime::patience;
 
-const FILE: &str = "dendra.lock";
+pub const FILE: &str = "dendra.lock";
 const BEATS_PER_TERM: u32 = 4;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,13 +26,15 @@ struct Claim {
     id: u64,
     term: Duration,
     beat: u64,
+    #[serde(default = "new_generation")]
+    generation: u32,
+    #[serde(default)]
+    is_released: bool,
 }
 
 pub struct Lease {
     held: Arc<Held>,
     renewing: Option<(Sender<()>, JoinHandle<()>)>,
-    /// The last holder did not let go, and may yet wake up.
-    pub was_taken_over: bool,
 }
 
 struct Held {
@@ -40,40 +43,42 @@ struct Held {
     claim: Mutex<Option<Claim>>,
 }
 
+fn new_generation() -> u32 {
+    fastrand::u32(..)
+}
+
 impl Lease {
-    pub fn take(bucket: Arc<Bucket>, holder: String) -> Result<Self> {
-        let claim = Claim { holder, id: fastrand::u64(..), term: patience(), beat: 0 };
-        let busy =
-            |theirs: Option<Claim>| super::writer::busy(&bucket.url, theirs.as_ref().map(|it| it.holder.as_str()));
-        let (first, started) = (bucket.read_tagged(FILE)?, Instant::now());
-        let theirs = first.as_ref().and_then(|(_, bytes)| serde_json::from_slice::<Claim>(bytes).ok());
-        let (term, mut now) = (theirs.as_ref().map_or(patience(), |it| it.term), first.clone());
-        while now.is_some() && started.elapsed() < term {
-            std::thread::sleep(term / (4 * BEATS_PER_TERM));
-            now = bucket.read_tagged(FILE)?;
-            if now.is_some() && now != first {
-                return Err(busy(theirs));
-            }
-        }
-        let was_taken_over = now.is_some();
-        if !bucket.write_if(FILE, now.map(|it| it.0), claim.to_bytes())? {
-            return Err(busy(bucket.last_seen(FILE).and_then(|(_, bytes)| serde_json::from_slice(&bytes).ok())));
+    /// Also returns the generation.
+    pub fn take(bucket: Arc<Bucket>, holder: String) -> Result<(Self, u32)> {
+        let last = await_turn(&bucket)?;
+        let generation = Claim::of(last.as_ref()).map_or_else(new_generation, |claim| claim.generation);
+        let claim = Claim { holder, id: fastrand::u64(..), term: patience(), beat: 0, generation, is_released: false };
+        if !bucket.write_if(FILE, last.map(|(tag, _)| tag), claim.to_bytes())? {
+            return Err(busy(&bucket));
         }
 
-        let (held, (stop, stopped)) = (Arc::new(Held { bucket, claim: Mutex::new(Some(claim)) }), bounded(0));
+        let held = Arc::new(Held { bucket, claim: Mutex::new(Some(claim)) });
         let shared = held.clone();
+        let (stop, stopped) = bounded(0);
         let renewing = std::thread::spawn(move || {
             while stopped.recv_timeout(patience() / BEATS_PER_TERM) == Err(RecvTimeoutError::Timeout) {
                 // Nothing depends on it: whatever needs the lease renews it first.
-                let _ = shared.renew();
+                let _ = shared.renew(|_| {});
             }
         });
-        Ok(Self { held, renewing: Some((stop, renewing)), was_taken_over })
+        Ok((Self { held, renewing: Some((stop, renewing)) }, generation))
     }
 
-    /// After this returns, no other writer can start for a whole term.
+    /// Proves that no other writer has had the lock since it was taken.
     pub fn confirm(&self) -> Result<()> {
-        self.held.renew()
+        self.held.renew(|_| {})
+    }
+
+    /// The same, and no later holder will use the generations so far.
+    pub fn begin_generation(&self) -> Result<u32> {
+        let generation = new_generation();
+        self.held.renew(|claim| claim.generation = generation)?;
+        Ok(generation)
     }
 
     pub fn is_held(&self) -> bool {
@@ -81,21 +86,50 @@ impl Lease {
     }
 }
 
+/// Returns the file once it is released, or has not changed for a whole term.
+fn await_turn(bucket: &Bucket) -> Result<Option<Tagged>> {
+    let first = bucket.read_tagged(FILE)?;
+    let term = Claim::of(first.as_ref()).map_or(patience(), |claim| claim.term);
+    let started = Instant::now();
+    let mut now = first.clone();
+    loop {
+        if now.is_none() || Claim::of(now.as_ref()).is_some_and(|claim| claim.is_released) {
+            return Ok(now);
+        }
+        if now != first {
+            return Err(busy(bucket));
+        }
+        if started.elapsed() >= term {
+            return Ok(now);
+        }
+        std::thread::sleep(term / (4 * BEATS_PER_TERM));
+        now = bucket.read_tagged(FILE)?;
+    }
+}
+
+fn busy(bucket: &Bucket) -> Error {
+    let theirs = Claim::of(bucket.last_seen(FILE).as_ref());
+    super::writer::busy(&bucket.url, theirs.as_ref().map(|claim| claim.holder.as_str()))
+}
+
 impl Held {
-    fn renew(&self) -> Result<()> {
+    fn renew(&self, change: impl Fn(&mut Claim)) -> Result<()> {
         let mut claim = self.claim.lock();
         while let Some(ours) = claim.as_mut() {
             // What was last seen is ours but out of date if an earlier renewal went through unanswered.
-            let is_ours = |bytes: &[u8]| serde_json::from_slice::<Claim>(bytes).is_ok_and(|it| it.id == ours.id);
-            let Some((tag, _)) = self.bucket.last_seen(FILE).filter(|(_, bytes)| is_ours(bytes)) else { break };
+            let seen = self.bucket.last_seen(FILE);
+            if Claim::of(seen.as_ref()).is_none_or(|stored| stored.id != ours.id) {
+                break;
+            }
             ours.beat += 1;
-            if self.bucket.write_if(FILE, Some(tag), ours.to_bytes())? {
+            change(ours);
+            if self.bucket.write_if(FILE, seen.map(|(tag, _)| tag), ours.to_bytes())? {
                 return Ok(());
             }
         }
         *claim = None;
-        Err(Error::new(format!("another writer took over {} while this one was stopped or cut off", self.bucket.url))
-            .hint("run again once the other has finished"))
+        let cause = format!("another writer took over {} while this one was stopped or cut off", self.bucket.url);
+        Err(Error::unavailable(cause).hint("run again once the other has finished"))
     }
 }
 
@@ -103,13 +137,18 @@ impl Drop for Lease {
     fn drop(&mut self) {
         if let Some((stop, renewing)) = self.renewing.take() {
             drop(stop);
-            // One that is left behind only makes the next writer wait for a term.
-            let _ = (renewing.join(), self.confirm().and_then(|()| self.held.bucket.remove(&[FILE.into()])));
+            let _ = renewing.join();
+            // One that is not released only makes the next writer wait for a term.
+            let _ = self.held.renew(|claim| claim.is_released = true);
         }
     }
 }
 
 impl Claim {
+    fn of(file: Option<&Tagged>) -> Option<Self> {
+        serde_json::from_slice(&file?.1).ok()
+    }
+
     fn to_bytes(&self) -> bytes::Bytes {
         serde_json::to_vec(self).expect("it is plain data").into()
     }

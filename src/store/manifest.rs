@@ -1,18 +1,19 @@
 //! The manifest: everything about one snapshot, and the names of the files that hold it.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Table;
+use super::tables::HistoryRow;
 use crate::error::Result;
+pub use crate::facts::StoredPath;
 use crate::facts::{FilePath, Text};
 use crate::git::{Listing, Submodule};
 use crate::neurons::tags::Fit;
-use crate::pipeline::{Files, Limits, Pipeline};
+use crate::pipeline::{Files, Limits, Pipeline, Toolchain};
 
 /// Raised by any change that an older release would misread.
 pub const FORMAT: u32 = 1;
@@ -67,34 +68,13 @@ pub struct Settings {
     pub classpath: Option<Vec<StoredPath>>,
     pub jdk: Option<StoredPath>,
     pub tags: Option<StoredPath>,
+    /// What the last run found on its machine. Release 0.1.0 did not record it.
+    pub toolchain: Option<Toolchain>,
 }
 
 impl Settings {
     pub fn load_pipeline(&self) -> Result<Pipeline> {
         Pipeline::load(&self.pipeline.as_ref().map_or_else(|| "default".into(), StoredPath::to_path))
-    }
-}
-
-/// A path as text where it can be, and as bytes where it cannot.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum StoredPath {
-    Text(String),
-    Bytes(OsString),
-}
-
-impl From<PathBuf> for StoredPath {
-    fn from(path: PathBuf) -> Self {
-        path.into_os_string().into_string().map_or_else(Self::Bytes, Self::Text)
-    }
-}
-
-impl StoredPath {
-    pub fn to_path(&self) -> PathBuf {
-        match self {
-            Self::Text(text) => text.into(),
-            Self::Bytes(bytes) => bytes.into(),
-        }
     }
 }
 
@@ -132,13 +112,29 @@ pub struct Shard {
     pub tables: BTreeMap<Text, Object>,
 }
 
-/// An immutable file in the pool, named by a hash of its content.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// An immutable file in the pool. Its name starts with a hash of its content, and two are equal if that is.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(from = "(String, u64, u64)", into = "(String, u64, u64)")]
 pub struct Object {
     pub name: String,
     pub rows: u64,
     pub bytes: u64,
+}
+
+impl Object {
+    pub fn content_hash(&self) -> &str {
+        self.name.split('.').next().unwrap_or_default()
+    }
+
+    pub fn extension(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+}
+
+impl PartialEq for Object {
+    fn eq(&self, other: &Self) -> bool {
+        self.content_hash() == other.content_hash()
+    }
 }
 
 impl From<(String, u64, u64)> for Object {
@@ -226,6 +222,23 @@ impl Manifest {
         sharded.chain(self.tables.values().flatten()).chain(self.placeholders.values())
     }
 
+    /// What git cannot restore, as a snapshot without rows. Commits do not change it.
+    pub fn backup(&self) -> Self {
+        let identity = |source: &SourceState| SourceState::new(source.name.clone(), source.location.clone());
+        let mut backup = Self {
+            format: self.format,
+            home: self.home.clone(),
+            settings: self.settings.clone(),
+            sources: self.sources.iter().map(identity).collect(),
+            models: self.models.clone(),
+            dormant_models: self.dormant_models.clone(),
+            tags: self.tags.clone(),
+            ..Self::default()
+        };
+        *backup.runs_mut::<HistoryRow>() = self.runs::<HistoryRow>().to_vec();
+        backup
+    }
+
     /// An index inside a work tree follows that work tree when both are moved or copied together.
     pub(super) fn moved_to(mut self, home: &Path) -> Self {
         let Some(old_home) = self.home.as_ref().map(StoredPath::to_path).filter(|old| old != home) else { return self };
@@ -291,16 +304,47 @@ impl Shard {
 }
 
 impl Models {
-    /// These, and those of `other` that have other names.
+    /// These, and those of `other` that have other names. A network goes for good once its embedding is another.
     #[must_use]
     pub fn or(&self, other: &Self) -> Self {
-        let both = |ours: &BTreeMap<_, _>, theirs: &BTreeMap<String, StoredModel>| {
-            theirs.clone().into_iter().chain(ours.clone()).collect()
+        let mut both = self.clone();
+        for (name, embedding) in &other.embeddings {
+            both.embeddings.entry(name.clone()).or_insert_with(|| embedding.clone());
+        }
+        for (name, network) in &other.networks {
+            let input = |models: &Self| models.embeddings.get(network.input()).map(|model| model.object.clone());
+            if input(other).is_none() || input(other) == input(&both) {
+                both.networks.entry(name.clone()).or_insert_with(|| network.clone());
+            }
+        }
+        both
+    }
+
+    /// Those whose names `other` does not have.
+    #[must_use]
+    pub fn without(mut self, other: &Self) -> Self {
+        self.embeddings.retain(|name, _| !other.embeddings.contains_key(name));
+        self.networks.retain(|name, _| !other.networks.contains_key(name));
+        self
+    }
+
+    /// Whether some name stands for different models in the two.
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let differ = |ours: &BTreeMap<String, StoredModel>, theirs: &BTreeMap<String, StoredModel>| {
+            ours.iter().any(|(name, model)| theirs.get(name).is_some_and(|it| it.object != model.object))
         };
-        Self { embeddings: both(&self.embeddings, &other.embeddings), networks: both(&self.networks, &other.networks) }
+        differ(&self.embeddings, &other.embeddings) || differ(&self.networks, &other.networks)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.embeddings.is_empty() && self.networks.is_empty()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &StoredModel> {
         self.embeddings.values().chain(self.networks.values())
+    }
+
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut StoredModel> {
+        self.embeddings.values_mut().chain(self.networks.values_mut())
     }
 }

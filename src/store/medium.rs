@@ -35,6 +35,14 @@ fn unless_absent<T>(outcome: std::io::Result<T>) -> std::io::Result<Option<T>> {
     outcome.map(Some).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(None) } else { Err(error) })
 }
 
+impl Folder {
+    /// `None` if there is no such file.
+    pub fn size(&self, name: &str) -> Result<Option<u64>> {
+        let path = self.place(name);
+        unless_absent(path.metadata().map(|metadata| metadata.len())).doing("read", &path)
+    }
+}
+
 impl Medium for Folder {
     fn place(&self, name: &str) -> PathBuf {
         self.0.join(name)

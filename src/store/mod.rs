@@ -3,6 +3,7 @@
 //! Invariant: a manifest names only files that are complete and durable. Readers take no lock, and
 //! keep whichever snapshot they opened.
 
+mod aws;
 mod bucket;
 mod columns;
 mod commit;
@@ -11,6 +12,7 @@ mod derived;
 pub mod disk;
 mod export;
 mod gc;
+mod heads;
 mod keyed;
 mod lease;
 mod manifest;
@@ -28,10 +30,10 @@ mod writer;
 use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use bytes::Bytes;
 use quick_cache::sync::Cache;
-use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{Error, Result};
@@ -40,6 +42,8 @@ pub use bucket::Traffic;
 pub use columns::{Blob, Table, TableInfo, Timestamp};
 pub use declarations::Declarations;
 pub use gc::Swept;
+pub use heads::Head;
+use heads::{BACKUP, HEADS, MANIFEST};
 pub use keyed::{Delta, Keyed};
 pub use manifest::*;
 use medium::{Folder, Medium};
@@ -57,6 +61,7 @@ pub struct Store {
     bucket: Option<Arc<Bucket>>,
     /// Decoded parts of files. Files never change, so nothing here goes stale.
     cache: Cache<(u64, usize), (u64, Decoded), ByStatedWeight>,
+    maps_derived: AtomicBool,
 }
 
 type Decoded = Arc<dyn Any + Send + Sync>;
@@ -70,42 +75,19 @@ impl<K, V> quick_cache::Weighter<K, (u64, V)> for ByStatedWeight {
     }
 }
 
-/// A line of snapshots, such as a branch's. The default head has no name.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, schemars::JsonSchema)]
-pub struct Head(Option<String>);
-
-impl Head {
-    pub fn named(name: &str) -> Result<Self> {
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-        if name.is_empty() || name.len() > 100 || name.starts_with('.') || !name.chars().all(is_allowed) {
-            return Err(
-                Error::usage(format!("`{name}` cannot name a head")).hint("use letters, digits, `.`, `_` and `-`")
-            );
-        }
-        Ok(Self((name != "default").then(|| name.into())))
-    }
-
-    pub fn name(&self) -> Option<&str> {
-        self.0.as_deref()
-    }
-
-    /// The name within the index of one of its files.
-    fn file(&self, name: &str) -> String {
-        self.name().map_or_else(|| name.into(), |head| format!("{HEADS}/{head}/{name}"))
-    }
-}
-
 impl Store {
     /// `location` is a folder, or `s3://bucket/prefix`.
     pub fn new(location: &Path, cache_bytes: u64) -> Self {
         let bucket = Bucket::at(location).map(Arc::new);
-        let endpoints = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].map(std::env::var_os);
         let dir = match &bucket {
-            Some(it) => crate::runtime::cache_dir()
-                .join(format!("s3-{:016x}", crate::facts::fingerprint(&(&it.url, endpoints)))),
+            Some(bucket) => {
+                let address = crate::facts::fingerprint(&(&bucket.url, &bucket.endpoint));
+                crate::runtime::cache_dir().join(format!("s3-{address:016x}"))
+            }
             None => location.canonicalize().unwrap_or_else(|_| location.into()),
         };
-        Self { folder: Folder(dir), bucket, cache: Cache::with_weighter(1024, cache_bytes, ByStatedWeight) }
+        let cache = Cache::with_weighter(1024, cache_bytes, ByStatedWeight);
+        Self { folder: Folder(dir), bucket, cache, maps_derived: AtomicBool::new(false) }
     }
 
     /// The folder or the bucket, as [`Self::new`] takes it.
@@ -141,74 +123,6 @@ impl Store {
     /// The folder of the mirrors of remote sources.
     pub fn mirrors(&self) -> PathBuf {
         self.dir().join("mirrors")
-    }
-
-    fn head_dir(&self, head: &Head) -> PathBuf {
-        head.name().map_or_else(|| self.dir().into(), |name| self.dir().join(HEADS).join(name))
-    }
-
-    /// Changes with each snapshot of the head, and is cheap to ask for.
-    pub fn stamp(&self, head: &Head) -> Result<Option<String>> {
-        self.medium().stamp(&head.file(MANIFEST))
-    }
-
-    /// The heads that have a snapshot, the default one first.
-    pub fn heads(&self) -> Result<Vec<Head>> {
-        let files = self.medium().list(HEADS)?;
-        let named =
-            files.iter().filter_map(|file| Head::named(file.name.strip_suffix(MANIFEST)?.strip_suffix('/')?).ok());
-        let mut heads: Vec<_> = named.chain(self.stamp(&Head::default())?.map(|_| Head::default())).collect();
-        heads.sort();
-        Ok(heads)
-    }
-
-    /// `None` before the head's first snapshot.
-    pub fn manifest(&self, head: &Head) -> Result<Option<Manifest>> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        let path = self.medium().place(&head.file(MANIFEST));
-        let Some(bytes) = self.read_changing(&head.file(MANIFEST))? else { return Ok(None) };
-        let manifest = serde_json::from_slice::<Manifest>(&bytes);
-        let format = manifest
-            .as_ref()
-            .map(|it| it.format)
-            .or_else(|_| serde_json::from_slice::<Versioned>(&bytes).map(|it| it.format));
-        if let Ok(newer) = format
-            && newer > FORMAT
-        {
-            let cause = format!(
-                "the index in {} has format {newer}, and this dendra reads up to {FORMAT}",
-                self.location().display()
-            );
-            return Err(Error::new(cause).hint("upgrade dendra"));
-        }
-        let hint = || match head.name() {
-            Some(name) => {
-                format!("run `dendra index --head {name} --rebuild --rev REV`, or `dendra gc --drop-head {name}`")
-            }
-            None => "run `dendra index --rebuild SOURCE` to start again".into(),
-        };
-        manifest
-            .map(|manifest| Some(manifest.moved_to(self.dir())))
-            .map_err(|cause| Error::damaged(&path, cause).hint(hint()))
-    }
-
-    pub fn existing_manifest(&self, head: &Head) -> Result<Manifest> {
-        self.manifest(head)?.ok_or_else(|| {
-            let (dir, heads) = (self.location().display(), self.heads().unwrap_or_default());
-            let names: Vec<&str> = heads.iter().filter_map(Head::name).collect();
-            match head.name() {
-                _ if heads.is_empty() => Error::new(format!("there is no index in {dir}"))
-                    .hint("run `dendra index PATH`, or point --index at one"),
-                name => Error::new(format!(
-                    "the index in {dir} has no {}",
-                    name.map_or("default head".into(), |name| format!("head `{name}`"))
-                ))
-                .hint(format!("create it with `dendra index`, or give --head one of: [{}]", names.join(", "))),
-            }
-        })
     }
 
     pub fn read<T: Table>(&self, object: Option<&Object>) -> Result<Vec<T>> {
@@ -256,9 +170,7 @@ impl Store {
     }
 }
 
-const MANIFEST: &str = "manifest.json";
 const POOL: &str = "objects";
-const HEADS: &str = "heads";
 const RECEIPTS: &str = "receipts";
 
 fn content_name(bytes: &[u8]) -> String {

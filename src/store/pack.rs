@@ -4,13 +4,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Manifest, Models, POOL, SourceState, Store, Writer};
+use super::{FORMAT, Manifest, Models, POOL, SourceState, Store, StoredModel, Writer};
 use crate::error::{Error, IoContext, Result};
 use crate::facts::Text;
 
 const CARD: &str = "card.json";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Card {
     format: u32,
     /// The version that wrote it.
@@ -23,7 +23,7 @@ pub struct Card {
 }
 
 /// A source that was trained on or held out, or that the index held when its models were saved.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CorpusEntry {
     pub name: Text,
     pub commit: Option<Text>,
@@ -47,6 +47,26 @@ impl Card {
         Self::new(manifest.sources.iter().map(entry).collect(), None, manifest.models.clone())
     }
 
+    /// `None` if the folder is not a pack.
+    pub fn read(dir: &Path) -> Result<Option<Self>> {
+        let path = dir.join(CARD);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let bytes = std::fs::read(&path).doing("read", &path)?;
+        let refused = |cause: String| Error::new(format!("cannot read {}: {cause}", path.display()));
+        match serde_json::from_str::<Self>(&encoding_rs::UTF_8.decode(&bytes).0) {
+            Ok(card) if card.format > FORMAT => {
+                Err(refused(format!("it has format {}", card.format)).hint("upgrade dendra"))
+            }
+            Ok(card) if card.models.all().any(|model| model.object.name.contains('/')) => {
+                Err(refused("it names a file outside the pack".into()))
+            }
+            Ok(card) => Ok(Some(card)),
+            Err(cause) => Err(refused(cause.to_string()).hint("restore it from a copy")),
+        }
+    }
+
     /// A pack may go in a new or empty folder, or in place of another.
     pub fn check_folder(dir: &Path) -> Result<()> {
         let is_foreign =
@@ -62,28 +82,18 @@ impl Card {
 impl Store {
     /// The models in this folder, whether it is a pack or an index. `None` if it is neither.
     pub fn models(&self) -> Result<Option<Models>> {
-        let path = self.dir().join(CARD);
-        if !path.exists() {
-            // Damage in another index is not for this one to repair.
-            let manifest = self.heads()?.first().map(|head| self.existing_manifest(head)).transpose();
-            return Ok(manifest.map_err(|error| Error::new(error.cause))?.map(|manifest| manifest.models));
+        if let Some(card) = Card::read(self.dir())? {
+            return Ok(Some(card.models));
         }
-        let refused = |cause: String| Error::new(format!("cannot read {}: {cause}", path.display()));
-        match serde_json::from_str::<Card>(&encoding_rs::UTF_8.decode(&std::fs::read(&path).doing("read", &path)?).0) {
-            Ok(card) if card.format > FORMAT => {
-                Err(refused(format!("it has format {}", card.format)).hint("upgrade dendra"))
-            }
-            Ok(card) if card.models.all().any(|model| model.object.name.contains('/')) => {
-                Err(refused("it names a file outside the pack".into()))
-            }
-            Ok(card) => Ok(Some(card.models)),
-            Err(cause) => Err(refused(cause.to_string()).hint("restore it from a copy")),
-        }
+        let Some(head) = self.heads()?.into_iter().next() else { return Ok(None) };
+        // Damage in another index is not for this one to repair.
+        let manifest = self.existing_manifest(&head).map_err(|error| Error::new(error.cause))?;
+        Ok(Some(manifest.models))
     }
 }
 
 impl Writer {
-    /// The card is written last, so a crash leaves the earlier pack whole.
+    /// Copies the models that the pack lacks. The card is written last, so a crash leaves the earlier pack whole.
     pub fn save_pack(&self, card: &Card, dir: &Path) -> Result<()> {
         Card::check_folder(dir)?;
         let (pool, disk) = (dir.join(POOL), &self.disk);
@@ -96,9 +106,17 @@ impl Writer {
                 .and_then(|()| disk.rename(&partial, path));
             written.and_then(|()| disk.sync(path.parent().unwrap_or(dir))).doing("write", path)
         };
-        let replaced = Store::new(dir, 0).models().ok().flatten().unwrap_or_default();
-        card.models.all().try_for_each(|model| save(&pool.join(&model.object.name), &self.bytes(&model.object)?))?;
-        save(&dir.join(CARD), &serde_json::to_vec_pretty(card).map_err(Error::new)?)?;
+        let replaced = Card::read(dir).ok().flatten().map(|old| old.models).unwrap_or_default();
+        let pack = Store::new(dir, 0);
+        let mut card = card.clone();
+        for StoredModel { object, .. } in card.models.all_mut() {
+            let ours = object.clone();
+            object.name = format!("{}.{}", ours.content_hash(), ours.extension());
+            if pack.original(object).is_err() {
+                save(&pool.join(&object.name), &self.bytes(&ours)?)?;
+            }
+        }
+        save(&dir.join(CARD), &serde_json::to_vec_pretty(&card).map_err(Error::wrap)?)?;
         for old in replaced.all().filter(|old| card.models.all().all(|new| new.object != old.object)) {
             // One that stays only takes up space.
             let _ = std::fs::remove_file(pool.join(&old.object.name));

@@ -19,6 +19,15 @@ use super::columns::{Layout, Table, TableInfo};
 /// Columns whose minimum and maximum let a reader skip a file or a row group.
 const WITH_STATISTICS: [&str; 3] = ["key", "repo", "path"];
 
+/// Who will read a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    /// dendra and DuckDB, which know every encoding.
+    Index,
+    /// Any tool. It gets only the public columns, in the two encodings that all readers have.
+    Export,
+}
+
 /// Writes one row group at a time.
 pub struct Encoder<W: Write + Send> {
     writer: ArrowWriter<W>,
@@ -28,11 +37,13 @@ pub struct Encoder<W: Write + Send> {
 }
 
 impl<W: Write + Send> Encoder<W> {
-    pub fn new(out: W, info: &TableInfo, public_only: bool) -> Result<Self, ParquetError> {
-        let columns: Vec<usize> =
-            (0..info.columns.len()).filter(|&at| !public_only || !info.columns[at].doc.is_empty()).collect();
+    pub fn new(out: W, info: &TableInfo, audience: Audience) -> Result<Self, ParquetError> {
+        let columns: Vec<usize> = (0..info.columns.len())
+            .filter(|&at| audience == Audience::Index || !info.columns[at].doc.is_empty())
+            .collect();
         let schema = std::sync::Arc::new(info.schema().project(&columns)?);
-        let options = ArrowWriterOptions::new().with_properties(properties(info)).with_skip_arrow_metadata(true);
+        let options =
+            ArrowWriterOptions::new().with_properties(properties(info, audience)).with_skip_arrow_metadata(true);
         Ok(Self { writer: ArrowWriter::try_new_with_options(out, schema.clone(), options)?, columns, schema })
     }
 
@@ -45,12 +56,21 @@ impl<W: Write + Send> Encoder<W> {
         self.writer.flush()
     }
 
+    /// Adds the rows of a file of the same table.
+    pub fn push_file(&mut self, file: Bytes) -> Result<(), ParquetError> {
+        for batch in ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(16384).build()? {
+            let arrays = batch?.project(&self.columns)?.columns().to_vec();
+            self.writer.write(&RecordBatch::try_new(self.schema.clone(), arrays)?)?;
+        }
+        Ok(())
+    }
+
     pub fn finish(self) -> Result<W, ParquetError> {
         self.writer.into_inner()
     }
 }
 
-fn properties(info: &TableInfo) -> WriterProperties {
+fn properties(info: &TableInfo, audience: Audience) -> WriterProperties {
     let mut properties = WriterProperties::builder()
         .set_created_by("dendra".into())
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
@@ -66,6 +86,7 @@ fn properties(info: &TableInfo) -> WriterProperties {
         }
         let encoding = match column.layout {
             Layout::Dictionary => continue,
+            _ if audience == Audience::Export => Encoding::PLAIN,
             Layout::Plain => Encoding::PLAIN,
             Layout::Delta => Encoding::DELTA_BINARY_PACKED,
             Layout::Planes => Encoding::BYTE_STREAM_SPLIT,

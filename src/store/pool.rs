@@ -1,6 +1,6 @@
 //! Reads the pool's files. A bucket's are downloaded when first needed, into a folder that may be lost at any time.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 use super::medium::Medium;
 use super::{Manifest, Object, POOL, Store, content_name};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 
 /// A file this small is downloaded whole even if only a part is wanted.
 const SMALL_BYTES: u64 = 128 << 10;
@@ -70,17 +70,32 @@ impl Store {
         }
     }
 
-    /// Finds table files that are missing or cut short, without reading them. In a bucket, that would cost
-    /// more than the run.
+    /// Finds files that are missing or cut short, without reading them.
     pub fn check_sizes(&self, manifest: &Manifest) -> Result<()> {
-        manifest.table_files().filter(|_| self.bucket.is_none()).try_for_each(|object| {
-            match self.path(object).metadata() {
-                Ok(metadata) if metadata.len() == object.bytes => Ok(()),
-                Ok(_) => Err(Error::damaged(&self.path(object), "it has the wrong size")),
-                Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(self.missing(object)),
-                Err(cause) => Err(cause).doing("read", &self.path(object)),
+        let mut listed = HashMap::new();
+        if let Some(bucket) = &self.bucket {
+            listed.extend(bucket.list(POOL)?.into_iter().map(|file| (file.name, file.bytes)));
+        }
+        let models = manifest.models.all().map(|model| &model.object);
+        for object in manifest.table_files().chain(&manifest.project).chain(models) {
+            let size = match &self.bucket {
+                Some(_) => listed.get(&object.name).copied(),
+                None => self.folder.size(&object.file())?,
+            };
+            match size {
+                None => return Err(self.missing(object)),
+                Some(size) if size != object.bytes => {
+                    return Err(Error::damaged(&self.path(object), "it has the wrong size"));
+                }
+                Some(_) => {}
             }
-        })
+        }
+        Ok(())
+    }
+
+    /// Whether the pool has any model, named or not.
+    pub fn has_model_files(&self) -> Result<bool> {
+        Ok(self.medium().list(POOL)?.iter().any(|file| file.name.ends_with(".safetensors")))
     }
 
     /// Removes the old copies of a bucket's files that the snapshot does not name.

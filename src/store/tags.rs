@@ -55,10 +55,8 @@ impl TagFolder {
         let mut tag: Tag = toml::from_str(&text).map_err(|error| {
             refused(mistake_at(&path, &text, error.span().map_or(0, |span| span.start), error.message()))
         })?;
-        let numbers = tag
-            .fit
-            .iter()
-            .flat_map(|fit| fit.neurons.iter().flat_map(|it| [it.weight, it.full_at.ln()]).chain([fit.bias]));
+        let numbers =
+            tag.fits().flat_map(|fit| fit.neurons.iter().flat_map(|it| [it.weight, it.full_at.ln()]).chain([fit.bias]));
         if !numbers.collect::<Vec<_>>().iter().all(|number| number.is_finite()) {
             return Err(refused(Error::new(format!("{}: the fit has a number that is out of range", path.display()))));
         }

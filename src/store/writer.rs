@@ -6,18 +6,18 @@ use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
 use super::disk::Disk;
 use super::lease::Lease;
-use super::parquet::Encoder;
-use super::{HEADS, MANIFEST, Object, POOL, RECEIPTS, Store, Table, content_name};
+use super::parquet::{Audience, Encoder};
+use super::{BACKUP, HEADS, MANIFEST, Object, POOL, RECEIPTS, Store, Table, content_name};
 use crate::error::{Error, IoContext, Result};
 
 /// Holds the writer's lock, and marks the folder as an index.
-const LOCK: &str = "dendra.lock";
+const LOCK: &str = super::lease::FILE;
 const SCRATCH: &str = "tmp";
 /// Lists the files added to the pool since the last snapshot.
 const UNPUBLISHED: &str = "unpublished";
@@ -34,6 +34,8 @@ pub struct Writer {
     unsynced: Mutex<HashSet<PathBuf>>,
     /// Files that an interrupted run is known to have left in the bucket.
     uploaded: Mutex<HashSet<(String, u64)>>,
+    /// In a bucket, it is part of the name of each new file.
+    generation: AtomicU32,
     next_scratch: AtomicU64,
     bytes_written: AtomicU64,
 }
@@ -54,7 +56,7 @@ impl Writer {
         std::fs::create_dir_all(dir).doing("create", dir)?;
         let is_foreign = match &probe.bucket {
             Some(bucket) => {
-                let ours = [LOCK, POOL, RECEIPTS, HEADS, MANIFEST, super::views::FILE, super::gc::RETIRED];
+                let ours = [LOCK, POOL, RECEIPTS, HEADS, MANIFEST, BACKUP, super::views::FILE, super::gc::RETIRED];
                 bucket.top_level()?.iter().any(|name| !ours.contains(&name.as_str())) && probe.heads()?.is_empty()
             }
             // A volume's root has `lost+found`, and is otherwise empty.
@@ -69,11 +71,11 @@ impl Writer {
         }
         let lock = Some(take_lock(&dir.join(LOCK), location)?);
         let mut writer = Self::assisting(location, cache_bytes, disk)?;
-        (writer.lock, writer.lease) = (lock, writer.bucket.clone().map(|it| Lease::take(it, holder())).transpose()?);
-        if let Some(bucket) =
-            writer.bucket.as_ref().filter(|_| writer.lease.as_ref().is_some_and(|it| it.was_taken_over))
-        {
-            writer.fence(bucket)?;
+        writer.lock = lock;
+        if let Some(bucket) = writer.bucket.clone() {
+            let (lease, generation) = Lease::take(bucket, holder())?;
+            writer.lease = Some(lease);
+            writer.set_generation(generation);
         }
         let ignore = dir.join(".gitignore");
         if !ignore.metadata().is_ok_and(|it| it.len() > 0) {
@@ -89,9 +91,34 @@ impl Writer {
         for folder in [POOL, SCRATCH].map(|name| store.dir().join(name)) {
             std::fs::create_dir_all(&folder).doing("create", &folder)?;
         }
-        // The processes of a cluster share the scratch folder.
-        let (next_scratch, (unsynced, uploaded, bytes_written)) = (fastrand::u64(..1 << 62).into(), Default::default());
-        Ok(Self { store, disk, lease: None, lock: None, unsynced, uploaded, next_scratch, bytes_written })
+        Ok(Self {
+            store,
+            disk,
+            lease: None,
+            lock: None,
+            unsynced: Mutex::default(),
+            uploaded: Mutex::default(),
+            generation: AtomicU32::new(0),
+            // The processes of a cluster share the scratch folder.
+            next_scratch: fastrand::u64(..1 << 62).into(),
+            bytes_written: AtomicU64::new(0),
+        })
+    }
+
+    pub fn generation(&self) -> u32 {
+        self.generation.load(Ordering::Relaxed)
+    }
+
+    /// A process that assists takes that of the lock's holder.
+    pub fn set_generation(&self, generation: u32) {
+        self.generation.store(generation, Ordering::Relaxed);
+    }
+
+    pub(super) fn begin_generation(&self) -> Result<()> {
+        if let Some(lease) = &self.lease {
+            self.set_generation(lease.begin_generation()?);
+        }
+        Ok(())
     }
 
     /// False once the folder has been deleted or replaced, or the bucket taken over, when another writer may have it.
@@ -151,11 +178,9 @@ impl Writer {
 
     /// Adds a file to the pool. It becomes durable with the next flush.
     pub fn put(&self, bytes: &[u8], extension: &str, rows: usize) -> Result<Object> {
-        let object = Object {
-            name: format!("{}.{extension}", content_name(bytes)),
-            rows: rows as u64,
-            bytes: bytes.len() as u64,
-        };
+        let generation = if self.is_in_bucket() { format!(".{:08x}", self.generation()) } else { String::new() };
+        let name = format!("{}{generation}.{extension}", content_name(bytes));
+        let object = Object { name, rows: rows as u64, bytes: bytes.len() as u64 };
         let path = self.dir().join(object.file());
         // A whole copy may belong to the current snapshot, so it must not be replaced by an unsynced one.
         if self.checked(&object, &self.folder).is_err() {
@@ -175,10 +200,24 @@ impl Writer {
         Ok(object)
     }
 
+    /// Adds a copy of a file that another store has.
+    pub fn copy_from(&self, other: &Store, object: &Object) -> Result<Object> {
+        self.put(&other.bytes(object)?, object.extension(), object.rows as usize)
+    }
+
+    /// The file if it is whole, or else a new one from this machine's copy of it. That fails if there is none.
+    pub fn salvage(&self, object: &Object) -> Result<Object> {
+        match self.original(object) {
+            Ok(_) => Ok(object.clone()),
+            Err(error) if error.is_damage() => self.copy_from(self, object),
+            Err(error) => Err(error),
+        }
+    }
+
     /// `None` for no rows.
     pub fn write<T: Table>(&self, rows: &[T]) -> Result<Option<Object>> {
         let encode = || {
-            let mut encoder = Encoder::new(Vec::new(), T::INFO, false)?;
+            let mut encoder = Encoder::new(Vec::new(), T::INFO, Audience::Index)?;
             encoder.push_group(rows)?;
             encoder.finish()
         };
@@ -258,6 +297,6 @@ fn holder() -> String {
 }
 
 pub(super) fn busy(index: &str, holder: Option<&str>) -> Error {
-    Error::new(format!("the index in {index} is being written by {}", holder.unwrap_or("another dendra")))
+    Error::unavailable(format!("the index in {index} is being written by {}", holder.unwrap_or("another dendra")))
         .hint("wait for it or stop it; the lock ends with its process")
 }

@@ -67,6 +67,9 @@ pub enum Command {
         /// Remove a named head first
         #[arg(long, value_name = "NAME")]
         drop_head: Option<String>,
+        /// Remove a source's rows from method_history first
+        #[arg(long, value_name = "SOURCE")]
+        drop_history: Option<String>,
     },
     /// Show the methods that call a method
     Callers(GraphArgs),
@@ -164,7 +167,7 @@ pub struct IndexArgs {
     /// Jars, class folders and `folder/*`, separated by colons
     #[arg(long, value_name = "CP")]
     pub classpath: Option<OsString>,
-    /// The JDK whose classes calls resolve against [default: JAVA_HOME, or the `java` on the PATH]
+    /// The JDK whose classes calls resolve against [default: the last run's, JAVA_HOME, or the `java` on the PATH]
     #[arg(long, value_name = "DIR")]
     pub jdk: Option<OsString>,
     /// The folder of the tag files [default: `tags` in the index]

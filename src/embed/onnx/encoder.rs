@@ -7,9 +7,10 @@ use ort::value::{Tensor, TensorElementType};
 use serde::{Deserialize, Serialize};
 use tokenizers::{EncodeOptions, Override, Tokenizer};
 
+use super::files::ModelFiles;
 use super::hub::Files;
-use super::proto;
 use super::runtime::{Sessions, finite_output};
+use super::{pooling, proto};
 use crate::embed::matrix::{add_scaled, normalise};
 use crate::embed::tensors::{TensorReader, TensorWriter};
 use crate::error::{Error, Result};
@@ -47,30 +48,35 @@ impl Encoder {
         // Without a runtime there is no point in downloading.
         super::runtime::identity()?;
         let files = Files::locate(settings, progress)?;
-        let (tokenizer_path, tokenizer) = files.require(&["tokenizer.json"])?;
+        let (tokenizer_name, tokenizer) = files.require(&["tokenizer.json"])?;
         let names = settings.file.as_deref().map_or(vec!["onnx/model.onnx", "model.onnx"], |file| vec![file]);
-        let (model_path, mut model) = files.require(&names)?;
-        let config = |name: &str| match files.read(name)? {
-            Some(bytes) => serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
-                .map_err(|cause| refused(&files.folder.join(name), Error::new(cause))),
-            None => Ok(serde_json::Value::Null),
-        };
-        let (pooling, sentences, limits) =
-            (config("1_Pooling/config.json")?, config("sentence_bert_config.json")?, config("tokenizer_config.json")?);
-        let modes = [("cls_token", Pooling::Cls), ("max_tokens", Pooling::Max), ("lasttoken", Pooling::Last)];
-        let own_pooling = modes.into_iter().find(|(mode, _)| pooling[format!("pooling_mode_{mode}")] == true);
+        let (model_name, mut model) = files.require(&names)?;
+        let model_path = files.folder.join(model_name);
+        let sentences = files.json("sentence_bert_config.json")?;
+        let limits = files.json("tokenizer_config.json")?;
         let own_window = sentences["max_seq_length"].as_f64().or(limits["model_max_length"].as_f64());
 
         proto::expose(&mut model, settings.output.as_slice())
             .map_err(|cause| refused(&model_path, Error::new(cause)))?;
+        let read_beside = |name: &str| {
+            let beside = Path::new(model_name).with_file_name(name);
+            files.require(&[&beside.to_string_lossy()]).map(|(_, bytes)| bytes)
+        };
+        let model = ModelFiles::gather(model, read_beside).map_err(|error| refused(&model_path, error))?;
         let sessions = Sessions::new(model);
         let outputs: Vec<String> = sessions
             .with(|session| Ok(session.outputs().iter().map(|output| output.name().into()).collect()))
             .map_err(|error| refused(&model_path, error))?;
         let pooled = outputs.iter().find(|name| *name == "sentence_embedding" && settings.pooling.is_none());
+        let pooling = match settings.pooling {
+            Some(chosen) => chosen,
+            // The graph does its own pooling, and whatever follows it.
+            None if pooled.is_some() && settings.output.is_none() => Pooling::Mean,
+            None => pooling::of_model(&files)?,
+        };
         let usage = Usage {
             output: settings.output.as_ref().or(pooled).or(outputs.first()).cloned().unwrap_or_default(),
-            pooling: settings.pooling.or(own_pooling.map(|(_, pooling)| pooling)).unwrap_or(Pooling::Mean),
+            pooling,
             normalise: settings.normalise,
             window: settings
                 .window
@@ -79,7 +85,7 @@ impl Encoder {
             dimensions: 0,
         };
         let mut encoder = Self::new(sessions, encoding_rs::UTF_8.decode(&tokenizer).0.into(), usage)
-            .map_err(|cause| refused(&tokenizer_path, Error::new(cause)))?;
+            .map_err(|cause| refused(&files.folder.join(tokenizer_name), Error::new(cause)))?;
         // A full window, so that one too long for the model is refused now.
         let tokens = encoder.tokens(&"return size ".repeat(encoder.usage.window), false).map_err(Error::new)?;
         let trial = encoder.run(&tokens[..encoder.room().min(tokens.len())]);
@@ -135,7 +141,7 @@ impl Encoder {
             let outputs = session.run(inputs(session, &tokens)?)?;
             match finite_output(&outputs, &self.usage.output)? {
                 ([1, (1..)], values) => Ok(values.to_vec()),
-                (&[1, (1..), size @ (1..)], values) => Ok(pool(values, size as usize, self.usage.pooling)),
+                (&[1, (1..), size @ (1..)], values) => Ok(pooling::apply(values, size as usize, self.usage.pooling)),
                 (shape, _) => {
                     Err(ort::Error::new(format!("its output has the shape {shape:?}, and not that of vectors")))
                 }
@@ -148,14 +154,12 @@ impl Encoder {
     }
 
     pub fn save<'a>(&'a self, out: TensorWriter<'a>) -> TensorWriter<'a> {
-        out.bytes("onnx", &self.sessions.model[..])
-            .bytes("tokenizer", self.tokenizer_json.as_bytes())
-            .json("usage", &self.usage)
+        self.sessions.model.save(out).bytes("tokenizer", self.tokenizer_json.as_bytes()).json("usage", &self.usage)
     }
 
     pub fn load(tensors: &TensorReader) -> Result<Self, String> {
         let tokenizer = String::from_utf8_lossy(&tensors.bytes("tokenizer")?).into();
-        Self::new(Sessions::new(tensors.bytes("onnx")?), tokenizer, tensors.json("usage")?)
+        Self::new(Sessions::new(ModelFiles::load(tensors)?), tokenizer, tensors.json("usage")?)
     }
 }
 
@@ -185,20 +189,4 @@ fn inputs(session: &Session, tokens: &[u32]) -> ort::Result<Vec<(String, Session
         inputs.push((input.name().into(), value));
     }
     Ok(inputs)
-}
-
-fn pool(values: &[f32], size: usize, pooling: Pooling) -> Vec<f32> {
-    let (tokens, mut vector) = (values.chunks_exact(size), values[..size].to_vec());
-    match pooling {
-        Pooling::Cls => {}
-        Pooling::Last => vector.copy_from_slice(&values[values.len() - size..]),
-        Pooling::Max => {
-            tokens.for_each(|token| vector.iter_mut().zip(token).for_each(|(most, value)| *most = most.max(*value)))
-        }
-        Pooling::Mean => {
-            vector.fill(0.0);
-            tokens.for_each(|token| add_scaled(&mut vector, size as f32 / values.len() as f32, token));
-        }
-    }
-    vector
 }

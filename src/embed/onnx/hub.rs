@@ -4,15 +4,16 @@ use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ureq::tls::{RootCerts, TlsConfig};
+use reqwest::StatusCode;
+use reqwest::blocking::Client;
+use serde_json::Value;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, root_cause};
 use crate::pipeline::EncoderSettings;
 use crate::progress::Progress;
 
+/// How long the hub may be silent.
 const PATIENCE: Duration = Duration::from_secs(60);
-/// A stalled download ends after this long.
-const DOWNLOAD_LIMIT: Duration = Duration::from_secs(3600);
 
 pub struct Files<'p> {
     pub folder: PathBuf,
@@ -54,11 +55,21 @@ impl<'p> Files<'p> {
         path.exists().then(|| std::fs::read(&path).doing("read", &path)).transpose()
     }
 
-    /// The first of these files that the model has, with its path.
-    pub fn require(&self, names: &[&str]) -> Result<(PathBuf, Vec<u8>)> {
+    /// Null if the model has no such file.
+    pub fn json(&self, name: &str) -> Result<Value> {
+        let Some(bytes) = self.read(name)? else { return Ok(Value::Null) };
+        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| {
+            Error::wrap(cause)
+                .about(format!("cannot use {}", self.folder.join(name).display()))
+                .hint("replace the file, or delete it if it was downloaded")
+        })
+    }
+
+    /// The first of these files that the model has, with its name.
+    pub fn require<'n>(&self, names: &[&'n str]) -> Result<(&'n str, Vec<u8>)> {
         for name in names {
             if let Some(bytes) = self.read(name)? {
-                return Ok((self.folder.join(name), bytes));
+                return Ok((name, bytes));
             }
         }
         // It may be there next time.
@@ -69,29 +80,28 @@ impl<'p> Files<'p> {
     }
 
     fn download(&self, url: &str, name: &str) -> Result<Option<Vec<u8>>> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::new(format!("cannot download {url}: {cause}"))
+        let failed = |cause: &(dyn std::error::Error + 'static)| {
+            Error::unavailable(format!("cannot download {url}: {}", root_cause(cause)))
                 .hint("check the name and the network, set HF_TOKEN for a private model, or set `model` to a folder")
         };
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(crate::runtime::tls_provider().into());
-        let config = (ureq::Agent::config_builder().tls_config(tls.build()))
-            .timeout_connect(Some(PATIENCE))
-            .timeout_recv_response(Some(PATIENCE))
-            .timeout_recv_body(Some(DOWNLOAD_LIMIT));
-        let mut request = config.build().new_agent().get(url);
-        if let Ok(token) = std::env::var("HF_TOKEN") {
-            request = request.header("Authorization", format!("Bearer {token}"));
+        crate::runtime::choose_tls_provider();
+        // On a redirect, the client passes the token on to the same host and port, and to no other.
+        let client = Client::builder().timeout(PATIENCE).build().map_err(|cause| failed(&cause))?;
+        let mut request = client.get(url);
+        if let Ok(token) = std::env::var("HF_TOKEN")
+            && !token.trim().is_empty()
+        {
+            request = request.bearer_auth(token.trim());
         }
-        let body = match request.call() {
-            Err(ureq::Error::StatusCode(404)) => return Ok(None),
-            other => other.map_err(|cause| failed(&cause))?.into_body(),
-        };
-        self.progress
-            .begin(&format!("downloading {name} (MiB)"), body.content_length().unwrap_or(0).div_ceil(1 << 20) as usize);
-        let (mut reader, mut bytes) = (body.into_reader(), Vec::new());
-        while reader.by_ref().take(1 << 20).read_to_end(&mut bytes).map_err(|cause| failed(&cause))? > 0 {
+        let response = request.send().map_err(|cause| failed(&cause))?;
+        if response.status() == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        let mut response = response.error_for_status().map_err(|cause| failed(&cause.without_url()))?;
+        let mebibytes = response.content_length().unwrap_or(0).div_ceil(1 << 20);
+        self.progress.begin(&format!("downloading {name} (MiB)"), mebibytes as usize);
+        let mut bytes = Vec::new();
+        while response.by_ref().take(1 << 20).read_to_end(&mut bytes).map_err(|cause| failed(&cause))? > 0 {
             self.progress.advance(1);
         }
         Ok(Some(bytes))

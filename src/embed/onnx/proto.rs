@@ -1,5 +1,7 @@
 //! As much of ONNX's protocol buffers as dendra reads and writes. The tags are those of `onnx.proto`.
 
+use std::collections::BTreeSet;
+
 use prost::Message;
 
 use crate::embed::matrix::Matrix;
@@ -43,6 +45,8 @@ messages! {
     Attribute {
         name: String = [string, tag = "1"],
         integer: i64 = [int64, tag = "3"],
+        tensor: Option<Tensor> = [message, optional, tag = "5"],
+        graph: Option<GraphProto> = [message, optional, tag = "6"],
         kind: i32 = [int32, tag = "20"],
     }
     Tensor {
@@ -50,6 +54,11 @@ messages! {
         element: i32 = [int32, tag = "2"],
         name: String = [string, tag = "8"],
         data: bytes::Bytes = [bytes = "bytes", tag = "9"],
+        external_data: Vec<Entry> = [message, repeated, tag = "13"],
+    }
+    Entry {
+        key: String = [string, tag = "1"],
+        value: String = [string, tag = "2"],
     }
     Value {
         name: String = [string, tag = "1"],
@@ -77,6 +86,22 @@ pub fn activation_outputs(model: &[u8]) -> Result<Vec<String>, String> {
     const FUNCTIONS: [&str; 9] = ["Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Gelu", "Sigmoid", "Tanh", "Softplus"];
     let nodes = graph_of(model)?.nodes.into_iter();
     Ok(nodes.filter(|node| FUNCTIONS.contains(&node.operator.as_str())).flat_map(|node| node.outputs).collect())
+}
+
+/// The files in which the model keeps weights, as paths from its own folder.
+pub fn external_files(model: &[u8]) -> Result<BTreeSet<String>, String> {
+    let mut files = BTreeSet::new();
+    let mut graphs = vec![graph_of(model)?];
+    while let Some(graph) = graphs.pop() {
+        let mut tensors = graph.constants;
+        for attribute in graph.nodes.into_iter().flat_map(|node| node.attributes) {
+            tensors.extend(attribute.tensor);
+            graphs.extend(attribute.graph);
+        }
+        let entries = tensors.into_iter().flat_map(|tensor| tensor.external_data);
+        files.extend(entries.filter(|entry| entry.key == "location").map(|entry| entry.value));
+    }
+    Ok(files)
 }
 
 /// Makes hidden tensors outputs of the model.
@@ -125,7 +150,13 @@ impl Graph {
     fn constant(&mut self, element: i32, shape: &[usize], data: &[u8]) -> String {
         let (name, shape) =
             (format!("constant{}", self.0.constants.len()), shape.iter().map(|&it| it as i64).collect());
-        self.0.constants.push(Tensor { shape, element, name: name.clone(), data: data.to_vec().into() });
+        self.0.constants.push(Tensor {
+            shape,
+            element,
+            name: name.clone(),
+            data: data.to_vec().into(),
+            external_data: Vec::new(),
+        });
         name
     }
 
@@ -142,7 +173,12 @@ impl Graph {
         attributes: &[(&str, i64)],
     ) -> [String; N] {
         let outputs: [String; N] = std::array::from_fn(|at| format!("{operator}{}_{at}", self.0.nodes.len()));
-        let attribute = |&(name, integer): &(&str, i64)| Attribute { name: name.into(), integer, kind: INT_ATTRIBUTE };
+        let attribute = |&(name, integer): &(&str, i64)| Attribute {
+            name: name.into(),
+            integer,
+            kind: INT_ATTRIBUTE,
+            ..Attribute::default()
+        };
         self.0.nodes.push(Node {
             inputs: inputs.iter().map(|&name| name.into()).collect(),
             outputs: outputs.to_vec(),

@@ -10,6 +10,8 @@ use ort::logging::LogLevel;
 use ort::session::{Session, SessionOutputs};
 use parking_lot::Mutex;
 
+use super::files::ModelFiles;
+use super::proto;
 use crate::error::{Error, Result};
 
 const INSTALL: &str = "run `python3 -m pip install onnxruntime`, or set ORT_DYLIB_PATH to the library's file";
@@ -29,15 +31,9 @@ struct Runtime {
 
 static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(load);
 
-/// The runtime sends telemetry unless this variable is set when it loads. Call this before starting threads.
-pub fn disable_telemetry() {
-    const VARIABLE: &str = "ORT_DISABLE_TELEMETRY";
-    if std::env::var_os(VARIABLE).is_none_or(|value| value != "1") {
-        // SAFETY: the binary does this first, on its only thread. In another program it happens once, as the
-        // runtime loads, and races only with C code that reads the environment at that instant.
-        unsafe { std::env::set_var(VARIABLE, "1") }
-    }
-}
+/// Some builds of the runtime send telemetry unless this variable is 1 when they load. A library cannot set it, since
+/// other threads may be reading the environment.
+pub const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
 
 /// The runtime's build and device, either of which changes the last bits of what a model computes.
 pub fn identity() -> Result<String> {
@@ -46,7 +42,10 @@ pub fn identity() -> Result<String> {
 }
 
 fn load() -> Result<Runtime> {
-    disable_telemetry();
+    if std::env::var_os(NO_TELEMETRY).is_none_or(|value| value != "1") {
+        return Err(Error::usage("ONNX Runtime was not loaded, since it may send telemetry")
+            .hint(format!("start this program with {NO_TELEMETRY}=1")));
+    }
     let mut failure = None;
     for library in libraries() {
         match ort::init_from(&library) {
@@ -56,7 +55,7 @@ fn load() -> Result<Runtime> {
                 environment.set_log_level(LogLevel::Fatal);
                 // A build with CUDA may still lack the card or its driver.
                 let uses_gpu = CUDA::is_available().unwrap_or(false)
-                    && session(&environment, true, &super::proto::smallest_model()).is_ok();
+                    && session(&environment, true, &ModelFiles::whole(proto::smallest_model())).is_ok();
                 return Ok(Runtime { environment, uses_gpu });
             }
             Err(cause) => _ = failure.get_or_insert(format!("cannot load ONNX Runtime: {cause}")),
@@ -91,14 +90,17 @@ fn pip_folder() -> Option<PathBuf> {
     output.status.success().then(|| Path::new(String::from_utf8_lossy(&output.stdout).trim_end()).join("capi"))
 }
 
-fn session(environment: &Environment, uses_gpu: bool, model: &[u8]) -> ort::Result<Session> {
+fn session(environment: &Environment, uses_gpu: bool, model: &ModelFiles) -> ort::Result<Session> {
     // One thread each: the workers already fill the cores, and splitting a sum would change its bits.
     let mut builder = Session::builder(environment)?.with_intra_threads(1)?.with_log_level(LogLevel::Fatal)?;
     if uses_gpu {
         let cuda = CUDA::default().with_tf32(false).build().error_on_failure();
         builder = builder.with_execution_providers([cuda])?.with_deterministic_compute(true)?;
     }
-    builder.commit_from_memory(model)
+    for (name, bytes) in &model.external {
+        builder = builder.with_external_initializer_file_in_memory(name, bytes.clone())?;
+    }
+    builder.commit_from_memory(&model.graph)
 }
 
 /// An output's shape and values.
@@ -113,12 +115,12 @@ pub fn finite_output<'o>(outputs: &'o SessionOutputs, name: &str) -> ort::Result
 
 /// A model, with a session for each thread that is running it.
 pub struct Sessions {
-    pub model: Vec<u8>,
+    pub model: ModelFiles,
     idle: Mutex<Vec<Session>>,
 }
 
 impl Sessions {
-    pub fn new(model: Vec<u8>) -> Self {
+    pub fn new(model: ModelFiles) -> Self {
         Self { model, idle: Mutex::default() }
     }
 
