@@ -11,7 +11,8 @@ use crate::harness::{Cost, Scratch, measure, output, report};
 /// Each process's cost, and what process 0 printed.
 fn index(scratch: &Scratch, location: &Path, processes: usize, args: &[&str]) -> (Vec<Cost>, Value) {
     let ports = (0..processes).map(|_| std::net::TcpListener::bind("127.0.0.1:0").unwrap()).collect_vec();
-    let (hosts, printed) = (scratch.path("hosts"), scratch.path("printed"));
+    let hosts = scratch.path("hosts");
+    let printed = scratch.path("printed");
     std::fs::write(&hosts, ports.into_iter().map(|it| it.local_addr().unwrap()).collect_vec().iter().join("\n"))
         .unwrap();
     let member = |process: usize| {
@@ -53,9 +54,9 @@ pub fn speed_up(repository: &Path, runs: usize) {
             rounds.iter().map(|(one, two)| 2.0 * two.0[0].wall / one.wall - 1.0),
         );
         report("  peak memory of one", "MiB", rounds.iter().map(|(one, _)| one.peak_mib));
-        (0..2).for_each(|at| {
-            report(&format!("  of process {at} of two"), "MiB", rounds.iter().map(|(_, two)| two.0[at].peak_mib))
-        });
+        for at in 0..2 {
+            report(&format!("  of process {at} of two"), "MiB", rounds.iter().map(|(_, two)| two.0[at].peak_mib));
+        }
         report(
             "  exchanged",
             "MiB",
@@ -78,7 +79,11 @@ pub fn agreement(repository: &Path, bucket: &str, commits: usize) {
                 .arg(scratch.path("export"))
                 .env("XDG_CACHE_HOME", scratch.path("cache/reader")),
         );
-        let tables = dendra::store::tables::PUBLIC.iter().filter(|table| table.name != "snapshot");
+        let tables = dendra::tables::catalog()
+            .views()
+            .into_iter()
+            .map(|view| view.info())
+            .filter(|table| table.name != "snapshot");
         let sums = tables.map(|it| {
             format!(
                 "SELECT count(*), sum(hash(t)::HUGEINT) FROM '{}/{}/*.parquet' t;",
@@ -90,7 +95,9 @@ pub fn agreement(repository: &Path, bucket: &str, commits: usize) {
     };
     for (number, commit) in commits.iter().enumerate() {
         scratch.move_head(commit);
-        places.iter().for_each(|(place, processes)| _ = index(&scratch, place.as_ref(), *processes, &[]));
+        for (place, processes) in &places {
+            index(&scratch, place.as_ref(), *processes, &[]);
+        }
         if number == 0 || number + 1 == commits.len() {
             assert!(places.iter().map(|(place, _)| digest(place)).all_equal());
             println!("After {number} commits, all {} indexes have the same tables.", places.len());

@@ -41,7 +41,8 @@ pub fn sample<T: Send>(
     read: &(impl Fn(&Method) -> T + Sync),
 ) -> Vec<T> {
     dendra::runtime::with_deep_stack(|| {
-        let (mut sample, mut extractor) = (Vec::new(), Extractor::new(encoding_rs::UTF_8, Default::default()));
+        let mut sample = Vec::new();
+        let mut extractor = Extractor::new(encoding_rs::UTF_8, Default::default());
         for (number, root) in roots.iter().enumerate() {
             let goal = sample.len() + (limit - sample.len()) / (roots.len() - number);
             let mut reader = Source::locate(root, false).unwrap().reader().unwrap();

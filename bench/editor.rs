@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use dendra::complete::buffer::{line_start, offset_of};
-use dendra::complete::lexer::tokens_from;
 use dendra::eval::sampling::{self, Exercise};
+use dendra::java::lexer::tokens_from;
 use dendra::query::{Snapshot, Workspace};
-use dendra::store::tables::CallRow;
+use dendra::tables::CallRow;
+use dendra::tables::read::methods;
 use itertools::Itertools;
 use lsp_server::{Message, Notification, Request, Response};
 use serde_json::{Value, json};
@@ -58,23 +59,21 @@ impl Client {
 
     /// For each call, the reciprocal rank of its name among the first ten methods, and the milliseconds taken.
     fn complete(&mut self, workspace: &Workspace, exercise: &Exercise) -> Vec<(f64, f64)> {
-        let (text, uri) = (workspace.indexed_text(&exercise.file).unwrap().unwrap(), uri(&path(workspace, exercise)));
+        let text = workspace.indexed_text(&exercise.file).unwrap().unwrap();
+        let uri = uri(&path(workspace, exercise));
         self.tell(
             "textDocument/didOpen",
             json!({ "textDocument": { "uri": uri, "languageId": "java", "version": 0, "text": text } }),
         );
         let mut attempt = |call: &CallRow| {
             let (cut, closers) = rest_of_method(workspace, &text, call)?;
-            let (cursor, change) =
-                (position(&text, cut.start), |client: &mut Self, start: &Value, end: Value, text: &str| {
-                    client.sent += 1;
-                    let (document, changes) = (
-                        json!({ "uri": uri, "version": client.sent }),
-                        [json!({ "range": { "start": start, "end": end }, "text": text })],
-                    );
-                    client
-                        .tell("textDocument/didChange", json!({ "textDocument": document, "contentChanges": changes }));
-                });
+            let cursor = position(&text, cut.start);
+            let change = |client: &mut Self, start: &Value, end: Value, text: &str| {
+                client.sent += 1;
+                let document = json!({ "uri": uri, "version": client.sent });
+                let changes = [json!({ "range": { "start": start, "end": end }, "text": text })];
+                client.tell("textDocument/didChange", json!({ "textDocument": document, "contentChanges": changes }));
+            };
             let end = position(&text, cut.end);
             // The server finishes with what came before, as it would while the user typed.
             self.ask("dendra/nothing", json!({}));
@@ -130,8 +129,11 @@ fn position(text: &str, offset: usize) -> Value {
 
 /// From a call's name to the end of its method, and the brackets that an editor would have closed there.
 fn rest_of_method(workspace: &Workspace, text: &str, call: &CallRow) -> Option<(std::ops::Range<usize>, String)> {
-    let method = workspace.snapshot.methods(&format!("{}/{}:{}", call.repo, call.path, call.line)).ok()?.pop()?;
-    let (cursor, mut open, mut closers) = (offset_of(text, call.line as usize, call.col as usize)?, Vec::new(), None);
+    let method =
+        methods::find_all(&workspace.snapshot, &format!("{}/{}:{}", call.repo, call.path, call.line)).ok()?.pop()?;
+    let cursor = offset_of(text, call.line as usize, call.col as usize)?;
+    let mut open = Vec::new();
+    let mut closers = None;
     for token in tokens_from(text, line_start(text, method.start_line? as usize - 1)?) {
         if token.start == cursor {
             closers = Some(open.iter().rev().copied().collect::<String>()).filter(|_| open.first() == Some(&"\n}"));
@@ -151,7 +153,8 @@ fn rest_of_method(workspace: &Workspace, text: &str, call: &CallRow) -> Option<(
 /// The peer gets a copy of the sources as an Eclipse project, and time to build it.
 pub fn beside_peer(root: &Path, sites: usize, peer: Option<&str>) {
     let scratch = tempfile::tempdir().unwrap();
-    let (copy, index) = (scratch.path().join("project"), scratch.path().join("index"));
+    let copy = scratch.path().join("project");
+    let index = scratch.path().join("index");
     let root = match peer {
         None => root.canonicalize().unwrap(),
         Some(_) => {
@@ -188,8 +191,8 @@ pub fn beside_peer(root: &Path, sites: usize, peer: Option<&str>) {
         let first = started.elapsed().as_secs_f64();
         std::thread::sleep(warm_up);
         let (ranks, times): (Vec<_>, Vec<_>) = exercises.iter().flat_map(|it| client.complete(&workspace, it)).unzip();
-        let ([median, worst], mrr) =
-            ([0.5, 0.99].map(|share| quantile(times.clone(), share)), ranks.iter().sum::<f64>() / ranks.len() as f64);
+        let [median, worst] = [0.5, 0.99].map(|share| quantile(times.clone(), share));
+        let mrr = ranks.iter().sum::<f64>() / ranks.len() as f64;
         print!(
             "{name}: MRR@10 {mrr:.3} on {} sites; median {median:.2} ms, 99th percentile {worst:.2} ms; ",
             ranks.len()

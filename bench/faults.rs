@@ -17,15 +17,19 @@ pub fn kill_repeatedly(repository: &Path, kills: usize) {
     let commits = scratch.java_commits(COMMITS);
     let summary = || output(scratch.duckdb("index").arg(SUMMARY));
     // What each commit's tables look like when nothing goes wrong.
-    let (mut whole, mut seconds) = (HashMap::new(), Vec::new());
+    let mut whole = HashMap::new();
+    let mut seconds = Vec::new();
     for commit in &commits {
         scratch.move_head(commit);
         seconds.push(measure(&mut scratch.dendra("index", "index")).wall);
         whole.insert(summary(), commit);
     }
 
-    let (mut rng, window) = (fastrand::Rng::with_seed(1), 2.0 * quantile(seconds, 0.5));
-    let (mut torn, mut interrupted, mut largest) = (0, 0, 0.0f64);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let window = 2.0 * quantile(seconds, 0.5);
+    let mut torn = 0;
+    let mut interrupted = 0;
+    let mut largest = 0.0f64;
     while interrupted < kills {
         scratch.move_head(&commits[rng.usize(..commits.len())]);
         let mut victim = scratch.dendra("index", "index").stdout(Stdio::null()).spawn().unwrap();

@@ -7,8 +7,10 @@ use std::time::Instant;
 
 use dendra::complete::model::RankerModel;
 use dendra::progress::Silent;
+use dendra::query::neurons::ranking;
+use dendra::query::neurons::tagged;
 use dendra::query::{Direction, Method, Ranking, Reach, Service, Snapshot, Window, Workspace};
-use dendra::store::tables::CallRow;
+use dendra::tables::CallRow;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -43,7 +45,8 @@ const NAMES: [&str; 15] = [
 ];
 
 fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, service: &'f Service) -> Feature<'f> {
-    let (id, snapshot) = (method.method_id.unwrap().to_string(), service.snapshot());
+    let id = method.method_id.unwrap().to_string();
+    let snapshot = service.snapshot();
     let words = |words: &[&str]| words.iter().map(|it| it.to_string()).collect_vec();
     let about_method = Feature {
         api: Some((name, json!({ "method": id }))),
@@ -54,14 +57,14 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
         move || {
             _ = snapshot
                 .call_graph(vec![method.clone()], Reach { direction, depth: 1, through_overrides: true })
-                .unwrap()
+                .unwrap();
         }
     };
     let plain = |command: &[&str]| Feature { command: words(command), ..Feature::default() };
     match name {
         "search" => Feature {
             library: Some(Box::new(|| {
-                _ = service.searcher.search(query, Window { offset: 0, limit: 10 }, None).unwrap()
+                _ = service.searcher.search(query, Window { offset: 0, limit: 10 }, None).unwrap();
             })),
             api: Some((name, json!({ "q": query }))),
             ..plain(&[name, query])
@@ -94,7 +97,7 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
         },
         "complete" => Feature {
             library: Some(Box::new(|| {
-                _ = service.complete(&call.path, None, [call.line as usize, call.col as usize], 10).unwrap()
+                _ = service.complete(&call.path, None, [call.line as usize, call.col as usize], 10).unwrap();
             })),
             api: Some((name, json!({ "path": call.path, "line": call.line, "col": call.col }))),
             lsp: Some("completion"),
@@ -114,14 +117,16 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
             ..plain(&[name])
         },
         "neuron" => Feature {
-            library: Some(Box::new(|| _ = snapshot.top_methods(&snapshot.neuron(None, "0:7").unwrap(), 10).unwrap())),
+            library: Some(Box::new(|| {
+                _ = ranking::top_methods(snapshot, &ranking::find(snapshot, None, "0:7").unwrap(), 10).unwrap();
+            })),
             api: Some((name, json!({ "neuron": "0:7" }))),
             sql: Some("FROM activations WHERE layer = 0 AND neuron = 7 ORDER BY value DESC LIMIT 10".into()),
             ..plain(&["neurons", "show", "0:7"])
         },
         "probe" => plain(&["neurons", "probe", "--complexity", "10"]),
         "tag" => Feature {
-            library: Some(Box::new(|| _ = snapshot.tagged("complex").unwrap())),
+            library: Some(Box::new(|| _ = tagged::methods_with(snapshot, "complex").unwrap())),
             api: Some((name, json!({ "tag": "complex" }))),
             sql: Some("FROM tags ORDER BY score DESC LIMIT 10".into()),
             ..plain(&[name, "complex"])
@@ -157,13 +162,13 @@ pub fn time_all(scratch: &Scratch, index: &str) {
     let tagging = measure(&mut dendra(&["tag", "complex", "--complexity", "10"].map(String::from)));
     println!("Fitting a tag and filling its table: {:.2} s", tagging.wall);
     let snapshot = Arc::new(Snapshot::open(&scratch.path(index), &Default::default()).unwrap());
-    let (service, workspace) = (
-        Service::new(snapshot.clone(), None, RankerModel::built_in(), &Silent).unwrap(),
-        Workspace::new(snapshot, None).unwrap(),
-    );
-    let (cases, server, http) = (cases(&service), Server::start(&mut scratch.dendra("serve", index)), Server::client());
-    let (mut agent, mut editor) =
-        (Agent::start(scratch.dendra("mcp", index)), Client::start(&mut scratch.dendra("lsp", index), &scratch.repo()));
+    let service = Service::new(snapshot.clone(), None, RankerModel::built_in(), &Silent).unwrap();
+    let workspace = Workspace::new(snapshot, None).unwrap();
+    let cases = cases(&service);
+    let server = Server::start(&mut scratch.dendra("serve", index));
+    let http = Server::client();
+    let mut agent = Agent::start(scratch.dendra("mcp", index));
+    let mut editor = Client::start(&mut scratch.dendra("lsp", index), &scratch.repo());
 
     let mut time = |feature: &Feature, case: &Case, interface: &str| {
         match (interface, &feature.api) {
@@ -178,8 +183,10 @@ pub fn time_all(scratch: &Scratch, index: &str) {
         }
         ("MCP", Some((operation, parameters))) => agent.time("tools/call", json!({ "name": operation, "arguments": parameters })),
         ("LSP", _) => feature.lsp.map(|request| {
-            let (file, call) = (case.method.file().unwrap(), &case.call);
-            let (uri, text) = (editor::uri(&workspace.root(&file.repo).unwrap().join(&file.path)), workspace.indexed_text(&file).unwrap());
+            let file = case.method.file().unwrap();
+let call = &case.call;
+            let uri = editor::uri(&workspace.root(&file.repo).unwrap().join(&file.path));
+let text = workspace.indexed_text(&file).unwrap();
             editor.tell("textDocument/didOpen", json!({ "textDocument": { "uri": uri, "languageId": "java", "version": 0, "text": text } }));
             editor.ask("dendra/nothing", json!({}));
             let position = json!({ "line": call.line - 1, "character": call.col - 1 });
@@ -221,8 +228,8 @@ impl Agent {
 
     /// `None` if there is no such tool.
     fn time(&mut self, method: &str, params: Value) -> Option<f64> {
-        let (request, mut reply) =
-            (json!({ "jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params }), String::new());
+        let request = json!({ "jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params });
+        let mut reply = String::new();
         let time = milliseconds(|| {
             self.0.write_all(format!("{request}\n").as_bytes()).and_then(|()| self.1.read_line(&mut reply)).unwrap()
         });

@@ -11,8 +11,9 @@ use dendra::java::Extractor;
 use dendra::neurons::Network;
 use dendra::progress::Silent;
 use dendra::query::{Buffer, Service, Snapshot, Window, Workspace};
-use dendra::store::tables::FileRow;
 use dendra::store::{Head, Store};
+use dendra::tables::FileRow;
+use dendra::tables::read::methods;
 use fastrand::Rng;
 
 pub const TARGETS: [&str; 6] = ["source", "cursor", "class", "query", "manifest", "model"];
@@ -98,7 +99,8 @@ impl Fuzzer {
     }
 
     fn feed(&self, target: &str, rng: &mut Rng) -> Result<()> {
-        let (snapshot, file) = (self.service.snapshot(), rng.choice(&self.files).unwrap());
+        let snapshot = self.service.snapshot();
+        let file = rng.choice(&self.files).unwrap();
         let text =
             |seed: &str, rng: &mut Rng| String::from_utf8_lossy(&mutate(seed.as_bytes(), true, rng)).into_owned();
         let mut extractor = Extractor::new(encoding_rs::UTF_8, Default::default());
@@ -106,7 +108,9 @@ impl Fuzzer {
             "source" => {
                 let bytes = mutate(self.workspace.indexed_text(file)?.unwrap().as_bytes(), true, rng);
                 let sites = extractor.extract(file, &bytes, |it| {
-                    it.methods.iter().for_each(|method| _ = FeatureReader::default().read(method));
+                    for method in &it.methods {
+                        FeatureReader::default().read(method);
+                    }
                     it.code.sites.iter().map(|site| (site.line as usize, site.col as usize)).collect::<Vec<_>>()
                 });
                 // Asking what one call stands for resolves the whole file.
@@ -122,7 +126,7 @@ impl Fuzzer {
                 self.service.complete(&file.path, Some(text), [line + 1, col], 10)?;
             }
             "class" => {
-                let project = snapshot.store.project(snapshot.manifest.project.as_ref().unwrap())?;
+                let project = snapshot.store.project(&snapshot.manifest)?;
                 let jdk = dendra::classfile::Archive::open(project.jars[0].path.as_ref()).unwrap();
                 let _ = dendra::classfile::outline(&mutate(
                     &jdk.class(rng.choice(CLASSES).unwrap()).unwrap().unwrap(),
@@ -132,7 +136,7 @@ impl Fuzzer {
             }
             "query" => {
                 let query = text(rng.choice(QUERIES).unwrap(), rng);
-                let _ = snapshot.methods(&query);
+                let _ = methods::find_all(snapshot, &query);
                 self.service.searcher.search(
                     &query,
                     Window { offset: rng.usize(..2) * 130, limit: rng.usize(..5) },
@@ -145,12 +149,12 @@ impl Fuzzer {
                 let mutant = Snapshot::open(self.scratch.path(), &Head::default())?;
                 let _ = (
                     mutant.status(),
-                    mutant.store.views(&mutant.manifest, None),
-                    Store::new(self.scratch.path(), 0).models(),
+                    mutant.store.views(&mutant.manifest, &dendra::tables::catalog().views(), None),
+                    dendra::models::pack::models_in(&Store::new(self.scratch.path(), 0)),
                 );
                 let _ = (
                     mutant.ranked_neurons(None, dendra::query::Ranking::Entropy),
-                    mutant.methods(&format!("{}:30", file.path)),
+                    methods::find_all(&mutant, &format!("{}:30", file.path)),
                 );
                 mutant.store.load_models(&mutant.manifest.models)?;
             }
@@ -160,7 +164,8 @@ impl Fuzzer {
                     .store
                     .bytes(&rng.choice(snapshot.manifest.models.all().collect::<Vec<_>>()).unwrap().object)?
                     .to_vec();
-                let (length, reach) = (bytes.len(), bytes.len().min(1500));
+                let length = bytes.len();
+                let reach = bytes.len().min(1500);
                 let part = &mut bytes[if rng.bool() { 0..reach } else { length - reach..length }];
                 let mutated = mutate(part, false, rng);
                 part.copy_from_slice(&mutated);
@@ -191,7 +196,8 @@ fn mutate(seed: &[u8], may_resize: bool, rng: &mut Rng) -> Vec<u8> {
             let start = rng.usize(..=length);
             start..length.min(start + (rng.usize(..400) >> rng.usize(..8)))
         };
-        let (here, there) = (span(rng, bytes.len()), span(rng, bytes.len()));
+        let here = span(rng, bytes.len());
+        let there = span(rng, bytes.len());
         let (place, new) = match rng.usize(if may_resize { 0 } else { 5 }..8) {
             0 => (here, Vec::new()),
             1 => (here, bytes[there].to_vec()),

@@ -25,9 +25,11 @@ pub fn run(index: &Path, seconds: f64, first_seed: u64) {
             }
         }
     });
-    let (fuzzer, mut findings) = (Fuzzer::new(index), 0);
+    let fuzzer = Fuzzer::new(index);
+    let mut findings = 0;
     for target in TARGETS {
-        let (started, mut inputs) = (Instant::now(), 0);
+        let started = Instant::now();
+        let mut inputs = 0;
         for seed in (first_seed..).take_while(|_| started.elapsed().as_secs_f64() < seconds) {
             *CURRENT.lock().unwrap() = Some((target, seed, Instant::now()));
             fuzzer

@@ -83,7 +83,8 @@ pub fn measure(command: &mut Command) -> Cost {
     let child = command.stdout(Stdio::null()).spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     // SAFETY: `rusage` is plain integers, and both pointers are to locals that outlive the call.
     let (status, usage) = unsafe {
-        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        let mut status = 0;
+        let mut usage = std::mem::zeroed::<libc::rusage>();
         libc::wait4(child.id() as i32, &raw mut status, 0, &raw mut usage);
         (status, usage)
     };

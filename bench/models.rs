@@ -65,7 +65,8 @@ fn name_words(name: &str) -> Vec<String> {
 
 /// Over all pairs of a true name and a guess, in percent.
 fn subtoken_f1<'n>(pairs: impl Iterator<Item = (&'n str, &'n str)>) -> f64 {
-    let (mut shared, mut all) = (0, 0);
+    let mut shared = 0;
+    let mut all = 0;
     for (truth, guess) in pairs.map(|(truth, guess)| (name_words(truth), name_words(guess))) {
         shared += guess.iter().filter(|word| truth.contains(word)).count();
         all += truth.len() + guess.len();
@@ -76,8 +77,8 @@ fn subtoken_f1<'n>(pairs: impl Iterator<Item = (&'n str, &'n str)>) -> f64 {
 /// Each method's name, and its tokens without that name.
 fn nameless_sentences(projects: &Projects) -> [(Vec<String>, Vec<Vec<Term>>); 2] {
     let read = |method: &dendra::java::Method| {
-        let (mut sentence, name) =
-            (words::hashed_sentence(method, Sequence::Tokens, Words::Names), words::hash(&method.name));
+        let mut sentence = words::hashed_sentence(method, Sequence::Tokens, Words::Names);
+        let name = words::hash(&method.name);
         sentence.retain(|word| *word != name);
         (method.name.to_string(), sentence)
     };
@@ -89,7 +90,8 @@ fn embed_all(model: &Word2Vec, sentences: &[Vec<Term>]) -> Matrix {
 }
 
 pub fn beside_gensim(projects: &Projects) {
-    let ([(names, training), (test_names, test)], exchange) = (nameless_sentences(projects), Exchange::new());
+    let [(names, training), (test_names, test)] = nameless_sentences(projects);
+    let exchange = Exchange::new();
     for (file, sentences) in [("training.txt", &training), ("test.txt", &test)] {
         exchange.write(
             file,
@@ -106,13 +108,12 @@ pub fn beside_gensim(projects: &Projects) {
     for (architecture, objective) in
         itertools::iproduct!([Architecture::Dbow, Architecture::Dm], [Objective::Negative, Objective::Hierarchical])
     {
-        let (settings, corpus) = (
-            ParagraphSettings { architecture, objective, ..Default::default() },
-            training.iter().map(Vec::as_slice).collect_vec(),
-        );
+        let settings = ParagraphSettings { architecture, objective, ..Default::default() };
+        let corpus = training.iter().map(Vec::as_slice).collect_vec();
         let ((model, _), train) = timed(cores(), || Word2Vec::train(&corpus, (&settings).into(), 1, &Silent));
         let (unseen, infer) = timed(1, || embed_all(&model, &test));
-        let (ours, size) = (neighbour_f1(embed_all(&model, &training), &unseen), model.dimensions());
+        let ours = neighbour_f1(embed_all(&model, &training), &unseen);
+        let size = model.dimensions();
         let gensim = exchange.run("paragraphs.py", &[&serde_json::to_string(&settings).unwrap()]);
         let their_unseen = exchange.matrix("test.f32", size);
         let [learned, inferred] =
@@ -137,7 +138,8 @@ pub fn ranker_beside_gensim(projects: &Projects) {
     let [mut sequences, _] =
         projects.read(|method| [std::slice::from_ref(&method.name), &method.call_sequence].concat());
     sequences.retain(|names| names.len() > 1);
-    let (mut sites, exchange) = (Vec::new(), Exchange::new());
+    let mut sites = Vec::new();
+    let exchange = Exchange::new();
     for root in &projects.test {
         let mut index = ScratchIndex::new(root.clone(), &Pipeline::default()).unwrap();
         let workspace = Arc::new(Workspace::new(index.at(None).unwrap(), None).unwrap());
@@ -168,7 +170,8 @@ pub fn ranker_beside_gensim(projects: &Projects) {
         best.position(|(_, name)| name == answer).map_or(0.0, |rank| 1.0 / (rank + 1) as f64)
     };
     let (ranks, seconds) = timed(1, || sites.iter().map(reciprocal_rank).collect_vec());
-    let (gensim, count) = (exchange.run("sequences.py", &[]), sites.len() as f64);
+    let gensim = exchange.run("sequences.py", &[]);
+    let count = sites.len() as f64;
     let mrr = ranks.iter().sum::<f64>() / count;
     let margin = 1.96 * ranks.iter().map(|rank| (rank - mrr).powi(2)).sum::<f64>().sqrt() / count;
     println!(
@@ -210,7 +213,9 @@ pub fn beside_pytorch(projects: &Projects) {
     let [(_, training), (_, test)] = nameless_sentences(projects);
     let corpus = training.iter().map(Vec::as_slice).collect_vec();
     let (model, _) = Word2Vec::train(&corpus, (&ParagraphSettings::default()).into(), 1, &Silent);
-    let (seen, unseen, exchange) = (embed_all(&model, &training), embed_all(&model, &test), Exchange::new());
+    let seen = embed_all(&model, &training);
+    let unseen = embed_all(&model, &test);
+    let exchange = Exchange::new();
     exchange.write("training.f32", bytemuck::cast_slice(&seen.data));
     exchange.write("test.f32", bytemuck::cast_slice(&unseen.data));
     let torch = exchange.run("autoencoder.py", &[&model.dimensions().to_string(), &EPOCHS.to_string()]);
@@ -235,7 +240,8 @@ pub fn beside_pytorch(projects: &Projects) {
 }
 
 pub fn beside_onnxruntime(repository: &Path, methods: usize) {
-    let (settings, exchange) = (EncoderSettings::default(), Exchange::new());
+    let settings = EncoderSettings::default();
+    let exchange = Exchange::new();
     let texts =
         sample(&[repository.into()], methods, &mut HashSet::new(), &|method| words::text(method, settings.words));
     let encoder = Encoder::import(&settings, &Silent).unwrap();

@@ -10,7 +10,7 @@ use dendra::facts::fingerprint;
 use dendra::progress::Silent;
 use dendra::query::{Searcher, Snapshot, Window};
 use dendra::search::words;
-use dendra::store::tables::MethodRow;
+use dendra::tables::MethodRow;
 use itertools::Itertools;
 use reqwest::StatusCode;
 use reqwest::blocking::Client;
@@ -127,13 +127,16 @@ pub fn load(repository: &Path, rate: usize, seconds: usize) {
     scratch.move_head(&commits[0]);
     let server = Server::start(scratch.dendra("serve", "index").arg("--watch").arg(scratch.repo()));
     let snapshot = || Snapshot::open(&scratch.path("index"), &Default::default()).unwrap();
-    let (questions, started) = (questions(&snapshot(), 3000), Instant::now());
+    let questions = questions(&snapshot(), 3000);
+    let started = Instant::now();
     let wait_until =
         |seconds: f64| std::thread::sleep(Duration::from_secs_f64(seconds).saturating_sub(started.elapsed()));
     let client = |first: usize| {
-        let (client, mut outcomes) = (Server::client(), Vec::new());
+        let client = Server::client();
+        let mut outcomes = Vec::new();
         for number in (first..rate * seconds).step_by(CLIENTS) {
-            let (due, (id, query)) = (number as f64 / rate as f64, &questions[number % questions.len()]);
+            let due = number as f64 / rate as f64;
+            let (id, query) = &questions[number % questions.len()];
             wait_until(due);
             let answer = match ["method", "similar", "callers"].get(number % 10) {
                 Some(operation) => server.get(&client, operation, &[("method", &id.to_string())]),
@@ -154,8 +157,8 @@ pub fn load(repository: &Path, rate: usize, seconds: usize) {
         }
         clients.into_iter().flat_map(|it| it.join().unwrap()).collect_vec()
     });
-    let (achieved, errors) =
-        (outcomes.len() as f64 / started.elapsed().as_secs_f64(), outcomes.iter().filter(|it| it.1).count());
+    let achieved = outcomes.len() as f64 / started.elapsed().as_secs_f64();
+    let errors = outcomes.iter().filter(|it| it.1).count();
     println!("{achieved:.0} requests a second, {errors} errors, {} snapshots", snapshot().manifest.snapshot);
     report_latency("70% search, and method, similar and callers", &outcomes.iter().map(|it| it.0).collect_vec());
 }

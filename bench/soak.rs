@@ -14,7 +14,8 @@ pub fn replay(repository: &Path, commits: usize) {
     let scratch = Scratch::clone_of(repository);
     let commits = scratch.java_commits(commits + 1);
     scratch.move_head(&commits[0]);
-    let (mut watcher, is_done) = (Watcher::start(&mut scratch.dendra("watch", "index")), AtomicBool::new(false));
+    let mut watcher = Watcher::start(&mut scratch.dendra("watch", "index"));
+    let is_done = AtomicBool::new(false);
     let (seconds, (queries, faults)) = std::thread::scope(|scope| {
         let reader = scope.spawn(|| query_until(&scratch, &is_done));
         println!("commits  memory (MiB)  open files  disk (MiB)");

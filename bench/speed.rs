@@ -25,7 +25,8 @@ fn full_runs(scratch: &Scratch, runs: usize) {
     let models = scratch.path("first").display().to_string();
     let round = |_| {
         let first = from_nothing("first", &[]);
-        let (all, bare) = (from_nothing("full", &["--models", &models]), parse_and_walk(&scratch.repo()));
+        let all = from_nothing("full", &["--models", &models]);
+        let bare = parse_and_walk(&scratch.repo());
         (bare, first, all, from_nothing("full", &["--models", &models, "--workers", "1"]))
     };
     let rounds: Vec<(f64, Cost, Cost, Cost)> = (0..runs).map(round).collect();
@@ -77,7 +78,8 @@ fn queries(scratch: &Scratch) {
 /// Undoes real one-file commits on top of HEAD, each on the last, so that the edits are those that people make.
 pub fn edits(scratch: &Scratch, wanted: usize) -> Vec<String> {
     let repo = git2::Repository::open(scratch.repo()).unwrap();
-    let (mut head, mut edits) = (repo.head().unwrap().peel_to_commit().unwrap(), Vec::new());
+    let mut head = repo.head().unwrap().peel_to_commit().unwrap();
+    let mut edits = Vec::new();
     let author = git2::Signature::now("bench", "bench@example.invalid").unwrap();
     for commit in scratch.java_commits(100 * wanted).iter().rev() {
         let changes =
@@ -102,7 +104,8 @@ pub fn edits(scratch: &Scratch, wanted: usize) -> Vec<String> {
 }
 
 fn one_file_commits(scratch: &Scratch, wanted: usize) {
-    let (start, edits) = (scratch.git(&["rev-parse", "HEAD"]), edits(scratch, wanted));
+    let start = scratch.git(&["rev-parse", "HEAD"]);
+    let edits = edits(scratch, wanted);
     if edits.is_empty() {
         return println!("The history has no one-file commits to time.");
     }

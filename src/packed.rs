@@ -30,7 +30,9 @@ mod tests {
     #[test]
     fn runs_of_any_length_are_found_whole() {
         let sorted: Vec<usize> = (0..70).flat_map(|key| vec![key; key]).collect();
-        (0..70).for_each(|key| assert_eq!(super::with_key(&sorted, key, |it| *it), vec![key; key]));
+        for key in 0..70 {
+            assert_eq!(super::with_key(&sorted, key, |it| *it), vec![key; key]);
+        }
         assert!(super::with_key(&sorted, 70, |it| *it).is_empty());
     }
 }

@@ -48,7 +48,8 @@ pub fn cache_dir() -> PathBuf {
 
 /// Writes a file, and its folder if need be, so that a reader finds either the old content or the new.
 pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
-    let (folder, usual) = (path.parent().unwrap_or(path), std::fs::Permissions::from_mode(0o666));
+    let folder = path.parent().unwrap_or(path);
+    let usual = std::fs::Permissions::from_mode(0o666);
     let replace = || {
         std::fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;

@@ -24,7 +24,8 @@ fn tools() -> PathBuf {
 
 impl S3 {
     pub fn start() -> Self {
-        let (data, address) = (tempfile::tempdir().unwrap(), free_address());
+        let data = tempfile::tempdir().unwrap();
+        let address = free_address();
         std::fs::create_dir_all(data.path().join("data/bucket")).unwrap();
         let mut minio = Command::new(tools().join("bin/minio"));
         minio.args(["server", "--quiet", "--address", &address]).arg(data.path().join("data")).env("HOME", data.path());
@@ -64,7 +65,8 @@ pub fn reach(fixture: &mut Fixture, address: &str) {
 }
 
 fn hosted(files: &str) -> (S3, Fixture) {
-    let (s3, mut fixture) = (S3::start(), Fixture::with(files));
+    let s3 = S3::start();
+    let mut fixture = Fixture::with(files);
     s3.host(&mut fixture, "team a/index");
     fixture.variables.push(("DENDRA_PATIENCE", "2".into()));
     fixture.update_with(TINY_MODELS);
@@ -76,7 +78,8 @@ fn jobs_on_empty_disks_fetch_little_and_duckdb_reads_the_views() {
     let (s3, mut fixture) = hosted(&(chain(0..600, 0) + SHOP));
     fixture.commit(&chain(5..6, 3));
     reach(&mut fixture, &s3.address);
-    let (outcome, status) = (fixture.json(&["index"]), fixture.json(&["status"]));
+    let outcome = fixture.json(&["index"]);
+    let status = fixture.json(&["status"]);
     assert!(
         outcome["parsed_files"] == 1
             && 2 * outcome["bucket"]["bytes_down"].as_u64().unwrap() < status["bytes"].as_u64().unwrap(),

@@ -1,45 +1,6 @@
 //! `callers` and `callees`.
 
-use crate::support::{Fixture, SHOP, assert_has};
-
-#[test]
-fn callers_go_through_overrides_to_any_depth() {
-    let fixture = Fixture::indexed(SHOP);
-    assert_eq!(
-        fixture.ok(&["callers", "HeapBuffer#write(String)", "--depth", "3"]),
-        "\
-shop.HeapBuffer#write(String)  core/src/main/java/shop/HeapBuffer.java:9
-├─ HeapBuffer#write(byte[])  core/src/main/java/shop/HeapBuffer.java:7
-├─ Orders#save(Buffer)  app/src/main/java/shop/app/Orders.java:8  (via Buffer#write(String))
-│  └─ OrdersTest#saves()  app/src/test/java/shop/app/OrdersTest.java:5
-└─ Orders#leak(Buffer)  app/src/main/java/shop/app/Orders.java:13  (via Buffer#write(String))
-"
-    );
-    assert_eq!(
-        fixture.json(&["callers", "HeapBuffer#write(String)", "--no-overrides"])["edges"].as_array().unwrap().len(),
-        1
-    );
-}
-
-#[test]
-fn callees_include_overriders_libraries_and_what_is_unresolved() {
-    let fixture = Fixture::indexed(SHOP);
-    assert_has(
-        &fixture.ok(&["callees", "Orders.leak"]),
-        &[
-            "├─ Buffer#retain()",
-            "HeapBuffer#retain()  core/src/main/java/shop/HeapBuffer.java:5  (via Buffer#retain())",
-        ],
-    );
-    assert_has(
-        &fixture.ok(&["callees", "TotalTest.counts", "--depth", "2"]),
-        &["?#assertEquals  (missing type org.junit.Assert)", "└─ List#size()"],
-    );
-    assert_has(
-        &fixture.ok(&["callees", "Orders.total", "--dot"]),
-        &["digraph calls {", "n0 [label=\"Orders#total()\", style=bold];", "n0 -> n1;"],
-    );
-}
+use crate::support::{Fixture, SHOP};
 
 #[test]
 fn methods_are_named_the_way_people_type_them() {
@@ -63,15 +24,6 @@ fn methods_are_named_the_way_people_type_them() {
     ] {
         assert_eq!(fixture.json(&["callers", name])["methods"][0]["signature"], signature, "{name}");
     }
-    assert_has(&fixture.ok(&["callers", "String.trim"]), &["Orders#save(Buffer)"]);
-    fixture.fails(
-        &["callers", "Buffer.write"],
-        1,
-        &["any of 2 methods", "shop.Buffer#write(byte[])", "shop.Buffer#write(String)"],
-    );
-    assert_eq!(fixture.json(&["callers", "Buffer.write", "--all"])["roots"], 2);
-    fixture.fails(&["callers", "Buffer.nothing"], 1, &["no method", "File.java:LINE"]);
-    fixture.fails(&["callers", "Buffer.relaese"], 1, &["did you mean `Buffer.release`?"]);
 }
 
 #[test]

@@ -60,7 +60,8 @@ fn assert_fails(process: Child, phrases: &[&str]) {
 
 #[test]
 fn any_number_of_processes_gives_the_same_tables_on_disk_and_in_a_bucket() {
-    let (s3, mut fixture) = (S3::start(), project());
+    let s3 = S3::start();
+    let mut fixture = project();
     s3.host(&mut fixture, "");
     let places = [fixture.path("alone"), fixture.path("shared"), "s3://bucket/shared".into()];
     for step in 0..4 {
@@ -92,7 +93,8 @@ fn any_number_of_processes_gives_the_same_tables_on_disk_and_in_a_bucket() {
 #[test]
 fn a_watching_cluster_follows_commits_and_ends_when_a_peer_dies_or_freezes() {
     for (fault, phrase) in [(libc::SIGKILL, "has died"), (libc::SIGSTOP, "frozen or cut off")] {
-        let (fixture, hosts) = (project(), addresses(3));
+        let fixture = project();
+        let hosts = addresses(3);
         let [first, second, mut third] =
             [0, 1, 2].map(|process| member(&fixture, "watch", &hosts, process).spawn().unwrap());
         let snapshot = || fixture.command(&["views"]).output().unwrap().stdout.get(12).copied();
@@ -101,7 +103,9 @@ fn a_watching_cluster_follows_commits_and_ends_when_a_peer_dies_or_freezes() {
         eventually(|| snapshot() == Some(b'2'));
         signal(&third, fault);
         fixture.commit(&chain(0..100, 2));
-        [first, second].into_iter().for_each(|it| assert_fails(it, &[&format!("process 2 ({})", hosts[2]), phrase]));
+        for it in [first, second] {
+            assert_fails(it, &[&format!("process 2 ({})", hosts[2]), phrase]);
+        }
         third.kill().and_then(|()| third.wait()).unwrap();
         assert_eq!(fixture.json(&["verify"])["snapshot"], 2);
     }
@@ -111,7 +115,8 @@ fn a_watching_cluster_follows_commits_and_ends_when_a_peer_dies_or_freezes() {
 fn a_run_that_is_cut_off_publishes_nothing_and_the_next_reuses_its_shards() {
     let s3 = S3::start();
     for is_in_bucket in [false, true] {
-        let (mut fixture, hosts) = (project(), addresses(2));
+        let mut fixture = project();
+        let hosts = addresses(2);
         is_in_bucket.then(|| s3.host(&mut fixture, "cut"));
         // Once every shard is extracted, nothing that process 1 sends arrives.
         let receipts = if is_in_bucket { s3.folder("cut") } else { fixture.index.clone() }.join("receipts");
@@ -127,6 +132,37 @@ fn a_run_that_is_cut_off_publishes_nothing_and_the_next_reuses_its_shards() {
         fixture.fails(&["status"], 1, &["no index"]);
         let rerun = index(&fixture, 3, 1);
         assert!(rerun["snapshot"] == 1 && rerun["embedded_methods"] == 0, "{rerun}");
+        fixture.verify();
+    }
+}
+
+#[test]
+fn a_new_embedding_is_computed_without_resolving_anything_again() {
+    let fixture = project();
+    index(&fixture, 2, 1);
+    fixture.file("pipeline.toml", format!("{TINY_MODELS}[embeddings.ast]\nkind = 'ast2vec'\ndimensions = 8"));
+    let outcome = index(&fixture, 2, 1);
+    assert_eq!(outcome["resolved_files"], 0);
+    assert_eq!(outcome["embedded_methods"].to_string(), fixture.value("SELECT count(*) FROM methods"));
+    fixture.verify();
+}
+
+#[test]
+fn a_corrupt_file_that_any_process_meets_is_repaired() {
+    let fixture = project();
+    // With models, the first process would read these files while it plans.
+    fixture.file("pipeline.toml", "[training]\nmin_methods = 10000");
+    index(&fixture, 2, 1);
+    // Shards are dealt in turn, so each process meets one of these.
+    for shard in [0, 1] {
+        let manifest: Value =
+            serde_json::from_slice(&std::fs::read(fixture.index.join("manifest.json")).unwrap()).unwrap();
+        let name = manifest["sources"][0]["shards"][shard]["tables"]["methods"][0].as_str().unwrap();
+        let path = fixture.index.join("objects").join(name);
+        std::fs::write(&path, vec![0; path.metadata().unwrap().len() as usize]).unwrap();
+        fixture.commit(&chain(0..200, shard + 1));
+        let outcome = index(&fixture, 2, 1);
+        assert_has(&outcome["notes"].to_string(), &[name, "rebuilt from its sources"]);
         fixture.verify();
     }
 }
@@ -161,7 +197,8 @@ fn processes_that_disagree_say_about_what() {
 
 #[test]
 fn a_stranger_is_turned_away_and_waiting_has_an_end() {
-    let (fixture, hosts) = (project(), addresses(2));
+    let fixture = project();
+    let hosts = addresses(2);
     let first = member(&fixture, "index", &hosts, 0).spawn().unwrap();
     let impostor = member(&fixture, "index", &hosts, 1).env("DENDRA_CLUSTER_SECRET", "theirs").spawn().unwrap();
     assert_fails(impostor, &["process 0", "same secret"]);

@@ -21,7 +21,8 @@ const ACCESS: &str = "//- a/Base.java\npackage a; public class Base implements F
 
 fn request(path: &str, marked: &str) -> String {
     let (before, _) = marked.split_once("$0").unwrap();
-    let (line, col) = (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap().chars().count() + 1);
+    let line = before.matches('\n').count() + 1;
+    let col = before.rsplit('\n').next().unwrap().chars().count() + 1;
     json!({ "path": path, "line": line, "col": col, "text": marked.replace("$0", "") }).to_string() + "\n"
 }
 
@@ -215,8 +216,10 @@ fn answers_do_not_depend_on_how_the_completion_index_came_about() {
     fixture.commit(&[69, 71].map(|n| class(n).replace("lock();", "lock(); open();")).concat());
     fixture.update(&[]);
     let followed = ask();
-    let stored = fixture.index.join("derived/calls-default");
-    std::fs::write(&stored, &std::fs::read(&stored).unwrap()[8..]).unwrap();
+    for entry in fixture.index.join("derived/completion-default").read_dir().unwrap() {
+        let stored = entry.unwrap().path();
+        std::fs::write(&stored, &std::fs::read(&stored).unwrap()[8..]).unwrap();
+    }
     assert!(followed == ask() && followed != first);
 }
 

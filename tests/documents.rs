@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use dendra::store::TableInfo;
-use dendra::store::tables::PUBLIC;
 use serde_json::json;
 
 use crate::support::{Fixture, SHOP, TINY_MODELS};
@@ -23,6 +22,10 @@ fn assert_generated(name: &str, expected: &str) {
     );
 }
 
+fn public_tables() -> impl Iterator<Item = &'static TableInfo> {
+    dendra::tables::catalog().views().into_iter().map(|view| view.info())
+}
+
 fn pretty(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).unwrap() + "\n"
 }
@@ -30,7 +33,7 @@ fn pretty(value: &impl serde::Serialize) -> String {
 #[test]
 fn the_schemas_match_their_definitions() {
     assert_generated("schemas/pipeline.json", &pretty(&schemars::schema_for!(dendra::pipeline::Pipeline)));
-    for table in PUBLIC {
+    for table in public_tables() {
         let columns = table.public_columns().map(|it| json!({ "name": it.name, "type": it.sql_type(), "nullable": it.nullable, "description": it.doc.trim() }));
         let schema =
             json!({ "name": table.name, "description": table.doc.trim(), "columns": columns.collect::<Vec<_>>() });
@@ -40,7 +43,7 @@ fn the_schemas_match_their_definitions() {
 
 #[test]
 fn the_table_reference_matches_the_definitions() {
-    const MARKER: &str = "<!-- The rest is generated from src/store/tables.rs. -->\n";
+    const MARKER: &str = "<!-- The rest is generated from src/tables. -->\n";
     let section = |table: &TableInfo| {
         let rows = table
             .public_columns()
@@ -55,14 +58,15 @@ fn the_table_reference_matches_the_definitions() {
     let page = fs::read_to_string(path("docs/tables.md")).unwrap();
     assert_generated(
         "docs/tables.md",
-        &[page.split_once(MARKER).unwrap().0, MARKER, &PUBLIC.map(section).concat()].concat(),
+        &[page.split_once(MARKER).unwrap().0, MARKER, &public_tables().map(section).collect::<String>()].concat(),
     );
 }
 
 #[test]
 fn every_command_is_in_the_manual_the_man_pages_and_the_completions() {
     let fixture = Fixture::empty();
-    let (help, manual) = (fixture.ok(&["--help"]), fs::read_to_string(path("docs/commands.md")).unwrap());
+    let help = fixture.ok(&["--help"]);
+    let manual = fs::read_to_string(path("docs/commands.md")).unwrap();
     let (script, _) = (fixture.ok(&["completions", "zsh"]), fixture.ok(&["man", "pages"]));
     let lines = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
     for command in lines.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help") {
@@ -77,7 +81,7 @@ fn every_command_is_in_the_manual_the_man_pages_and_the_completions() {
 fn duckdb_sees_the_documented_columns() {
     let fixture = Fixture::with(SHOP);
     fixture.update_with(TINY_MODELS);
-    for table in PUBLIC {
+    for table in public_tables() {
         let expected: Vec<_> =
             table.public_columns().map(|column| format!("{}|{}", column.name, column.sql_type())).collect();
         assert_eq!(fixture.sql(&format!("SELECT column_name, column_type FROM (DESCRIBE {})", table.name)), expected);
@@ -93,7 +97,9 @@ fn eventful_shop() -> Fixture {
         )
     };
     let fixture = Fixture::with(&[SHOP, &copy("Retail", 0), &copy("Trade", 0), "//- Broken.java\nclass {"].concat());
-    (1..4).for_each(|limit| _ = fixture.commit(&copy("Retail", limit)));
+    for limit in 1..4 {
+        fixture.commit(&copy("Retail", limit));
+    }
     fixture.update_with(TINY_MODELS);
     fixture.ok(&["history", "--fill"]);
     fixture
@@ -109,7 +115,9 @@ fn every_query_in_the_manual_finds_something() {
     let fixture = eventful_shop();
     let all = [queries("README.md"), queries("docs/tables.md")].concat();
     assert!(all.len() > 4);
-    all.iter().for_each(|query| assert!(!fixture.sql(query).is_empty(), "no rows from:\n{query}"));
+    for query in &all {
+        assert!(!fixture.sql(query).is_empty(), "no rows from:\n{query}");
+    }
 }
 
 #[test]

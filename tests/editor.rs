@@ -35,7 +35,9 @@ impl Editor {
 
     fn receive(&mut self) -> Value {
         let mut header = String::new();
-        (0..2).for_each(|_| _ = self.replies.read_line(&mut header).unwrap());
+        (0..2).for_each(|_| {
+            self.replies.read_line(&mut header).unwrap();
+        });
         let mut body = vec![0; header.trim().rsplit(' ').next().unwrap().parse().unwrap()];
         self.replies.read_exact(&mut body).unwrap();
         serde_json::from_slice(&body).unwrap()

@@ -74,13 +74,15 @@ fn a_model_that_comes_or_goes_leaves_the_other_tables_alone() {
     let fixture = Fixture::with(&(themed() + SHOP));
     fixture.update_with(TINY_MODELS);
     let untouched = || ["embeddings/blend", "activations/sparse", "calls"].map(|table| files_of(&fixture, table));
-    let (before, methods) = (untouched(), fixture.value("SELECT count(*) FROM methods"));
+    let before = untouched();
+    let methods = fixture.value("SELECT count(*) FROM methods");
     // The new network sorts before the old one, whose histograms therefore move.
     let more = format!(
         "{TINY_MODELS}[embeddings.ast]\nkind = 'ast2vec'\ndimensions = 8\n[networks.direct]\nkind = 'direct'\nembedding = 'ast'"
     );
     let [parsed, resolved, embedded] = fixture.update_with(&more).unwrap();
-    assert_eq!((parsed, resolved, embedded.to_string(), untouched()), (0, 0, methods, before.clone()));
+    // A new embedding reads the syntax of every file.
+    assert_eq!((parsed, resolved, embedded.to_string(), untouched()), (8, 0, methods, before.clone()));
     fixture.verify();
     assert_eq!(fixture.update_with(TINY_MODELS), Some([0, 0, 0]));
     assert_eq!((untouched(), fixture.value("SELECT DISTINCT embedding FROM embeddings")), (before, "blend".into()));
@@ -97,7 +99,8 @@ fn a_model_that_comes_or_goes_leaves_the_other_tables_alone() {
 fn a_reader_keeps_the_old_models_through_a_retraining() {
     let fixture = Fixture::with(&themed());
     fixture.update_with(TINY_MODELS);
-    let (views, before) = (fs::read_to_string(fixture.index.join("views.sql")).unwrap(), fixture.value(VECTORS));
+    let views = fs::read_to_string(fixture.index.join("views.sql")).unwrap();
+    let before = fixture.value(VECTORS);
     let drift = || {
         fixture.json(&["status"])["drift"]
             .as_array()
@@ -155,9 +158,10 @@ fn a_bad_pack_is_refused_by_name_and_nothing_is_published() {
     let card = fixture.json(&["train", "shop", "--pipeline", &pipeline, "--out", "pack"]);
     let index = ["index", "shop", "--pipeline", &pipeline, "--models", "pack"];
     let file = |card: &Value, kind: &str, name: &str| card[kind][name]["object"][0].as_str().unwrap().to_owned();
-    let (name, text) = (file(&card, "embeddings", "blend"), card.to_string());
-    let (path, bytes) =
-        (fixture.path("pack/objects").join(&name), fs::read(fixture.path("pack/objects").join(&name)).unwrap());
+    let name = file(&card, "embeddings", "blend");
+    let text = card.to_string();
+    let path = fixture.path("pack/objects").join(&name);
+    let bytes = fs::read(fixture.path("pack/objects").join(&name)).unwrap();
 
     fs::write(&path, &bytes[..bytes.len() / 2]).unwrap();
     fixture.fails(&index, 1, &["cannot load the model `blend`", &name, "checksum"]);

@@ -32,7 +32,9 @@ class A {
 
 fn indexed_bytes(files: &[(&str, Vec<u8>)], pipeline: &str) -> Fixture {
     let fixture = Fixture::empty();
-    files.iter().for_each(|(path, bytes)| fixture.write(path, bytes));
+    for (path, bytes) in files {
+        fixture.write(path, bytes);
+    }
     fixture.commit("");
     fixture.update_with(pipeline);
     fixture
@@ -112,7 +114,8 @@ fn every_form_of_java_yields_its_methods_and_calls() {
         .map(|entry| entry.unwrap().path());
     let mut expected = Vec::new();
     for path in cases {
-        let (name, bytes) = (path.file_stem().unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let bytes = std::fs::read(&path).unwrap();
         fixture.write(format!("{name}/src/{name}.java"), &bytes);
         // Every `g()` is a call but for the declaration.
         let calls = String::from_utf8_lossy(&bytes).matches("g()").count().saturating_sub(1);

@@ -8,7 +8,7 @@ use std::{fs, io};
 use dendra::index::{Request, Resources, verify};
 use dendra::progress::Silent;
 use dendra::store::Head;
-use dendra::store::disk::{Disk, LocalDisk};
+use dendra::store::backend::disk::{Disk, LocalDisk};
 
 use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has, open_indexer};
 
@@ -36,7 +36,9 @@ impl FailingDisk {
     /// Cuts unsynced content short, and undoes the unsynced renames that `is_lost` picks.
     fn lose_power(&self, is_lost: fn(&Path) -> bool) {
         let journal = self.0.lock().unwrap();
-        journal.unsynced_content.iter().filter(|path| path.exists()).for_each(|path| fs::write(path, "cut").unwrap());
+        for path in journal.unsynced_content.iter().filter(|path| path.exists()) {
+            fs::write(path, "cut").unwrap();
+        }
         for (path, before) in journal.unsynced_names.iter().filter(|(path, _)| is_lost(path)) {
             match before {
                 Some(bytes) => fs::write(path, bytes).unwrap(),
@@ -90,18 +92,22 @@ fn fail_everywhere(power_cut: Option<fn(&Path) -> bool>) {
     let old = fixture.value(summary);
     let manifest = || fs::read(fixture.index.join("manifest.json")).unwrap();
     let pool_size = || fixture.index.join("objects").read_dir().unwrap().count();
-    let (old_manifest, old_pool) = (manifest(), pool_size());
+    let old_manifest = manifest();
+    let old_pool = pool_size();
     copy_folder(&fixture.index, &fixture.path("old"));
     fixture.commit("//- core/src/main/java/shop/Buffer.java\npackage shop; public interface Buffer { Buffer write(Object o); default void f() { write(1); } }");
     fixture.update(&[]);
-    let (new, head) = (fixture.value(summary), Head::default());
+    let new = fixture.value(summary);
+    let head = Head::default();
 
     for operations_left in 0.. {
         copy_folder(&fixture.path("old"), &fixture.index);
         let disk = Arc::new(FailingDisk(Mutex::new(Journal { operations_left, ..Journal::default() })));
         let resources = Resources { workers: 1, disk: disk.clone(), ..Resources::default() };
         let outcome = open_indexer(&fixture.index, &Request::default(), &resources).update(&head, &Silent);
-        power_cut.into_iter().for_each(|is_lost| disk.lose_power(is_lost));
+        if let Some(is_lost) = power_cut {
+            disk.lose_power(is_lost);
+        }
         let found = fixture.value(summary);
         let Err(error) = outcome else {
             assert!(found == new && operations_left > 30, "a published snapshot was lost");

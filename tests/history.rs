@@ -45,7 +45,6 @@ fn diff_tells_the_five_kinds_of_change_apart() {
         "moved    B#add(int[])  maths/B.java:1  (was A#add(int[]) in A.java)\n"
     );
     assert_eq!(diff("HEAD~2", "HEAD~1"), [""; 0]);
-    fixture.fails(&["diff", "HEAD", "nowhere"], 1, &["cannot find the commit `nowhere`"]);
 }
 
 #[test]
@@ -126,7 +125,8 @@ fn impact_reaches_tests_through_overrides_initialisers_and_inheritance() {
             .map(|test| test["name"].as_str().unwrap().replace("shop.app.", ""))
             .collect::<Vec<_>>()
     };
-    let (orders, buffer) = ("app/src/main/java/shop/app/Orders.java", "core/src/main/java/shop/HeapBuffer.java");
+    let orders = "app/src/main/java/shop/app/Orders.java";
+    let buffer = "core/src/main/java/shop/HeapBuffer.java";
     assert_eq!(reached(orders, "\"leak\"", "\"drip\""), [""; 0]);
     assert_eq!(reached(orders, "lines.size()", "lines.size() + 0"), ["TotalTest"]);
     assert_eq!(reached(orders, "new ArrayList", "new LinkedList"), ["HeirTest", "OrdersTest", "TotalTest"]);

@@ -33,7 +33,8 @@ fn delay_each_request(prepare: impl Fn(&Fixture) -> String, rival: impl Fn(&Fixt
         let requests = Arc::new(AtomicUsize::new(0));
         let is_released = Arc::new(AtomicBool::new(false));
         let slow = relay(&s3.address, {
-            let (requests, is_released) = (requests.clone(), is_released.clone());
+            let requests = requests.clone();
+            let is_released = is_released.clone();
             move |piece| {
                 if is_request(piece) && requests.fetch_add(1, Ordering::SeqCst) >= let_through {
                     eventually(|| is_released.load(Ordering::SeqCst));

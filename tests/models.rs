@@ -51,7 +51,8 @@ fn models_stay_frozen_until_retrained_and_can_be_shared() {
     fixture.update_with(TINY_MODELS);
     assert_eq!(fixture.json(&["status"])["models"], models);
 
-    let (first, vectors) = (fixture.index.display().to_string(), fixture.value(VECTORS));
+    let first = fixture.index.display().to_string();
+    let vectors = fixture.value(VECTORS);
     fixture.index = fixture.path("second");
     fixture.update(&["--pipeline", "pipeline.toml", "--models", &first]);
     assert_eq!(fixture.value(VECTORS), vectors);
@@ -88,8 +89,9 @@ fn a_damaged_model_is_never_replaced_unasked() {
     let fixture = Fixture::with(&themed());
     fixture.update_with(TINY_MODELS);
     let pool = std::fs::read_dir(fixture.index.join("objects")).unwrap().map(|entry| entry.unwrap().path());
-    pool.filter(|path| path.extension().unwrap() == "safetensors")
-        .for_each(|path| std::fs::write(path, "cut").unwrap());
+    for path in pool.filter(|path| path.extension().unwrap() == "safetensors") {
+        std::fs::write(path, "cut").unwrap();
+    }
     fixture.commit(SHOP);
     fixture.fails(&["index"], 1, &["cannot load the model `blend`", "--retrain"]);
     fixture.update(&["--retrain"]);

@@ -98,9 +98,9 @@ fn exported_autoencoders_give_the_same_activations_in_the_runtime() {
     let fixture = Fixture::with(&themed());
     let own = format!("{TINY_MODELS}[networks.dense]\nkind = 'dense'\nepochs = 3\n");
     fixture.update_with(&own);
-    ["sparse", "dense"]
-        .iter()
-        .for_each(|name| _ = fixture.ok(&["neurons", "export", "--network", name, "--out", &format!("{name}.onnx")]));
+    for name in &["sparse", "dense"] {
+        fixture.ok(&["neurons", "export", "--network", name, "--out", &format!("{name}.onnx")]);
+    }
     let layers = "layers = ['layer0', 'layer1', 'layer2']";
     fixture.update_with(&format!(
         "{own}[networks.sparse2]\nkind = 'onnx'\nmodel = 'sparse.onnx'\n{layers}\n[networks.dense2]\nkind = 'onnx'\nmodel = 'dense.onnx'\n{layers}\n\
@@ -148,7 +148,8 @@ fn bad_models_are_refused_by_name_and_nothing_is_published() {
 
 #[test]
 fn a_failed_download_or_a_missing_runtime_says_what_to_do() {
-    let (fixture, hub) = (Fixture::with(SHOP), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let fixture = Fixture::with(SHOP);
+    let hub = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", hub.local_addr().unwrap());
     std::thread::spawn(move || {
         let (mut stream, _) = hub.accept().unwrap();

@@ -36,7 +36,8 @@ fn a_second_writer_is_told_who_holds_the_lock_and_a_dead_one_needs_no_clean_up()
 #[test]
 fn kills_leave_whole_snapshots() {
     let fixture = Fixture::indexed(&format!("{SHOP}{}", numbered(0)));
-    let (mut rng, mut commits) = (fastrand::Rng::with_seed(1), vec![fixture.git(&["rev-parse", "HEAD"])]);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut commits = vec![fixture.git(&["rev-parse", "HEAD"])];
     for number in 1..=12 {
         commits.push(fixture.commit(&numbered(number)));
         let mut victim = fixture.command(&["index"]).stdout(Stdio::null()).spawn().unwrap();
@@ -181,7 +182,7 @@ fn a_read_only_index_answers_and_refuses_writes() {
     let fixture = Fixture::indexed(SHOP);
     fixture.commit(&numbered(1));
     let chmod = |mode: &str| {
-        assert!(Command::new("chmod").args(["-R", mode]).arg(fixture.path("")).status().unwrap().success())
+        assert!(Command::new("chmod").args(["-R", mode]).arg(fixture.path("")).status().unwrap().success());
     };
     chmod("a+rX,a-w");
     let run = |args: &[&str]| {
@@ -212,8 +213,11 @@ fn old_snapshots_answer_until_they_expire_or_pass_the_cap() {
     assert_eq!(fixture.json(&["gc"])["removed_files"], 0);
     assert_eq!(duckdb(&format!("{first} SELECT name FROM methods")), ["m0"]);
 
-    let (before, long_ago) = (pool(&fixture).len(), std::time::SystemTime::now() - Duration::from_hours(2));
-    pool(&fixture).iter().for_each(|path| fs::File::open(path).unwrap().set_modified(long_ago).unwrap());
+    let before = pool(&fixture).len();
+    let long_ago = std::time::SystemTime::now() - Duration::from_hours(2);
+    for path in &pool(&fixture) {
+        fs::File::open(path).unwrap().set_modified(long_ago).unwrap();
+    }
     let previous = fs::read_to_string(fixture.index.join("views.sql")).unwrap();
     fixture.commit(&numbered(4));
     fixture.update(&[]);
@@ -259,7 +263,9 @@ fn an_export_has_the_same_tables_as_the_views() {
         assert_eq!(succeeded(counts), format!("{rows} {rows}\n"));
     }
     fixture.file("out/methods/mine.parquet", "");
-    ["shop", "out"].into_iter().for_each(|folder| fixture.fails(&["export", folder], 1, &["has other files in it"]));
+    for folder in ["shop", "out"] {
+        fixture.fails(&["export", folder], 1, &["has other files in it"]);
+    }
 }
 
 #[test]
@@ -269,7 +275,8 @@ fn a_watcher_logs_serves_metrics_and_stops_on_a_signal() {
     let first: Value = serde_json::from_str(&watcher.log.next().unwrap().unwrap()).unwrap();
     let address = first["message"].as_str().unwrap().rsplit(' ').next().unwrap();
     let get = |path: &str| {
-        let (mut stream, mut response) = (std::net::TcpStream::connect(address).unwrap(), String::new());
+        let mut stream = std::net::TcpStream::connect(address).unwrap();
+        let mut response = String::new();
         write!(stream, "GET {path} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n").unwrap();
         stream.read_to_string(&mut response).map(|_| response).unwrap()
     };

@@ -1,4 +1,4 @@
-//! Incremental equals rebuild, after every step of random histories.
+//! The index equals the oracle after every step of random histories, in which models and tables also come and go.
 //!
 //! Names come from a tiny pool, so that types collide, shadow each other, inherit in circles and
 //! vanish while still in use. Shards hold two files and the cache almost nothing, so that they split
@@ -6,14 +6,20 @@
 
 use std::collections::BTreeMap;
 
-use dendra::index::{Indexer, Request, Resources, verify};
+use dendra::dataflow::Tables;
+use dendra::facts::Text;
+use dendra::index::{Indexer, Request, Resources};
 use dendra::progress::Silent;
+use dendra::query::Snapshot;
 use dendra::store::Head;
+use dendra::tables::kinds::{FromParsedFile, FromResolvedFile, ParsedFile, PerFile, Registry, ResolvedFile};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::support::{Fixture, TINY_MODELS};
+use crate::new_table::CalledTypeRow;
+use crate::oracle::Oracle;
+use crate::support::{Fixture, TINY_MODELS, open_indexer};
 
 const ROOTS: [&str; 3] = ["a/src/main/java", "a/src/test/java", "b/src/main/java"];
 const PACKAGES: [&str; 2] = ["p", "q"];
@@ -57,7 +63,8 @@ fn headers() -> impl Strategy<Value = String> {
 }
 
 fn members() -> impl Strategy<Value = String> {
-    let (ty, name) = (|| select(&TYPES[..]), || select(&NAMES[..]));
+    let ty = || select(&TYPES[..]);
+    let name = || select(&NAMES[..]);
     let receiver = select(&["", "x.", "x.f(x).", "v.", "x.v.", "super.", "A.", "new B().", "new N()."][..]);
     let call = (receiver, name(), select(&["x", "1", "null", "this", "v", "y -> y.g(1)", "A::f"][..]))
         .prop_map(|(on, name, arg)| format!("{on}{name}({arg});"));
@@ -125,7 +132,8 @@ impl Tree {
         }
     }
 
-    fn commit(&self, repo: &git2::Repository) {
+    /// By path.
+    fn texts(&self) -> BTreeMap<String, String> {
         let java = self.files.iter().map(|((root, package, class), file)| {
             let text = format!(
                 "package {package}; {}\n{} {{\n{}\n}}\n",
@@ -136,8 +144,12 @@ impl Tree {
             (format!("{root}/{package}/{class}.java"), text)
         });
         let build = self.depends_on_b.then(|| ("a/build.gradle".into(), "dependencies { api project(':b') }".into()));
+        java.chain(build).collect()
+    }
+
+    fn commit(&self, repo: &git2::Repository) {
         let mut tree = git2::build::TreeUpdateBuilder::new();
-        for (path, text) in java.chain(build) {
+        for (path, text) in self.texts() {
             tree.upsert(path, repo.blob(text.as_bytes()).unwrap(), git2::FileMode::Blob).unwrap();
         }
         let empty = repo.find_tree(repo.treebuilder(None).unwrap().write().unwrap()).unwrap();
@@ -147,30 +159,132 @@ impl Tree {
     }
 }
 
-/// Each step is a commit's edits, and the worker count of a new process if there is to be a restart.
-fn replay(start: Vec<Edit>, steps: Vec<(Vec<Edit>, Option<usize>)>, cache_bytes: u64) {
+dendra::table! {
+    /// One row for each file that is parsed.
+    pub struct ImportCountRow in "import_counts" {
+        path: Text,
+        imports: i32,
+    }
+}
+
+dendra::table! {
+    /// One row for each file that is resolved.
+    pub struct FailureCountRow in "failure_counts" {
+        path: Text,
+        failures: i32,
+    }
+}
+
+impl PerFile for ImportCountRow {
+    fn path(&self) -> &Text {
+        &self.path
+    }
+}
+
+impl PerFile for FailureCountRow {
+    fn path(&self) -> &Text {
+        &self.path
+    }
+}
+
+impl FromParsedFile for ImportCountRow {
+    fn rows(file: &ParsedFile, rows: &mut Vec<Self>) {
+        rows.push(Self { path: file.unit.file.path.clone(), imports: file.unit.outline.imports.len() as i32 });
+    }
+}
+
+impl FromResolvedFile for FailureCountRow {
+    fn rows(file: &ResolvedFile, rows: &mut Vec<Self>) {
+        let failures = file.resolved.calls.iter().filter(|call| call.target.is_err()).count() as i32;
+        rows.push(Self { path: file.unit.file.path.clone(), failures });
+    }
+}
+
+/// How a new process is set up.
+#[derive(Debug, Clone, Copy)]
+struct Process {
+    workers: usize,
+    /// Its network's name sorts first, which moves the other's histograms.
+    has_more_models: bool,
+    /// Whether it has the extra table of each stage.
+    more_tables: [bool; 3],
+}
+
+fn processes() -> impl Strategy<Value = Process> {
+    let seldom = || proptest::bool::weighted(0.3);
+    (1..=3usize, seldom(), [seldom(), seldom(), seldom()]).prop_map(|(workers, has_more_models, more_tables)| Process {
+        workers,
+        has_more_models,
+        more_tables,
+    })
+}
+
+impl Process {
+    fn register_more(&self, registry: &mut impl Registry) {
+        let [parsed, resolved, aggregate] = self.more_tables;
+        if parsed {
+            registry.parsed::<ImportCountRow>();
+        }
+        if resolved {
+            registry.resolved::<FailureCountRow>();
+        }
+        if aggregate {
+            registry.aggregate::<CalledTypeRow>();
+        }
+    }
+
+    fn start(&self, fixture: &Fixture, cache_bytes: u64) -> Indexer {
+        let mut pipeline = format!("{TINY_MODELS}[resolution]\nlocal_caches = false\n[retention]\nminutes = 0\n");
+        if self.has_more_models {
+            pipeline += "[embeddings.ast]\nkind = 'ast2vec'\ndimensions = 8\n[networks.direct]\nkind = 'direct'\nembedding = 'ast'";
+        }
+        let pipeline = Some(fixture.file("pipeline.toml", pipeline).into());
+        let request = Request { sources: vec![fixture.repo.clone()], pipeline, ..Request::default() };
+        let mut tables = Tables::default();
+        self.register_more(&mut tables);
+        let resources = Resources {
+            workers: self.workers,
+            cache_bytes,
+            files_per_shard: Some(2),
+            tables: tables.into(),
+            ..Resources::default()
+        };
+        open_indexer(&fixture.index, &request, &resources)
+    }
+}
+
+/// A commit's edits, and the process that takes over if there is a restart.
+type Step = (Vec<Edit>, Option<Process>);
+
+/// The first step must start a process.
+fn replay(steps: impl IntoIterator<Item = Step>, cache_bytes: u64) {
     let fixture = Fixture::empty();
     let repo = git2::Repository::open(&fixture.repo).unwrap();
-    let pipeline = fixture
-        .file("pipeline.toml", format!("{TINY_MODELS}[resolution]\nlocal_caches = false\n[retention]\nminutes = 0"));
-    let request =
-        Request { sources: vec![fixture.repo.clone()], pipeline: Some(pipeline.into()), ..Request::default() };
-    let (mut indexer, mut tree, mut earlier) = (None, Tree::default(), Vec::new());
-    for (edits, restart) in [(start, Some(2))].into_iter().chain(steps) {
-        edits.into_iter().for_each(|edit| tree.apply(edit, &earlier));
+    let mut running = None;
+    let mut tree = Tree::default();
+    let mut earlier = Vec::new();
+    for (edits, restart) in steps {
+        for edit in edits {
+            tree.apply(edit, &earlier);
+        }
         tree.commit(&repo);
         earlier.push(tree.clone());
-        if let Some(workers) = restart {
-            drop(indexer.take());
-            let resources = Resources { workers, cache_bytes, files_per_shard: Some(2), ..Resources::default() };
-            indexer = Some(crate::support::open_indexer(&fixture.index, &request, &resources));
+        if let Some(process) = restart {
+            drop(running.take());
+            running = Some((process, process.start(&fixture, cache_bytes)));
         }
-        let indexer: &mut Indexer = indexer.as_mut().unwrap();
+        let (process, indexer) = running.as_mut().unwrap();
         assert_eq!(indexer.update(&Head::default(), &Silent).unwrap().notes, [""; 0]);
-        let verdict =
-            verify(&fixture.index, &Head::default(), Resources { workers: 1, ..Resources::default() }, &Silent)
-                .unwrap();
-        assert!(verdict.holds(), "{verdict:?} after step {}", earlier.len());
+
+        let snapshot = Snapshot::open(&fixture.index, &Head::default()).unwrap();
+        let mut oracle = Oracle::new(&snapshot, &tree.texts());
+        dendra::tables::register(&mut oracle);
+        process.register_more(&mut oracle);
+        // Nothing is stored that the oracle has not accounted for.
+        let sharded = snapshot.manifest.shards().flat_map(|(_, shard)| shard.tables.keys());
+        for table in sharded.chain(snapshot.manifest.tables.keys()).map(|part| dendra::store::table_of(part)) {
+            assert!(oracle.checked.contains(&table) || ["snapshot", "method_history"].contains(&table), "{table}");
+        }
     }
     assert_eq!(fixture.sql("SELECT unresolved FROM calls WHERE unresolved LIKE 'internal%'"), [""; 0]);
 }
@@ -187,14 +301,15 @@ fn config(cases: u32) -> Config {
 }
 
 proptest! {
-    #![proptest_config(config(16))]
+    #![proptest_config(config(24))]
 
     #[test]
-    fn histories_with_restarts_equal_a_rebuild(
+    fn histories_with_restarts_equal_the_oracle(
         start in prop::collection::vec(writes(), 0..20),
-        steps in prop::collection::vec((prop::collection::vec(edits(), 1..3), prop::option::weighted(0.4, 1..=3usize)), 1..14),
+        first in processes(),
+        steps in prop::collection::vec((prop::collection::vec(edits(), 0..3), prop::option::weighted(0.4, processes())), 1..14),
     ) {
-        replay(start, steps, 1 << 20);
+        replay([(start, Some(first))].into_iter().chain(steps), 1 << 20);
     }
 }
 
@@ -202,12 +317,12 @@ proptest! {
     #![proptest_config(config(3))]
 
     #[test]
-    fn a_long_watch_with_evictions_equals_a_rebuild(
+    fn a_long_watch_with_evictions_equals_the_oracle(
         start in prop::collection::vec(writes(), 20),
         steps in prop::collection::vec(edits(), 60),
-        workers in 1..=3usize,
+        process in processes(),
     ) {
-        let steps = steps.into_iter().enumerate().map(|(number, edit)| (vec![edit], (number == 0).then_some(workers)));
-        replay(start, steps.collect(), 6_000);
+        let steps = steps.into_iter().map(|edit| (vec![edit], None));
+        replay([(start, Some(process))].into_iter().chain(steps), 6_000);
     }
 }

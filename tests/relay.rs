@@ -17,7 +17,9 @@ pub enum Verdict {
 
 /// `judge` sees each piece that a client sends. Returns the relay's address.
 pub fn relay(server: &str, judge: impl Fn(&str) -> Verdict + Send + Sync + 'static) -> String {
-    let (listener, server, judge) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.to_owned(), Arc::new(judge));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let server = server.to_owned();
+    let judge = Arc::new(judge);
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for client in listener.incoming().flatten() {
@@ -33,7 +35,8 @@ fn carry(mut client: &TcpStream, mut server: &TcpStream, judge: &(dyn Fn(&str) -
     let [to_client, from_server] = [client, server];
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            let (mut piece, [mut client, mut server]) = ([0; 65536], [to_client, from_server]);
+            let mut piece = [0; 65536];
+            let [mut client, mut server] = [to_client, from_server];
             while let Ok(length @ 1..) = server.read(&mut piece)
                 && !is_mute.load(std::sync::atomic::Ordering::SeqCst)
                 && client.write_all(&piece[..length]).is_ok()

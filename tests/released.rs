@@ -40,7 +40,8 @@ fn a_pack_of_format_1_gives_the_vectors_that_it_gave() {
     fixture.index = fixture.path("new");
     fixture.commit("");
     fixture.update(&["--pipeline", "pipeline.toml", "--models", "pack"]);
-    let (now, number) = (fixture.sql(vectors), |text: &String| text.parse::<f32>().unwrap());
+    let now = fixture.sql(vectors);
+    let number = |text: &String| text.parse::<f32>().unwrap();
     // Another processor may round the last stored bit the other way.
     let is_close = |(then, now): (f32, f32)| (then - now).abs() <= 1e-4 + then.abs() / 100.0;
     assert!(

@@ -172,7 +172,8 @@ fn a_watcher_retries_a_remote_until_it_is_back() {
 
 #[test]
 fn a_remote_that_never_answers_times_out() {
-    let (fixture, silent) = (Fixture::empty(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let fixture = Fixture::empty();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("git://{}/shop", silent.local_addr().unwrap());
     fixture.fails(
         &["index", &url, "--pipeline", &fixture.file("pipeline.toml", "[remotes]\ntimeout_seconds = 1")],

@@ -11,7 +11,9 @@ use crate::support::{Fixture, SHOP, assert_has, commit, duckdb, git, succeeded};
 fn odd_folders_paths_and_copies_are_indexed_and_links_are_not() {
     let fixture = Fixture::empty();
     let paths = ["build/A.java", "it's \"a\" *[x]/A.java", "out/vendor/A.java", "target/dist/A.java", "中文/A.java"];
-    paths.iter().for_each(|path| fixture.write(path, "class A { void f() {} }"));
+    for path in &paths {
+        fixture.write(path, "class A { void f() {} }");
+    }
     fixture.write(OsStr::from_bytes(b"caf\xE9/A.java"), "class A { void f() {} }");
     for (target, link) in
         [("/etc/hostname", "Absolute.java"), ("nowhere", "Dangling.java"), (".", "loop"), ("build/A.java", "Link.java")]
@@ -55,7 +57,9 @@ fn every_kind_of_clone_gives_the_same_rows() {
     fixture.git(&["worktree", "add", "-q", "../linked/shop"]);
     git(&root, &["init", "-q", "--object-format=sha256", "sha256/shop"]);
     commit(&fixture.path("sha256/shop"), SHOP);
-    crate::support::split_files(SHOP).for_each(|(path, text)| _ = fixture.file(&format!("plain/shop/{path}"), text));
+    for (path, text) in crate::support::split_files(SHOP) {
+        fixture.file(&format!("plain/shop/{path}"), text);
+    }
     for source in ["bare/shop.git", "shallow/shop", "linked/shop", "sha256/shop", "plain/shop", &url] {
         fixture.ok(&["index", source]);
         assert_eq!(fixture.value(rows), expected, "{source}");

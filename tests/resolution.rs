@@ -14,7 +14,9 @@ fn check(files: &str) -> Fixture {
     let fixture = Fixture::indexed(files);
     let target = "coalesce(target_type || '(' || array_to_string(target_parameters, ',') || ')', '? ' || unresolved)";
     let rows = fixture.sql(&format!("SELECT path || ':' || line || ' ' || callee, {target} FROM calls"));
-    let (package, mut mistakes, mut checked) = (Regex::new(r"\b([a-z]\w*\.)+").unwrap(), Vec::new(), 0);
+    let package = Regex::new(r"\b([a-z]\w*\.)+").unwrap();
+    let mut mistakes = Vec::new();
+    let mut checked = 0;
     for (path, text) in split_files(files) {
         let lines = text.lines().zip(1..).filter_map(|(line, number)| Some((number, line.split_once("//= ")?.1)));
         for (number, (callee, expected)) in

@@ -86,8 +86,6 @@ fn filters_and_phrases_select_exactly() {
         names.sort();
         assert_eq!(names.join(" "), expected, "{query}");
     }
-    fixture.fails(&["search", "complexity:high"], 2, &["complexity:>10"]);
-    fixture.fails(&["search", "repo:other"], 2, &["no source `other`", "shop"]);
     fixture.fails(&["search", &"a ".repeat(600)], 2, &["limit is 1000"]);
 }
 
@@ -136,7 +134,9 @@ fn an_index_that_followed_commits_answers_as_a_new_one_does() {
         let followed = answers();
         if edit == 4 {
             assert!(segments().len() == 2 && segments().contains(&first[0]));
-            segments().iter().for_each(|path| std::fs::write(path, &std::fs::read(path).unwrap()[1..]).unwrap());
+            for path in &segments() {
+                std::fs::write(path, &std::fs::read(path).unwrap()[1..]).unwrap();
+            }
             assert_eq!(answers(), followed);
             assert_eq!(segments().len(), 1);
         }

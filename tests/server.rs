@@ -31,7 +31,8 @@ impl Server {
 
     /// `headers` come first, so they may replace the Host.
     pub fn send(&self, request: &str, headers: &str, body: &str) -> (u16, Value) {
-        let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut response = String::new();
         let usual = format!("Host: {}\r\nConnection: close\r\nContent-Type: application/json", self.address);
         let length = if headers.contains("Content-Length") {
             String::new()
@@ -106,7 +107,8 @@ fn every_operation_answers_as_the_command_line_does() {
     assert_eq!(server.get(&format!("history?method={id}"))["results"][0]["change"], "added");
     assert_eq!(server.get("diff?from=HEAD~1&to=HEAD")["results"].as_array().unwrap().len(), 3);
     assert_eq!(server.get("status")["status"]["methods"], fixture.json(&["status"])["methods"]);
-    let (ours, exact) = (server.get("similar?method=Orders.leak"), fixture.json(&["similar", "Orders.leak"]));
+    let ours = server.get("similar?method=Orders.leak");
+    let exact = fixture.json(&["similar", "Orders.leak"]);
     assert_eq!(ours["results"][0]["method_id"], exact["results"][0]["method_id"]);
     let neuron = &method["neurons"][0]["id"].as_str().unwrap();
     assert_has(&server.get(&format!("neuron?neuron={neuron}&limit=99")).to_string(), &[&id]);
@@ -122,8 +124,8 @@ fn every_operation_answers_as_the_command_line_does() {
 fn what_is_not_allowed_is_refused_with_its_reason() {
     let fixture = Fixture::with(&[SHOP, "//- hidden/Keys.java\nclass Keys { void m() { } }"].concat());
     fixture.update_with("[files]\nexclude = ['hidden']");
-    let (server, private) =
-        (Server::start(&fixture, &[], &[]), fixture.file("Private.java", "class Private { void m() { } }"));
+    let server = Server::start(&fixture, &[], &[]);
+    let private = fixture.file("Private.java", "class Private { void m() { } }");
     let on_disk = json!({ "path": private, "line": 1, "col": 28 }).to_string();
     let cases = [
         ("GET /v1/status", "Host: rebound.example\r\n", "", 403, "Host"),
@@ -168,7 +170,8 @@ fn what_is_not_allowed_is_refused_with_its_reason() {
 #[test]
 fn new_snapshots_are_taken_up_with_no_failed_request() {
     let fixture = shop();
-    let (server, is_done) = (Server::start(&fixture, &["--watch"], &[]), AtomicBool::new(false));
+    let server = Server::start(&fixture, &["--watch"], &[]);
+    let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         scope.spawn(|| {
             for n in 2..7 {

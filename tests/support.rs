@@ -149,10 +149,8 @@ impl Fixture {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let (snapshots, log) = (
-            BufReader::new(process.stdout.take().unwrap()).lines(),
-            BufReader::new(process.stderr.take().unwrap()).lines(),
-        );
+        let snapshots = BufReader::new(process.stdout.take().unwrap()).lines();
+        let log = BufReader::new(process.stderr.take().unwrap()).lines();
         Watcher { process, snapshots, log }
     }
 }
@@ -194,7 +192,9 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) {
 }
 
 pub fn commit(repo: &Path, files: &str) -> String {
-    split_files(files).for_each(|(path, text)| write(&repo.join(path), text));
+    for (path, text) in split_files(files) {
+        write(&repo.join(path), text);
+    }
     git(repo, &["add", "-A"]);
     git(repo, &["commit", "-q", "--allow-empty", "-m", "Change"]);
     git(repo, &["rev-parse", "HEAD"])
@@ -218,7 +218,8 @@ pub fn duckdb(script: &str) -> Vec<String> {
 
 /// The page's document, once its scripts have run in Chromium.
 pub fn rendered(url: &str) -> String {
-    let (profile, mut chromium) = (tempfile::tempdir().unwrap(), Command::new("chromium"));
+    let profile = tempfile::tempdir().unwrap();
+    let mut chromium = Command::new("chromium");
     chromium.args([
         "--headless",
         "--no-sandbox",
@@ -251,7 +252,9 @@ pub fn succeeded(output: Output) -> String {
 
 #[track_caller]
 pub fn assert_has(text: &str, phrases: &[&str]) {
-    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "`{phrase}` is not in:\n{text}"));
+    for phrase in phrases {
+        assert!(text.contains(phrase), "`{phrase}` is not in:\n{text}");
+    }
 }
 
 /// Changes if any vector or activation does.
@@ -261,7 +264,8 @@ pub const VECTORS: &str =
 /// Each table's number of rows and a sum of their hashes, from an export, so that the index may be anywhere.
 pub fn digest(fixture: &Fixture) -> Vec<String> {
     fixture.ok(&["export", "exported"]);
-    let tables = dendra::store::tables::PUBLIC.iter().filter(|table| table.name != "snapshot");
+    let tables =
+        dendra::tables::catalog().views().into_iter().map(|view| view.info()).filter(|table| table.name != "snapshot");
     let folder = fixture.path("exported").display().to_string();
     let query = |name| format!("SELECT '{name}', count(*), sum(hash(t)::HUGEINT) FROM '{folder}/{name}/*.parquet' t;");
     duckdb(&tables.map(|table| query(table.name)).collect::<String>())
@@ -270,7 +274,8 @@ pub fn digest(fixture: &Fixture) -> Vec<String> {
 /// Files that call each other. `edit` changes a body, and with it the overloads that other files meet.
 pub fn chain(files: impl Iterator<Item = usize>, edit: usize) -> String {
     let file = |n: usize| {
-        let (next, parameter) = ((7 * n + 1) % 200, ["long", "int", "Object"][edit % 3]);
+        let next = (7 * n + 1) % 200;
+        let parameter = ["long", "int", "Object"][edit % 3];
         format!(
             "//- F{n:03}.java\nclass F{n:03} {{ void take({parameter} a) {{ }} int give{n}() {{ new F{next:03}().take({edit}); return {n}; }} }}\n"
         )
@@ -356,7 +361,7 @@ pub fn open_indexer(
     for _ in 0..200 {
         match dendra::index::Indexer::open(dir, request, resources.clone()) {
             Err(error) if error.cause.contains("is being written") => {
-                std::thread::sleep(std::time::Duration::from_millis(10))
+                std::thread::sleep(std::time::Duration::from_millis(10));
             }
             other => return other.unwrap(),
         }

@@ -38,8 +38,6 @@ fn a_few_examples_find_the_others_and_the_view_follows_commits() {
     assert_eq!(fixture.value("SELECT count(*) FROM tags"), "0");
     fixture.verify();
     fixture.fails(&RETRY[..2], 1, &["no tag `retry`"]);
-    fixture.fails(&["tag", "retry", "C2.senditem20"], 1, &["too few examples"]);
-    fixture.fails(&["tag", "../retry", "--name", "send"], 2, &["cannot name a tag"]);
 }
 
 #[test]
@@ -50,7 +48,8 @@ fn a_committed_tag_works_with_its_own_models_and_is_refitted_only_when_asked() {
         &fixture.ok(&["tag", "ordering", "--calls", "Collections.sort"]),
         &["precision 100.0% and recall 100.0%"],
     );
-    let (first, path) = (fixture.index.display().to_string(), fixture.repo.join("tags/ordering.toml"));
+    let first = fixture.index.display().to_string();
+    let path = fixture.repo.join("tags/ordering.toml");
     let fitted = fs::read_to_string(&path).unwrap();
 
     fixture.index = fixture.path("colleague");

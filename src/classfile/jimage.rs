@@ -36,7 +36,8 @@ impl JImage {
         if field(0) != MAGIC as usize || field(4) == 0 {
             return Err("it is not a JDK image".into());
         }
-        let (slots, attributes_at) = (field(4), header.len() + 8 * field(4));
+        let slots = field(4);
+        let attributes_at = header.len() + 8 * field(4);
         let strings_at = attributes_at + field(5);
         Ok(Self { index: read_at(&file, 0, (strings_at + field(6)) as u64)?, file, slots, attributes_at, strings_at })
     }
@@ -76,7 +77,8 @@ impl JImage {
             seed => slot(seed as u32),
         };
         let offset = word(&self.index, 4 * (HEADER_WORDS + self.slots + slot))? as usize;
-        let (mut rest, mut attributes) = (self.index.get(self.attributes_at + offset..)?, Attributes::default());
+        let mut rest = self.index.get(self.attributes_at + offset..)?;
+        let mut attributes = Attributes::default();
         loop {
             let tag = usize::from(*rest.split_off_first()?);
             if tag >> 3 == 0 {
@@ -84,7 +86,9 @@ impl JImage {
             }
             let value = rest.split_off(..(tag & 7) + 1)?.iter().fold(0, |value, &byte| value << 8 | u64::from(byte));
             // Later JDKs add kinds of attribute.
-            attributes.get_mut(tag >> 3).into_iter().for_each(|attribute| *attribute = value);
+            if let Some(attribute) = attributes.get_mut(tag >> 3) {
+                *attribute = value;
+            }
         }
     }
 

@@ -8,7 +8,9 @@ const MAX_DEPTH: usize = 300;
 /// The type parameters, the superclass and the interfaces.
 pub fn class(text: &str) -> Result<(Vec<TypeParam>, TypeRef, Vec<TypeRef>), String> {
     read(text, |input| {
-        let (params, superclass, mut interfaces) = (input.type_params()?, input.ty(0)?, Vec::new());
+        let params = input.type_params()?;
+        let superclass = input.ty(0)?;
+        let mut interfaces = Vec::new();
         while !input.0.is_empty() {
             interfaces.push(input.ty(0)?);
         }
@@ -90,7 +92,8 @@ impl<'a> Input<'a> {
     }
 
     fn class_type(&mut self, depth: usize) -> Option<TypeRef> {
-        let (mut name, mut args) = (dotted(self.name_until(&['<', '.', ';'])?), Vec::new());
+        let mut name = dotted(self.name_until(&['<', '.', ';'])?);
+        let mut args = Vec::new();
         loop {
             if self.eat('<') {
                 args = [self.types_until('>', depth)?, args].concat();

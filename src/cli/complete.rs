@@ -8,12 +8,15 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Shared;
 use super::args::{CompleteArgs, WeightsArgs};
-use super::output::{self, Bar, count, note, say};
+use super::output::{self, Bar, say};
+use super::shared::Shared;
+use crate::api::Printout;
+use crate::api::questions::complete::Suggestions;
+use crate::api::words::count;
 use crate::complete::model::RankerModel;
 use crate::error::{Error, IoContext, Result};
-use crate::query::{Answer, Completer, Ranker, SiteIndex, Suggestion, Workspace};
+use crate::query::{Completer, Ranker, SiteIndex, Workspace};
 
 #[derive(Deserialize)]
 struct Request {
@@ -36,60 +39,52 @@ impl WeightsArgs {
 }
 
 pub fn run(shared: &Shared, args: &CompleteArgs) -> Result<()> {
-    let position = args
-        .position
-        .as_ref()
-        .map(|it| parse_position(it).ok_or_else(|| Error::usage(format!("`{it}` is not FILE:LINE:COL"))));
-    let (position, ranker) = (position.transpose()?, Ranker::from(args.ranker));
-    let workspace = Arc::new(Workspace::new(shared.snapshot()?.into(), None)?);
-    if position.is_some() {
-        workspace.snapshot.store.map_derived_files();
-    }
-    let sites = if ranker == Ranker::Learned { workspace.snapshot.site_index(None)? } else { SiteIndex::default() };
+    let request = match &args.position {
+        Some(typed) => {
+            Some(parse_position(typed).ok_or_else(|| Error::usage(format!("`{typed}` is not FILE:LINE:COL")))?)
+        }
+        None => None,
+    };
+    let mut snapshot = shared.snapshot()?;
+    snapshot.is_short_lived = request.is_some();
+    let workspace = Arc::new(Workspace::new(snapshot.into(), None)?);
+    let ranker = Ranker::from(args.ranker);
+    let sites =
+        if ranker == Ranker::Learned { SiteIndex::new(&workspace.snapshot, None)? } else { SiteIndex::default() };
     let mut completer = Completer::new(workspace.clone(), sites.into(), args.weights.load()?);
     completer.language.prepare(ranker)?;
-    let mut answer = |Request { path, line, col, text }| -> Result<Vec<Answer>> {
+    let mut answer = |Request { path, line, col, text }| {
         let text = text.map_or_else(|| workspace.text(&path), Ok)?;
-        completer.answer(&workspace.file(&path)?, &text, [line, col], ranker, args.limit)
+        let suggestions = completer.answer(&workspace.file(&path)?, &text, [line, col], ranker, args.limit)?;
+        Ok(Suggestions { suggestions })
     };
 
-    let Some(position) = position else {
-        for line in std::io::stdin().lock().split(b'\n') {
-            let line = line.map_err(|cause| Error::new(format!("cannot read the requests: {cause}")))?;
-            let line = encoding_rs::UTF_8.decode_with_bom_removal(&line).0;
-            if !line.trim().is_empty() {
-                output::json(&match serde_json::from_str(&line).map_err(Error::usage).and_then(&mut answer) {
-                    Ok(suggestions) => json!({ "suggestions": suggestions }),
-                    Err(error) => json!({ "suggestions": [], "error": error.to_string() }),
-                });
-            }
-        }
-        return Ok(());
-    };
-    let answers = answer(position)?;
+    let Some(request) = request else { return answer_batch(answer) };
+    let suggestions = answer(request)?;
     if shared.json {
-        output::json(&json!({ "suggestions": answers }));
-    } else if answers.is_empty() {
-        note!("No suggestions: the position must be inside the file, where a method's name can be written in code.");
+        output::json(&suggestions);
     } else {
-        answers.iter().for_each(print);
+        let mut out = Printout::new(&workspace.snapshot);
+        suggestions.print(&mut out);
+        output::print(&out);
     }
     Ok(())
 }
 
-fn print(Answer { suggestion, details }: &Answer) {
-    let Suggestion { name, score, overloads, .. } = suggestion;
-    let more =
-        if overloads.len() > 1 { format!(" and {}", count(overloads.len() - 1, "overload")) } else { String::new() };
-    say!(
-        "{score:.3}  {}{more}",
-        overloads.first().map_or(format!("{name} (a guess: its type is missing)"), |it| it.signature.clone())
-    );
-    details.doc.iter().filter_map(|doc| doc.lines().next()).for_each(|line| say!("         {line}"));
-    details
-        .example
-        .iter()
-        .for_each(|it| say!("         {}:{}  {}", it.path.rsplit('/').next().unwrap_or_default(), it.line, it.text));
+/// One line of JSON for each that stdin has. A request that fails does not end the others.
+fn answer_batch(mut answer: impl FnMut(Request) -> Result<Suggestions>) -> Result<()> {
+    for line in std::io::stdin().lock().split(b'\n') {
+        let line = line.map_err(|cause| Error::wrap(cause).about("cannot read the requests"))?;
+        let line = encoding_rs::UTF_8.decode_with_bom_removal(&line).0;
+        if line.trim().is_empty() {
+            continue;
+        }
+        match serde_json::from_str(&line).map_err(Error::usage).and_then(&mut answer) {
+            Ok(suggestions) => output::json(&suggestions),
+            Err(error) => output::json(&json!({ "suggestions": [], "error": error.to_string() })),
+        }
+    }
+    Ok(())
 }
 
 fn parse_position(position: &str) -> Option<Request> {

@@ -8,9 +8,10 @@ use clap::ValueEnum;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::Shared;
 use super::args::{CompletionTrial, Experiment, NaturalnessTrial, RankerName, SearchTrial, TrialArgs};
-use super::output::{self, Bar, count, note, percent, say};
+use super::output::{self, Bar, note, say};
+use super::shared::Shared;
+use crate::api::words::{count, percent};
 use crate::complete::ngram::Smoothing;
 use crate::error::{Error, IoContext, Result};
 use crate::eval;
@@ -36,7 +37,9 @@ pub fn run(shared: &Shared, experiment: Experiment) -> Result<()> {
                 output::json(&found);
             } else {
                 found.tables.iter().for_each(print_neurons);
-                found.skipped.iter().for_each(|reason| note!("note: left out {reason}"));
+                for reason in &found.skipped {
+                    note!("note: left out {reason}");
+                }
             }
         }
     }
@@ -61,7 +64,7 @@ fn word(value: &impl serde::Serialize) -> String {
 
 fn completion(shared: &Shared, snapshot: Snapshot, trial: &CompletionTrial) -> Result<()> {
     let rankers = if trial.ranker.is_empty() { RankerName::value_variants() } else { &trial.ranker };
-    let plan = eval::completion::Plan {
+    let experiment = eval::completion::Experiment {
         modes: trial.mode.iter().map(|&mode| mode.into()).collect(),
         rankers: rankers.iter().map(|&ranker| ranker.into()).collect(),
         sites: trial.sites.get(),
@@ -69,17 +72,20 @@ fn completion(shared: &Shared, snapshot: Snapshot, trial: &CompletionTrial) -> R
         corpus: trial.common.corpus()?.map(Arc::new),
         model: trial.weights.load()?,
     };
-    let found = eval::completion::evaluate(snapshot.into(), &plan, &Bar::new())?;
+    let found = eval::completion::evaluate(snapshot.into(), &experiment, &Bar::new())?;
     if shared.json {
         output::json(&found);
     } else {
         say!("project  ranker       sites  MRR@10    R@1    R@5   R@10  median ms  99th ms");
         for it in &found.scores {
-            let (mode, ranker, recall) =
-                (word(&it.mode), word(&it.ranker), [1, 5, 10].map(|k| format!("{:7.3}", it.recall[k - 1])).concat());
+            let mode = word(&it.mode);
+            let ranker = word(&it.ranker);
+            let recall = [1, 5, 10].map(|k| format!("{:7.3}", it.recall[k - 1])).concat();
             say!("{mode:9}{ranker:11}{:>7}{:>8.3}{recall}{:>11.2}{:>9.2}", it.sites, it.mrr, it.median_ms, it.p99_ms);
         }
-        found.notes.iter().for_each(|text| note!("note: {text}"));
+        for text in &found.notes {
+            note!("note: {text}");
+        }
     }
     let plots = found.scores.chunk_by(|a, b| a.mode == b.mode).map(|scores| {
         let series = scores.iter().map(|it| (format!("{} (MRR {:.2})", word(&it.ranker), it.mrr), &it.recall[..]));
@@ -93,33 +99,36 @@ fn naturalness(shared: &Shared, snapshot: &Snapshot, trial: &NaturalnessTrial) -
     let mut curves = eval::naturalness::evaluate(snapshot, trial.common.corpus()?.as_ref(), smoothing)?;
     curves.sort_by(|a, b| a.project.cmp(&b.project));
     let projects = || curves.chunk_by(|a, b| a.project == b.project);
-    fn lines(curves: &[Curve]) -> impl Iterator<Item = (String, &[f64])> {
-        curves.iter().flat_map(|it| {
-            [(word(&it.words), &it.with_unknown[..]), (format!("known {}", word(&it.words)), &it.without_unknown)]
-        })
-    }
     if shared.json {
         output::json(&json!({ "orders": ORDERS.collect_vec(), "curves": curves }));
-    }
-    for curves in projects().filter(|_| !shared.json) {
-        let known = |it: &Curve| {
-            format!(
-                "{} of its {} ({} of the distinct ones)",
-                percent(it.coverage),
-                word(&it.words),
-                percent(it.vocabulary_coverage)
-            )
-        };
-        say!("{}: the model knows {}.", curves[0].project, curves.iter().map(known).join(", and "));
-        say!("{:16}{}", "bits, by order", ORDERS.map(|order| format!("{order:>7}")).join(""));
-        lines(curves)
-            .for_each(|(name, bits)| say!("{name:16}{}", bits.iter().map(|bits| format!("{bits:>7.2}")).join("")));
-        say!("");
+    } else {
+        for curves in projects() {
+            let known = |it: &Curve| {
+                format!(
+                    "{} of its {} ({} of the distinct ones)",
+                    percent(it.coverage),
+                    word(&it.words),
+                    percent(it.vocabulary_coverage)
+                )
+            };
+            say!("{}: the model knows {}.", curves[0].project, curves.iter().map(known).join(", and "));
+            say!("{:16}{}", "bits, by order", ORDERS.map(|order| format!("{order:>7}")).join(""));
+            for (name, bits) in lines(curves) {
+                say!("{name:16}{}", bits.iter().map(|bits| format!("{bits:>7.2}")).join(""));
+            }
+            say!("");
+        }
     }
     let plot = |curves: &[Curve]| {
         Plot::new(format!("Bits for each word: {}", curves[0].project), "order", *ORDERS.start(), lines(curves))
     };
     trial.common.plot("Naturalness", projects().map(plot))
+}
+
+fn lines(curves: &[Curve]) -> impl Iterator<Item = (String, &[f64])> {
+    curves.iter().flat_map(|it| {
+        [(word(&it.words), &it.with_unknown[..]), (format!("known {}", word(&it.words)), &it.without_unknown)]
+    })
 }
 
 fn search(shared: &Shared, snapshot: Arc<Snapshot>, trial: &SearchTrial) -> Result<()> {
@@ -152,12 +161,15 @@ fn judged_search(shared: &Shared, snapshot: Arc<Snapshot>, path: &Path, learn: e
     let judgements = judgements.map_err(|cause| Error::new(cause).about(path.display()))?;
     let judged = eval::search::judge(&Searcher::new(snapshot, None, &Bar::new())?, judgements, learn)?;
     let mean = |score: fn(&Judged) -> f64| judged.iter().map(score).sum::<f64>() / judged.len().max(1) as f64;
-    let (ndcg, by_file) = (mean(|it| it.ndcg), mean(|it| it.ndcg_by_file));
+    let ndcg = mean(|it| it.ndcg);
+    let by_file = mean(|it| it.ndcg_by_file);
     if shared.json {
         output::json(&json!({ "ndcg": ndcg, "ndcg_by_file": by_file, "queries": judged }));
     } else {
         say!("NDCG@10  by file");
-        judged.iter().for_each(|it| say!("{:7.3}{:9.3}  {}", it.ndcg, it.ndcg_by_file, it.query));
+        for it in &judged {
+            say!("{:7.3}{:9.3}  {}", it.ndcg, it.ndcg_by_file, it.query);
+        }
         say!("{ndcg:7.3}{by_file:9.3}  the mean");
     }
     Ok(())
@@ -174,14 +186,17 @@ fn print_neurons(table: &eval::neurons::Table) {
         let [paper, length, visible, masked, tag, masked_tag] = figures.map(|share| 100.0 * share);
         say!("{label:26}{methods:>7}{paper:>7.1}{length:>8.1}{visible:>9.1}{masked:>8.1}{tag:>9.1}{masked_tag:>8.1}");
     };
-    table.rows.iter().for_each(|row| print(&row.property, row.positives.to_string(), figures(row)));
+    for row in &table.rows {
+        print(&row.property, row.positives.to_string(), figures(row));
+    }
     let names: Vec<_> = table.rows.iter().filter(|row| row.is_about_names).map(figures).collect();
     if !names.is_empty() {
         let mean = std::array::from_fn(|at| names.iter().map(|row| row[at]).sum::<f64>() / names.len() as f64);
         print(&format!("mean of {}", count(names.len(), "name row")), String::new(), mean);
     }
     if let Some(eval::neurons::Names { named_neurons, distinct, holding }) = &table.names {
-        let (named, holding) = (count(*named_neurons, "neuron"), holding.len());
+        let named = count(*named_neurons, "neuron");
+        let holding = holding.len();
         say!(
             "{named} have names, {distinct} of them distinct; {holding} hold for 80% of a neuron's top 50 methods here."
         );

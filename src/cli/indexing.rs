@@ -1,6 +1,7 @@
 //! `index` and `watch`.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
@@ -10,70 +11,74 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::{IndexArgs, LogFormat, WatchArgs};
 use super::metrics::Metrics;
-use super::output::{self, Bar, bytes, count, note, say, shell_word, short_commit};
-use super::{Shared, status};
+use super::output::{self, Bar, note, say, shell_word};
+use super::shared::Shared;
+use crate::api::Printout;
+use crate::api::questions::status;
+use crate::api::words::{bytes, count, short_commit};
 use crate::cluster::{Cluster, read_hosts};
 use crate::error::{Error, Result};
 use crate::index::{self, Event, Indexer, Outcome, Request};
 use crate::progress::Progress;
 use crate::query::Snapshot;
+use crate::query::graph::calls;
 use crate::secret;
 
 pub static STOP: AtomicBool = AtomicBool::new(false);
 
 /// Runs `lead`, unless this process only assists another.
 fn with_indexer(shared: &Shared, args: IndexArgs, lead: impl FnOnce(&mut Indexer) -> Result<()>) -> Result<()> {
-    let IndexArgs {
-        sources,
-        rev,
-        worktree,
-        pipeline,
-        models,
-        keep_models,
-        retrain,
-        rebuild,
-        classpath,
-        jdk,
-        tags,
-        workers,
-        hosts,
-        process,
-    } = args;
-    let classpath =
-        classpath.map(|joined| std::env::split_paths(&joined).filter(|entry| !entry.as_os_str().is_empty()).collect());
-    let request = Request {
-        head: shared.head.clone(),
-        sources,
-        rev,
-        worktree,
-        pipeline,
-        classpath,
-        jdk: jdk.map(PathBuf::from),
-        tags: tags.map(PathBuf::from),
-        models,
-        keep_models,
-        retrain,
-        rebuild,
-    };
-    let mut resources = super::resources(workers);
-    if let Some((hosts, process)) = hosts.zip(process) {
-        let unset =
-            || Error::usage("a cluster needs a secret").hint("give every process the same DENDRA_CLUSTER_SECRET");
-        let (hosts, secret, bar) =
-            (read_hosts(&hosts)?, secret::from_env("DENDRA_CLUSTER_SECRET")?.ok_or_else(unset)?, Bar::new());
-        bar.begin("waiting for the other processes", 0);
-        let cluster = Cluster::join(&hosts, process, resources.workers, &secret)?;
-        (resources.workers, resources.cluster) = (cluster.workers, (cluster.size() > 1).then(|| cluster.into()));
+    let mut resources = super::shared::resources(args.workers);
+    if let (Some(hosts), Some(process)) = (&args.hosts, args.process) {
+        let cluster = join_cluster(hosts, process, resources.workers)?;
+        resources.workers = cluster.workers;
+        resources.cluster = (cluster.size() > 1).then(|| cluster.into());
     }
+    let request = request(shared, args);
     let cluster = resources.cluster.clone();
-    let outcome = if cluster.as_ref().is_none_or(|it| it.leads()) {
-        Indexer::open(shared.dir, &request, resources).and_then(|mut indexer| (lead(&mut indexer), indexer.close()).0)
+    let outcome = if cluster.as_ref().is_none_or(|cluster| cluster.leads()) {
+        Indexer::open(shared.dir, &request, resources).and_then(|mut indexer| {
+            let outcome = lead(&mut indexer);
+            indexer.close();
+            outcome
+        })
     } else {
-        let mut on_share = |it: &Outcome| note!("Did this process's share: {}.", describe_work(it));
+        let mut on_share = |share: &Outcome| note!("Did this process's share: {}.", describe_work(share));
         index::assist(shared.dir, &request, &resources, &Bar::new(), &mut on_share)
     };
-    cluster.inspect(|cluster| cluster.leave(&outcome));
+    if let Some(cluster) = cluster {
+        cluster.leave(&outcome);
+    }
     outcome
+}
+
+fn join_cluster(hosts: &Path, process: usize, workers: usize) -> Result<Cluster> {
+    let hosts = read_hosts(hosts)?;
+    let Some(secret) = secret::from_env("DENDRA_CLUSTER_SECRET")? else {
+        return Err(Error::usage("a cluster needs a secret").hint("give every process the same DENDRA_CLUSTER_SECRET"));
+    };
+    let bar = Bar::new();
+    bar.begin("waiting for the other processes", 0);
+    Cluster::join(&hosts, process, workers, &secret)
+}
+
+fn request(shared: &Shared, args: IndexArgs) -> Request {
+    let split =
+        |joined: OsString| std::env::split_paths(&joined).filter(|entry| !entry.as_os_str().is_empty()).collect();
+    Request {
+        head: shared.head.clone(),
+        sources: args.sources,
+        rev: args.rev,
+        worktree: args.worktree,
+        pipeline: args.pipeline,
+        classpath: args.classpath.map(split),
+        jdk: args.jdk.map(PathBuf::from),
+        tags: args.tags.map(PathBuf::from),
+        models: args.models,
+        keep_models: args.keep_models,
+        retrain: args.retrain,
+        rebuild: args.rebuild,
+    }
 }
 
 pub fn index(shared: &Shared, args: IndexArgs) -> Result<()> {
@@ -95,11 +100,15 @@ fn update_once(shared: &Shared, indexer: &mut Indexer, mut started: Instant) -> 
                 continue;
             }
         };
-        outcome.notes.iter().for_each(|text| note!("note: {text}"));
+        for text in &outcome.notes {
+            note!("note: {text}");
+        }
         failures
             .extend(outcome.failures.iter().map(|(source, cause)| format!("{source} keeps its last rows: {cause}")));
         if shared.json {
-            outcome.published.then(|| output::json(&outcome));
+            if outcome.published {
+                output::json(&outcome);
+            }
         } else {
             say!("{} ({:.2} s).", describe(&outcome), started.elapsed().as_secs_f64());
             if outcome.published && outcome.snapshot == 1 && heads.len() == 1 {
@@ -132,8 +141,9 @@ fn describe(outcome: &Outcome) -> String {
 }
 
 fn describe_work(outcome: &Outcome) -> String {
-    let (parsed, resolved, embedded) =
-        (count(outcome.parsed_files, "file"), outcome.resolved_files, count(outcome.embedded_methods, "method"));
+    let parsed = count(outcome.parsed_files, "file");
+    let resolved = outcome.resolved_files;
+    let embedded = count(outcome.embedded_methods, "method");
     format!(
         "parsed {parsed}, resolved {}, embedded {embedded}, wrote {}",
         indicatif::HumanCount(resolved as u64),
@@ -145,8 +155,10 @@ fn describe_work(outcome: &Outcome) -> String {
 fn welcome(shared: &Shared) -> Result<()> {
     let snapshot = shared.snapshot()?;
     let summary = snapshot.status()?;
-    say!("");
-    status::contents(&summary, 3);
+    let mut out = Printout::new(&snapshot);
+    out.line("");
+    status::print_contents(&summary, 3, &mut out);
+    output::print(&out);
     if summary.methods == 0 {
         return Ok(());
     }
@@ -168,14 +180,15 @@ fn welcome(shared: &Shared) -> Result<()> {
     ];
     let width = suggestions.iter().flatten().map(|(command, _)| command.chars().count()).max().unwrap_or_default();
     say!("\nNext:");
-    suggestions.iter().flatten().for_each(|(command, purpose)| say!("  {command:width$}  # {purpose}"));
+    for (command, purpose) in suggestions.iter().flatten() {
+        say!("  {command:width$}  # {purpose}");
+    }
     Ok(())
 }
 
 /// The name of a method that is called, and that its name alone identifies.
 fn example_method(snapshot: &Snapshot) -> Result<Option<String>> {
-    let names = snapshot
-        .some_called_methods()?
+    let names = calls::some_called_methods(snapshot)?
         .into_iter()
         .map(|method| format!("{}.{}", crate::facts::last_segment(&method.type_name), method.name));
     Ok(names.filter(|name| !name.contains('$')).find(|name| snapshot.method(name).is_ok()))
@@ -215,14 +228,13 @@ fn keep_updating(
     let log = |level: &str, message: &str, fields: Value| {
         let time = format!("{:.3}", jiff::Timestamp::now());
         let mut record = json!({ "time": time, "level": level, "message": message });
-        record
-            .as_object_mut()
-            .into_iter()
-            .for_each(|record| record.extend(fields.as_object().cloned().unwrap_or_default()));
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            record[name] = value.clone();
+        }
         if format == LogFormat::Json {
-            output::to_stderr(&record.to_string())
+            output::to_stderr(&record.to_string());
         } else {
-            note!("{time} {level:5} {}", message.replace('\n', "; "))
+            note!("{time} {level:5} {}", message.replace('\n', "; "));
         }
     };
     let metrics = Metrics::new(shared.dir);
@@ -233,26 +245,31 @@ fn keep_updating(
         metrics.record(&event);
         match event {
             Event::Updated(outcome, _) if outcome.published => {
-                outcome.notes.iter().for_each(|text| log("warn", text, Value::Null));
-                outcome.failures.iter().for_each(|(source, cause)| {
-                    log("error", &format!("{source} keeps its last rows: {cause}"), Value::Null)
-                });
-                shared.json.then(|| output::json(outcome));
+                for text in &outcome.notes {
+                    log("warn", text, Value::Null);
+                }
+                for (source, cause) in &outcome.failures {
+                    log("error", &format!("{source} keeps its last rows: {cause}"), Value::Null);
+                }
+                if shared.json {
+                    output::json(outcome);
+                }
                 log("info", &describe(outcome), json!(outcome));
             }
             Event::Failed(error, retry_in) => {
-                log("error", &format!("{error}\ntrying again in {} s", retry_in.as_secs()), Value::Null)
+                log("error", &format!("{error}\ntrying again in {} s", retry_in.as_secs()), Value::Null);
             }
             Event::Behind | Event::Updated(..) | Event::Finished { .. } => {}
         }
     };
     // A mistake in the request should end the command, and not be retried forever.
     indexer.fetch(&Bar::new(), &STOP);
-    for head in indexer.heads().iter().filter(|_| !STOP.load(Ordering::Relaxed)) {
-        let outcome = indexer.update(head, &Bar::new());
-        outcome.map(|outcome| {
-            indexer.manifest(head).into_iter().for_each(|manifest| on_event(Event::Updated(&outcome, manifest)))
-        })?;
+    for head in &indexer.heads() {
+        if STOP.load(Ordering::Relaxed) {
+            break;
+        }
+        let outcome = indexer.update(head, &Bar::new())?;
+        on_event(Event::Updated(&outcome, indexer.manifest(head).expect("an update leaves a snapshot")));
     }
     on_ready(indexer)?;
     log("info", "watching", Value::Null);

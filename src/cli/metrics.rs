@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 use crate::index::{Event, Outcome};
-use crate::store::tables::PUBLIC;
-use crate::store::{Manifest, Store};
+use crate::store::{Manifest, Store, Table, View};
+use crate::tables::FileRow;
 
 /// Each metric's name after `dendra_`, its type, and its help.
 const FAMILIES: [(&str, &str, &str); 12] = [
@@ -65,10 +65,8 @@ impl Metrics {
             |cause| Error::new(format!("cannot listen on {address}: {cause}")).hint("give --metrics another address");
         let listener =
             TcpListener::bind(address).and_then(|it| it.set_nonblocking(true).map(|()| it)).map_err(failed)?;
-        let (bound, runtime) = (
-            listener.local_addr().map_err(failed)?,
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?,
-        );
+        let bound = listener.local_addr().map_err(failed)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
         let router = Router::new()
             .route("/health", get(|State(metrics): State<Self>| async move { metrics.health() }))
             .route(
@@ -87,7 +85,9 @@ impl Metrics {
     pub fn record(&self, event: &Event) {
         let mut readings = self.0.readings.lock();
         match event {
-            Event::Behind => _ = readings.behind_since.get_or_insert_with(Instant::now),
+            Event::Behind => {
+                let _ = readings.behind_since.get_or_insert_with(Instant::now);
+            }
             Event::Failed(..) => {
                 readings.add("failed_updates_total", String::new(), 1.0);
                 readings.behind_since.get_or_insert_with(Instant::now);
@@ -108,45 +108,37 @@ impl Metrics {
 
     /// A source that is down does not make the watcher unhealthy, since a restart would not help.
     fn health(&self) -> (StatusCode, &'static str) {
-        match self.0.readings.lock().is_failing {
-            true => (StatusCode::SERVICE_UNAVAILABLE, "the last update failed; see the log\n"),
-            false => (StatusCode::OK, "ok\n"),
+        if self.0.readings.lock().is_failing {
+            (StatusCode::SERVICE_UNAVAILABLE, "the last update failed; see the log\n")
+        } else {
+            (StatusCode::OK, "ok\n")
         }
     }
 
     fn render(&self) -> String {
-        let (mut samples, snapshots, lag) = {
-            let readings = self.0.readings.lock();
-            (
-                readings.counters.clone(),
-                readings.snapshots.clone(),
-                readings.behind_since.map_or(0.0, |since| since.elapsed().as_secs_f64()),
-            )
-        };
-        let mut set = |family, labels: String, value| _ = samples.entry(family).or_default().insert(labels, value);
+        let readings = self.0.readings.lock();
+        let mut samples = readings.counters.clone();
+        let snapshots = readings.snapshots.clone();
+        let lag = readings.behind_since.map_or(0.0, |since| since.elapsed().as_secs_f64());
+        drop(readings);
+
+        let mut set = |family, labels: String, value| samples.entry(family).or_default().insert(labels, value);
         set("lag_seconds", String::new(), lag);
         for (head, manifest) in &snapshots {
             set("snapshot", head.clone(), manifest.snapshot as f64);
             set("snapshot_timestamp_seconds", head.clone(), manifest.indexed_at as f64 / 1000.0);
-            self.0
-                .store
-                .problem_count(manifest)
-                .into_iter()
-                .for_each(|files| set("problem_files", head.clone(), files as f64));
-            // The files of `call_ngrams` hold changes, so their rows are not the view's.
-            for table in PUBLIC.iter().filter(|table| table.name != "call_ngrams") {
-                set(
-                    "rows",
-                    format!("{head},{}", label("table", table.name)),
-                    manifest.files_of(table.name).map(|it| it.rows as f64).sum::<f64>().abs(),
-                );
+            if let Ok(files) = problem_count(&self.0.store, manifest) {
+                set("problem_files", head.clone(), files as f64);
+            }
+            for view in crate::tables::catalog().views() {
+                // An aggregate's files hold changes, so their rows are not the view's.
+                let View::Rows(table) = view else { continue };
+                let rows: u64 = manifest.files_of(table.name).map(|file| file.rows).sum();
+                set("rows", format!("{head},{}", label("table", table.name)), rows as f64);
             }
             for source in &manifest.sources {
-                set(
-                    "source_up",
-                    format!("{head},{}", label("source", &source.name)),
-                    f64::from(u8::from(source.failure.is_none())),
-                );
+                let is_up = if source.failure.is_none() { 1.0 } else { 0.0 };
+                set("source_up", format!("{head},{}", label("source", &source.name)), is_up);
             }
         }
         let mut text = String::new();
@@ -170,11 +162,28 @@ impl Readings {
         let amounts =
             [outcome.parsed_files, outcome.resolved_files, outcome.embedded_methods, outcome.bytes_written as usize];
         let families = ["parsed_files_total", "resolved_files_total", "embedded_methods_total", "written_bytes_total"];
-        families.into_iter().zip(amounts).for_each(|(family, amount)| self.add(family, String::new(), amount as f64));
-        for (stage, seconds) in outcome.seconds.iter().filter(|_| outcome.published) {
-            self.add("stage_seconds_total", label("stage", stage), *seconds);
+        for (family, amount) in families.into_iter().zip(amounts) {
+            self.add(family, String::new(), amount as f64);
+        }
+        if outcome.published {
+            for (stage, seconds) in &outcome.seconds {
+                self.add("stage_seconds_total", label("stage", stage), *seconds);
+            }
         }
     }
+}
+
+/// The number of files that are not fully indexed, apart from those that the pipeline leaves out.
+fn problem_count(store: &Store, manifest: &Manifest) -> Result<usize> {
+    let mut total = 0;
+    for file in manifest.files_of(FileRow::INFO.name) {
+        let count = || {
+            let rows = store.read_columns::<FileRow>(Some(file), &["problem"])?;
+            Ok((64, rows.iter().filter(|row| row.problem.is_some() && !row.is_excluded()).count()))
+        };
+        total += *store.cached(file, 0, count)?;
+    }
+    Ok(total)
 }
 
 fn label(name: &str, value: &str) -> String {

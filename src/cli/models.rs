@@ -1,10 +1,9 @@
-//! `train` and `similar`.
+//! `train`.
 
-use serde_json::json;
-
-use super::Shared;
-use super::args::{SimilarArgs, TrainArgs};
-use super::output::{self, Bar, bytes, count, say, shell_word, short_commit};
+use super::args::TrainArgs;
+use super::output::{self, Bar, say, shell_word};
+use super::shared::Shared;
+use crate::api::words::{bytes, count, short_commit};
 use crate::error::Result;
 use crate::index::{Training, train_pack};
 
@@ -14,7 +13,7 @@ pub fn train(shared: &Shared, args: TrainArgs) -> Result<()> {
     let flags = format!("--models {}{}", shell_word(&out.to_string_lossy()), pipeline_flag.collect::<String>());
     let held_out = hold_out.map(|names| names.into_iter().filter(|name| !name.is_empty()).collect());
     let training = Training { sources, pipeline, max_methods: methods as usize, held_out };
-    let card = train_pack(&training, &out, super::resources(workers), &Bar::with_losses())?;
+    let card = train_pack(&training, &out, super::shared::resources(workers), &Bar::with_losses())?;
     if shared.json {
         output::json(&card);
         return Ok(());
@@ -36,19 +35,5 @@ pub fn train(shared: &Shared, args: TrainArgs) -> Result<()> {
         }
     }
     say!("\nUse the pack with `dendra index SOURCE {flags}`.");
-    Ok(())
-}
-
-pub fn similar(shared: &Shared, args: &SimilarArgs) -> Result<()> {
-    let snapshot = shared.snapshot()?;
-    let (embedding, method) = (snapshot.embedding_name(args.embedding.as_deref())?, snapshot.method(&args.method)?);
-    let results = snapshot.similar(&method, Some(embedding), args.limit)?;
-    if shared.json {
-        output::json(&json!({ "method": method, "embedding": embedding, "results": results }));
-    } else {
-        results
-            .iter()
-            .for_each(|it| say!("{:.3}  {}  {}", it.similarity, it.method, it.method.location().unwrap_or_default()));
-    }
     Ok(())
 }

@@ -1,33 +1,49 @@
-//! The terminal: printing, plain words for numbers, and the progress bar.
+//! The terminal: printing, and the progress bar.
 
 use std::io::Write;
+use std::process::ExitCode;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use indicatif::{HumanBytes, HumanCount, HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 
+use crate::api::words::harmless;
+use crate::api::{Line, Printout};
 use crate::progress::Progress;
 
 /// Prints a line of a result.
 macro_rules! say {
-    ($($format:tt)*) => { $crate::cli::output::verbatim(&$crate::cli::output::harmless(&format!($($format)*))) };
+    ($($format:tt)*) => { $crate::cli::output::verbatim(&$crate::api::words::harmless(&format!($($format)*))) };
 }
 
 /// Prints a line to stderr.
 macro_rules! note {
-    ($($format:tt)*) => { $crate::cli::output::to_stderr(&$crate::cli::output::harmless(&format!($($format)*))) };
+    ($($format:tt)*) => { $crate::cli::output::to_stderr(&$crate::api::words::harmless(&format!($($format)*))) };
 }
 pub(super) use {note, say};
 
+/// Unwinds to `main` when stdout can take no more, so that the index's lock is released on the way.
+pub struct OutputClosed(pub ExitCode);
+
 pub fn verbatim(line: &str) {
-    if let Err(error) = writeln!(std::io::stdout(), "{line}") {
-        // The reader has what it wanted, as with `| head`.
-        let is_closed = error.kind() == std::io::ErrorKind::BrokenPipe;
-        if !is_closed {
-            to_stderr(&format!("error: cannot write the output: {error}"));
+    let Err(error) = writeln!(std::io::stdout(), "{line}") else { return };
+    // The reader has what it wanted, as with `| head`.
+    let code = if error.kind() == std::io::ErrorKind::BrokenPipe {
+        ExitCode::SUCCESS
+    } else {
+        to_stderr(&format!("error: cannot write the output: {error}"));
+        ExitCode::FAILURE
+    };
+    std::panic::resume_unwind(Box::new(OutputClosed(code)));
+}
+
+pub fn print(printout: &Printout) {
+    for line in &printout.lines {
+        match line {
+            Line::Result(text) => verbatim(text),
+            Line::Note(text) => to_stderr(text),
         }
-        std::process::exit(i32::from(!is_closed));
     }
 }
 
@@ -38,36 +54,6 @@ pub fn to_stderr(line: &str) {
 
 pub fn json(value: &impl serde::Serialize) {
     verbatim(&serde_json::to_string(value).expect("results are plain data"));
-}
-
-/// Paths, source and commit messages may hold escape sequences, which a terminal would obey.
-pub fn harmless(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{FFFD}")
-}
-
-/// `1 file`, `1,204 files`.
-pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    let ending = if number == 1 {
-        ""
-    } else if noun.ends_with('s') {
-        "es"
-    } else {
-        "s"
-    };
-    format!("{} {noun}{ending}", HumanCount(number))
-}
-
-pub fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
-}
-
-pub fn bytes(number: u64) -> String {
-    HumanBytes(number).to_string()
-}
-
-pub fn short_commit(commit: &str) -> &str {
-    commit.get(..10).unwrap_or(commit)
 }
 
 /// Quotes a word for a POSIX shell, if it needs it.
@@ -102,11 +88,13 @@ impl Bar {
     }
 
     fn report(&self) {
-        let (age, due) = (self.bar.elapsed(), self.next_report.load(Ordering::Relaxed));
+        let age = self.bar.elapsed();
+        let due = self.next_report.load(Ordering::Relaxed);
         let next = (age + age.min(LONGEST_SILENCE)).as_millis() as u64;
         let is_our_turn = || self.next_report.compare_exchange(due, next, Ordering::Relaxed, Ordering::Relaxed).is_ok();
         if age.as_millis() as u64 >= due && is_our_turn() {
-            let (done, total) = (self.bar.position().max(1), self.bar.length().unwrap_or_default());
+            let done = self.bar.position().max(1);
+            let total = self.bar.length().unwrap_or_default();
             let left = HumanDuration(age.mul_f64(total.saturating_sub(done) as f64 / done as f64));
             note!("{}: {} of {}, about {left} left", self.bar.message(), HumanCount(done), HumanCount(total));
         }
@@ -125,8 +113,9 @@ impl Progress for Bar {
         self.bar.set_message(harmless(stage));
         self.bar.set_prefix("");
         self.next_report.store(FIRST_REPORT.as_millis() as u64, Ordering::Relaxed);
-        self.ticking
-            .call_once(|| _ = (!self.bar.is_hidden()).then(|| self.bar.enable_steady_tick(Duration::from_millis(100))));
+        if !self.bar.is_hidden() {
+            self.ticking.call_once(|| self.bar.enable_steady_tick(Duration::from_millis(100)));
+        }
     }
 
     fn advance(&self, done: usize) {

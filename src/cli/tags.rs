@@ -3,21 +3,31 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::Shared;
 use super::args::TagArgs;
-use super::output::{self, Bar, count, note, percent, say};
+use super::output::{self, Bar, note, say};
+use super::shared::Shared;
+use crate::api::questions::tag::Tagged;
+use crate::api::questions::tags::Tags;
+use crate::api::words::{count, percent};
+use crate::api::{Context, Printout, Question};
 use crate::error::{Error, IoContext, Result};
 use crate::index::{Indexer, Request, Resources};
+use crate::models::labels::Absentees;
+use crate::models::labels::classes;
+use crate::models::tags::TagFolder;
+use crate::models::tags::fit;
 use crate::neurons::property::Property;
 use crate::neurons::tags::Tag;
-use crate::query::{Absentees, Rollup, Snapshot};
+use crate::progress::Silent;
+use crate::query::Snapshot;
 
 /// With fewer, leaving some out makes a much worse tag.
 const TELLING_EXAMPLES: usize = 10;
 
 pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
     let snapshot = shared.snapshot()?;
-    let (folder, Some(name)) = (snapshot.tag_folder()?, args.name.as_deref()) else { return list(shared, &snapshot) };
+    let folder = TagFolder::of_snapshot(&snapshot)?;
+    let Some(name) = args.name.as_deref() else { return list(shared, snapshot, &folder) };
     let path = folder.path(name)?;
     if args.remove {
         if !path.exists() {
@@ -27,14 +37,15 @@ pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
         note!("Removed {}.", path.display());
         return publish(shared).map(drop);
     }
-    let defined = match args.examples.is_empty() {
-        true => args.property.given(),
-        false => Some(Property::Examples { like: args.examples, unlike: args.unlike.clone() }),
+    let defined = if args.examples.is_empty() {
+        args.property.given()
+    } else {
+        Some(Property::Examples { like: args.examples, unlike: args.unlike.clone() })
     };
     let network = args.network.as_deref();
     let mut tag = match defined {
         Some(definition) => {
-            let mut tag = snapshot.fit_tag(definition, args.balanced, network, &mut Absentees::Refuse)?;
+            let mut tag = fit::fit_tag(&snapshot, definition, args.balanced, network, &mut Absentees::Refuse)?;
             if let Ok(old) = folder.read(name) {
                 if old.definition != tag.definition {
                     note!("note: this replaces the earlier definition: {}", old.definition);
@@ -45,24 +56,24 @@ pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
         }
         None if args.refit || !args.unlike.is_empty() => {
             for mistake in &args.unlike {
-                snapshot.indexed_id(mistake)?;
+                classes::indexed_id(&snapshot, mistake)?;
             }
             let mut old = folder.read(name)?;
             old.definition = corrected(old.definition, args.unlike)?;
             old.balanced |= args.balanced;
             refit(&snapshot, name, &old, network)?
         }
-        None => return show(shared, &snapshot, name, args.limit),
+        None => return show(shared, snapshot, &folder, name, args.limit),
     };
     fit_to_other_heads(&snapshot, name, &mut tag)?;
     folder.write(name, &tag)?;
     publish(shared)?;
-    show(shared, &shared.snapshot()?, name, args.limit)
+    show(shared, shared.snapshot()?, &folder, name, args.limit)
 }
 
 fn refit(snapshot: &Snapshot, name: &str, tag: &Tag, network: Option<&str>) -> Result<Tag> {
     let mut absentees = Absentees::Skip(Vec::new());
-    let refitted = snapshot.refit_tag(tag, network, &mut absentees)?;
+    let refitted = fit::refit_tag(snapshot, tag, network, &mut absentees)?;
     if let Some(text) = absentees.note(name) {
         note!("note: {text}");
     }
@@ -72,12 +83,12 @@ fn refit(snapshot: &Snapshot, name: &str, tag: &Tag, network: Option<&str>) -> R
 /// Drops the fits to an earlier definition, and gives each head that has other models a fit to this one.
 fn fit_to_other_heads(snapshot: &Snapshot, name: &str, tag: &mut Tag) -> Result<()> {
     tag.other_fits.retain(|other| other.fitted_to == tag.fitted_to);
-    let folder = snapshot.tag_folder()?;
+    let folder = TagFolder::of_snapshot(snapshot)?;
     for head in snapshot.store.heads()? {
         let manifest = snapshot.store.existing_manifest(&head)?;
-        let other = Snapshot { store: snapshot.store.clone(), head, manifest };
+        let other = Snapshot::new(snapshot.store.clone(), head, manifest);
         let models = &other.manifest.models;
-        let shares_folder = other.tag_folder().is_ok_and(|theirs| theirs.0 == folder.0);
+        let shares_folder = TagFolder::of_snapshot(&other).is_ok_and(|theirs| theirs.0 == folder.0);
         if !shares_folder || models.networks.is_empty() || tag.fits().any(|fit| models.suit(fit)) {
             continue;
         }
@@ -122,66 +133,58 @@ fn publish(shared: &Shared) -> Result<()> {
     }
 }
 
-fn list(shared: &Shared, snapshot: &Snapshot) -> Result<()> {
-    let (folder, counts) = (snapshot.tag_folder()?, snapshot.tag_counts()?);
+fn list(shared: &Shared, snapshot: Snapshot, folder: &TagFolder) -> Result<()> {
+    let counts = Tags { offset: 0, limit: usize::MAX }.answer(&Context::for_command(snapshot, &Silent))?.results;
+    let methods_of = |name: &str| counts.iter().find(|tag| tag.name == name).map(|tag| tag.methods);
     let tags = folder.read_all()?;
     if shared.json {
-        let describe = |(name, tag)| json!({ "name": name, "tag": tag, "methods": counts.get(name) });
+        let describe = |(name, tag): (&String, _)| json!({ "name": name, "tag": tag, "methods": methods_of(name) });
         output::json(&json!({ "tags": tags.iter().map(describe).collect_vec() }));
-    } else if tags.is_empty() {
+        return Ok(());
+    }
+    if tags.is_empty() {
         note!("There are no tags in {}. Define one with `dendra tag NAME METHOD METHOD METHOD`.", folder.0.display());
     }
     let width = tags.keys().map(|name| name.chars().count()).max().unwrap_or_default();
-    for (name, tag) in tags.iter().filter(|_| !shared.json) {
-        let methods = counts.get(name).map_or("no rows".into(), |&methods| count(methods, "method"));
+    for (name, tag) in &tags {
+        let methods = methods_of(name).map_or("no rows".into(), |methods| count(methods, "method"));
         say!("{name:width$}  {methods:>15}  {}", tag.definition);
     }
     Ok(())
 }
 
-fn show(shared: &Shared, snapshot: &Snapshot, name: &str, limit: usize) -> Result<()> {
-    let folder = snapshot.tag_folder()?;
-    let (mut tag, mut tagged, path) = (folder.read(name)?, snapshot.tagged(name)?, folder.path(name)?);
-    tag.prefer(|fit| snapshot.manifest.models.suit(fit));
-    let (total, is_current) =
-        (tagged.methods.len(), tag.fit.is_some() && snapshot.manifest.tags.get(name) == tag.fit.as_ref());
-    tagged.methods.truncate(limit);
+fn show(shared: &Shared, snapshot: Snapshot, folder: &TagFolder, name: &str, limit: usize) -> Result<()> {
+    let context = Context::for_command(snapshot, &Silent);
+    let manifest = &context.snapshot().manifest;
+    let path = folder.path(name)?;
+    let mut tag = folder.read(name)?;
+    tag.prefer(|fit| manifest.models.suit(fit));
+    let is_current = tag.fit.is_some() && manifest.tags.get(name) == tag.fit.as_ref();
+    let question = Tagged { tag: name.into(), offset: 0, limit };
+    let answer = question.answer(&context)?;
     if shared.json {
-        let file = path.display().to_string();
-        output::json(
-            &json!({ "name": name, "file": file, "tag": tag, "is_current": is_current, "count": total, "tagged": tagged }),
-        );
+        output::json(&json!({
+            "name": name,
+            "file": path.display().to_string(),
+            "tag": tag,
+            "is_current": is_current,
+            "count": answer.count,
+            "tagged": { "methods": answer.page.results, "repos": answer.repos, "packages": answer.packages },
+        }));
         return Ok(());
     }
     say!("{name}: {}, in {}", tag.definition, path.display());
     describe_fit(&tag);
-    if !is_current {
-        let is_usable = tag.fit.is_some_and(|fit| snapshot.manifest.models.suit(&fit));
-        match is_usable {
-            true => say!(
-                "The index has no rows for this fit yet. `watch` adds them in seconds, or else run `dendra index`."
-            ),
-            false => say!("The index has no rows for this fit. Run `dendra tag {name} --refit`."),
-        }
-        return Ok(());
+    if is_current {
+        let mut out = Printout::new(context.snapshot());
+        out.line("");
+        question.print(&answer, &mut out);
+        output::print(&out);
+    } else if tag.fit.is_some_and(|fit| manifest.models.suit(&fit)) {
+        say!("The index has no rows for this fit yet. `watch` adds them in seconds, or else run `dendra index`.");
+    } else {
+        say!("The index has no rows for this fit. Run `dendra tag {name} --refit`.");
     }
-    let rollup = |it: &Rollup| {
-        let package = it.package.as_ref().map_or(String::new(), |package| format!("  {package}"));
-        say!(
-            "{:>7} of {:<7} {:>6}  {}{package}",
-            it.tagged,
-            it.methods,
-            percent(it.tagged as f64 / it.methods as f64),
-            it.repo
-        );
-    };
-    say!("\n{} have it:", count(total, "method"));
-    tagged.repos.iter().chain(tagged.packages.iter().take(limit)).for_each(rollup);
-    say!("");
-    tagged
-        .methods
-        .iter()
-        .for_each(|it| say!("{:7.3}  {}  {}", it.score, it.method, it.method.location().unwrap_or_default()));
     Ok(())
 }
 
@@ -193,10 +196,12 @@ fn describe_fit(tag: &Tag) {
         fit.network,
         fit.neurons.iter().map(|it| format!("{}:{}{}", it.layer, it.neuron, name(&it.name))).join(", ")
     );
-    let (precision, recall) = (percent(quality.precision.into()), percent(quality.recall.into()));
+    let precision = percent(quality.precision.into());
+    let recall = percent(quality.recall.into());
     match tag.definition {
         Property::Examples { .. } => {
-            let (found, all) = ((quality.recall * quality.positives as f32).round(), quality.positives);
+            let found = (quality.recall * quality.positives as f32).round();
+            let all = quality.positives;
             say!(
                 "Held out: fits without them find {found} of the {all} examples, with a precision of at least {precision}."
             );

@@ -59,10 +59,12 @@ pub fn with_all(
         workers: workers as u32,
         ..Zeroable::zeroed()
     };
-    greeting.version.iter_mut().zip(env!("CARGO_PKG_VERSION").bytes()).for_each(|(slot, byte)| *slot = byte);
+    for (slot, byte) in greeting.version.iter_mut().zip(env!("CARGO_PKG_VERSION").bytes()) {
+        *slot = byte;
+    }
     let deadline = Instant::now() + START_PATIENCES * patience();
-    let (caller, (arrivals, arrived)) =
-        (Arc::new(Caller { hosts: hosts.into(), greeting, secret: secret.into(), deadline }), unbounded());
+    let caller = Arc::new(Caller { hosts: hosts.into(), greeting, secret: secret.into(), deadline });
+    let (arrivals, arrived) = unbounded();
     // A new pod's name takes a moment to resolve, even for the pod itself.
     let resolved = caller.retry(|| hosts[process].to_socket_addrs().map(Vec::from_iter));
     let listener =
@@ -72,14 +74,17 @@ pub fn with_all(
             .hint("--process must be the line of this machine, from 0")
     })?;
     for earlier in 0..process {
-        let (caller, arrivals) = (caller.clone(), arrivals.clone());
+        let caller = caller.clone();
+        let arrivals = arrivals.clone();
         std::thread::spawn(move || caller.dial(earlier, &arrivals));
     }
 
-    let (mut absent, mut stranger) = ((0..hosts.len()).filter(|&it| it != process).collect_vec(), None);
+    let mut absent = (0..hosts.len()).filter(|&it| it != process).collect_vec();
+    let mut stranger = None;
     while !absent.is_empty() && Instant::now() < deadline {
         if let Ok((stream, from)) = listener.accept() {
-            let (caller, arrivals) = (caller.clone(), arrivals.clone());
+            let caller = caller.clone();
+            let arrivals = arrivals.clone();
             std::thread::spawn(move || {
                 let arrival = caller.greet(stream, false).unwrap_or_else(|_| Arrival::Stranger(from.ip().to_string()));
                 arrivals.send(arrival).is_ok()
@@ -99,10 +104,8 @@ pub fn with_all(
     if absent.is_empty() {
         return Ok(());
     }
-    let (names, seconds) = (
-        absent.iter().map(|&it| format!("process {it} ({})", hosts[it])).join(" and "),
-        (START_PATIENCES * patience()).as_secs_f64(),
-    );
+    let names = absent.iter().map(|&it| format!("process {it} ({})", hosts[it])).join(" and ");
+    let seconds = (START_PATIENCES * patience()).as_secs_f64();
     Err(Error::new(format!("{names} did not join within {seconds} s")).hint(match stranger {
         Some(address) => format!("something at {address} connected but did not prove the secret; {WRONG_SECRET}"),
         None => "start every process with the same --hosts, and open those ports between them".into(),
@@ -126,7 +129,9 @@ impl Caller {
             )
         };
         // Past the deadline, the caller has given up too.
-        let _ = self.retry(connect).map(|outcome| arrivals.send(outcome.unwrap_or_else(refused)));
+        if let Ok(outcome) = self.retry(connect) {
+            let _ = arrivals.send(outcome.unwrap_or_else(refused));
+        }
     }
 
     fn retry<T>(&self, attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
@@ -154,7 +159,8 @@ impl Caller {
 
     /// Returns the peer's number.
     fn check(&self, theirs: &Greeting, absent: &[usize]) -> Result<usize> {
-        let (peer, version) = (theirs.process as usize, String::from_utf8_lossy(&theirs.version));
+        let peer = theirs.process as usize;
+        let version = String::from_utf8_lossy(&theirs.version);
         let (cause, hint) = if theirs.version != self.greeting.version {
             (
                 format!("runs dendra {}, and this one {}", version.trim_end_matches('\0'), env!("CARGO_PKG_VERSION")),

@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering;
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
-use super::Health;
 use super::cipher::{Decrypter, Encrypter};
 use super::connect::Connection;
+use super::health::Health;
 use crate::error::Error;
 use crate::runtime::patience;
 
@@ -21,7 +21,6 @@ const ADVICE: &str = "the index is whole; see that process's log, then start the
 pub enum Kind {
     Heartbeat,
     Data,
-    Message,
     Abort,
     Goodbye,
 }
@@ -30,34 +29,36 @@ pub struct Link {
     pub name: String,
     pub outgoing: Sender<(Kind, Vec<u8>)>,
     pub data: Receiver<Vec<u8>>,
-    pub messages: Receiver<Vec<u8>>,
     /// Closed once both threads have ended.
     running: Receiver<()>,
 }
 
 impl Link {
     pub fn start((stream, mut reader): Connection, name: String, health: Arc<Health>) -> Self {
-        let ((outgoing, queue), (to_data, data), (to_messages, messages)) = (unbounded(), unbounded(), unbounded());
-        let ((is_running, running), own_name, goodbye) = (bounded(0), name.clone(), outgoing.clone());
-        let (is_writing, counter) = (is_running.clone(), health.clone());
-        // The reading thread reports a connection that fails, since it can tell a goodbye from a fault.
-        std::thread::spawn(move || (write_frames(stream, &queue, &counter), is_writing).0.is_ok());
+        let (outgoing, queue) = unbounded();
+        let (to_data, data) = unbounded();
+        let (is_reading, running) = bounded(0);
+
+        let is_writing = is_reading.clone();
+        let writer_health = health.clone();
         std::thread::spawn(move || {
-            if let Err(cause) = read_frames(&mut reader, &own_name, [&to_data, &to_messages], &health) {
-                let what = match cause.kind() {
-                    ErrorKind::WouldBlock | ErrorKind::TimedOut => {
-                        format!("has been silent for {} s: it is frozen or cut off", patience().as_secs_f64())
-                    }
-                    ErrorKind::InvalidData => "sent bytes that were altered on the way".into(),
-                    _ => "has died, or dropped its connection".into(),
-                };
-                health.fail(Error::new(format!("{own_name} {what}")).hint(ADVICE));
+            // The reading thread reports a connection that fails, since it can tell a goodbye from a fault.
+            let _ = write_frames(stream, &queue, &writer_health);
+            drop(is_writing);
+        });
+
+        let own_name = name.clone();
+        let goodbye = outgoing.clone();
+        std::thread::spawn(move || {
+            if let Err(cause) = read_frames(&mut reader, &own_name, &to_data, &health) {
+                health.fail(Error::new(format!("{own_name} {}", describe(&cause))).hint(ADVICE));
                 // This also ends a write that is waiting for room.
                 let _ = reader.stream().shutdown(Shutdown::Both);
             }
-            let _ = (goodbye.send((Kind::Goodbye, Vec::new())), is_running);
+            let _ = goodbye.send((Kind::Goodbye, Vec::new()));
+            drop(is_reading);
         });
-        Self { name, outgoing, data, messages, running }
+        Self { name, outgoing, data, running }
     }
 
     pub fn send(&self, kind: Kind, bytes: Vec<u8>) {
@@ -68,6 +69,16 @@ impl Link {
     /// A socket that is closed with bytes unread may lose those that it sent last.
     pub fn await_goodbye(&self) {
         let _ = self.running.recv_timeout(patience() / BEATS_PER_PATIENCE);
+    }
+}
+
+fn describe(fault: &io::Error) -> String {
+    match fault.kind() {
+        ErrorKind::WouldBlock | ErrorKind::TimedOut => {
+            format!("has been silent for {} s: it is frozen or cut off", patience().as_secs_f64())
+        }
+        ErrorKind::InvalidData => "sent bytes that were altered on the way".into(),
+        _ => "has died, or dropped its connection".into(),
     }
 }
 
@@ -86,24 +97,21 @@ fn write_frames(mut stream: Encrypter, queue: &Receiver<(Kind, Vec<u8>)>, health
     }
 }
 
-fn read_frames(
-    stream: &mut Decrypter,
-    name: &str,
-    [data, messages]: [&Sender<Vec<u8>>; 2],
-    health: &Health,
-) -> io::Result<()> {
+fn read_frames(stream: &mut Decrypter, name: &str, data: &Sender<Vec<u8>>, health: &Health) -> io::Result<()> {
     let mut header = [0; 9];
     loop {
         stream.read_exact(&mut header)?;
-        let (length, mut bytes) = (bytemuck::pod_read_unaligned::<u64>(&header[1..]).to_le(), Vec::new());
+        let length = bytemuck::pod_read_unaligned::<u64>(&header[1..]).to_le();
+        let mut bytes = Vec::new();
         if stream.by_ref().take(length).read_to_end(&mut bytes)? as u64 != length {
             return Err(ErrorKind::UnexpectedEof.into());
         }
         health.bytes.fetch_add(length, Ordering::Relaxed);
-        match [Kind::Heartbeat, Kind::Data, Kind::Message, Kind::Abort, Kind::Goodbye].get(usize::from(header[0])) {
+        match [Kind::Heartbeat, Kind::Data, Kind::Abort, Kind::Goodbye].get(usize::from(header[0])) {
             Some(Kind::Heartbeat) => {}
-            Some(Kind::Data) => _ = data.send(bytes),
-            Some(Kind::Message) => _ = messages.send(bytes),
+            Some(Kind::Data) => {
+                let _ = data.send(bytes);
+            }
             Some(Kind::Abort) => {
                 // What a process only passes on already names the one at fault.
                 let (is_its_own, cause, hint): (bool, String, Option<String>) = serde_json::from_slice(&bytes)?;

@@ -1,22 +1,22 @@
-//! The connections between the processes of a cluster: one for each pair, which carries both timely's data and
-//! dendra's own messages.
+//! The connections between the processes of a cluster: one for each pair, which carries timely's data.
 //!
 //! Nothing here waits without end. Each connection has a heartbeat, and the first failure anywhere ends every wait.
 
 mod cipher;
 mod connect;
+mod health;
 mod link;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use crossbeam::channel::{Receiver, Sender, bounded, select};
-use parking_lot::Mutex;
+use crossbeam::channel::{Receiver, Sender, select};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, IoContext, Result};
+use health::Health;
 use link::{Kind, Link};
 
 pub struct Cluster {
@@ -27,14 +27,6 @@ pub struct Cluster {
     /// By process, with `None` for this one.
     links: Vec<Option<Link>>,
     health: Arc<Health>,
-}
-
-struct Health {
-    failure: OnceLock<Error>,
-    /// Dropped at the first failure, which wakes everyone who waits on `broken`.
-    intact: Mutex<Option<Sender<()>>>,
-    broken: Receiver<()>,
-    bytes: AtomicU64,
 }
 
 /// The ends of one connection that timely uses.
@@ -75,10 +67,9 @@ impl Cluster {
                 Error::usage(format!("there is no process {process} among {} hosts", hosts.len())).hint("count from 0")
             );
         }
-        let (intact, broken) = bounded(0);
-        let health =
-            Arc::new(Health { failure: OnceLock::new(), intact: Mutex::new(Some(intact)), broken, bytes: 0.into() });
-        let (mut links, mut least): (Vec<_>, _) = (hosts.iter().map(|_| None).collect(), workers);
+        let health = Arc::new(Health::new());
+        let mut links: Vec<_> = hosts.iter().map(|_| None).collect();
+        let mut least = workers;
         let joined = connect::with_all(hosts, process, workers, secret, |peer, stream, theirs| {
             least = least.min(theirs);
             links[peer] = Some(Link::start(stream, format!("process {peer} ({})", hosts[peer]), health.clone()));
@@ -96,27 +87,24 @@ impl Cluster {
         self.process == 0
     }
 
-    pub fn send(&self, process: usize, message: &impl Serialize) {
-        self.link(process).send(Kind::Message, serde_json::to_vec(message).expect("messages are plain data"));
+    /// Tells the other processes what they need to build a snapshot's graph. All else then goes through that graph.
+    pub fn announce_snapshot(&self, settings: &impl Serialize) {
+        let bytes = serde_json::to_vec(settings).expect("settings are plain data");
+        for link in self.links.iter().flatten() {
+            link.send(Kind::Data, bytes.clone());
+        }
     }
 
-    pub fn receive<T: DeserializeOwned>(&self, process: usize) -> Result<T> {
-        self.receive_or_end(process)?
-            .ok_or_else(|| Error::new(format!("{} stopped before the snapshot was done", self.link(process).name)))
-    }
-
-    /// `None` once that process has left in good order.
-    pub fn receive_or_end<T: DeserializeOwned>(&self, process: usize) -> Result<Option<T>> {
-        let message = select! {
-            recv(self.link(process).messages) -> message => message.ok(),
+    /// `None` once the first process has left in good order.
+    pub fn await_snapshot<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let leader = self.links[0].as_ref().expect("only the other processes wait");
+        let bytes = select! {
+            recv(leader.data) -> bytes => bytes.ok(),
             recv(self.health.broken) -> _ => None,
         };
         self.check()?;
-        message
-            .map(|bytes| {
-                serde_json::from_slice(&bytes).map_err(|cause| Error::new(cause).about(&self.link(process).name))
-            })
-            .transpose()
+        let Some(bytes) = bytes else { return Ok(None) };
+        serde_json::from_slice(&bytes).map_err(|cause| Error::wrap(cause).about(&leader.name))
     }
 
     /// By process, with `None` for this one.
@@ -138,10 +126,9 @@ impl Cluster {
     pub fn abort(&self, error: &Error) {
         let is_first = self.health.fail(error.clone());
         let own = self.health.failure.get().map(|it| (is_first, &it.cause, &it.hint));
-        self.links
-            .iter()
-            .flatten()
-            .for_each(|link| link.send(Kind::Abort, serde_json::to_vec(&own).expect("it is plain data")));
+        for link in self.links.iter().flatten() {
+            link.send(Kind::Abort, serde_json::to_vec(&own).expect("it is plain data"));
+        }
     }
 
     /// Sent and received by this process since the last call.
@@ -151,28 +138,19 @@ impl Cluster {
 
     /// Says goodbye, or why not, and waits until that has been sent.
     pub fn leave(&self, outcome: &Result<()>) {
-        outcome.as_ref().err().into_iter().for_each(|error| self.abort(error));
-        self.links.iter().flatten().for_each(|link| link.send(Kind::Goodbye, Vec::new()));
+        if let Some(error) = outcome.as_ref().err() {
+            self.abort(error);
+        }
+        for link in self.links.iter().flatten() {
+            link.send(Kind::Goodbye, Vec::new());
+        }
         self.links.iter().flatten().for_each(Link::await_goodbye);
-    }
-
-    fn link(&self, process: usize) -> &Link {
-        self.links[process].as_ref().expect("a process does not talk to itself")
     }
 }
 
 impl Drop for Cluster {
     fn drop(&mut self) {
         self.leave(&Ok(()));
-    }
-}
-
-impl Health {
-    /// Returns whether it was the first.
-    fn fail(&self, error: Error) -> bool {
-        let is_first = self.failure.set(error).is_ok();
-        self.intact.lock().take();
-        is_first
     }
 }
 
@@ -185,11 +163,13 @@ impl DataChannel {
 
     /// `None` at the end of one snapshot's data, or after a failure.
     pub fn receive(&self) -> Option<Vec<u8>> {
-        select! {
-            recv(self.incoming) -> bytes => {
-                bytes.inspect_err(|_| _ = self.health.fail(Error::new("a process left in the middle of a snapshot"))).ok().filter(|it| !it.is_empty())
-            }
-            recv(self.health.broken) -> _ => None,
+        let received = select! {
+            recv(self.incoming) -> received => received,
+            recv(self.health.broken) -> _ => return None,
+        };
+        if received.is_err() {
+            self.health.fail(Error::new("a process left in the middle of a snapshot"));
         }
+        received.ok().filter(|bytes| !bytes.is_empty())
     }
 }

@@ -10,12 +10,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::closing::closers;
 use super::context::{Call, Reader, Situation};
-use super::layout::{Layout, Member};
-use super::lexer::{self, Class};
 use crate::facts::code::{Code, SiteIndex, SiteKind, TypeCode};
 use crate::facts::outline::Nesting;
 use crate::facts::{FilePath, Outline, Text};
 use crate::java::Extractor;
+use crate::java::layout::{Layout, Member};
+use crate::java::lexer::{self, Class};
 use crate::resolve::{Cursor, Unit};
 
 /// Stands in for the name being typed.
@@ -67,7 +67,9 @@ impl Buffers {
     /// Does the work that does not depend on the cursor, ahead of the first request.
     pub fn prepare(&mut self, file: &FilePath, text: &str) -> Arc<Unit> {
         let layout = Layout::of(text);
-        layout.members.iter().for_each(|member| _ = self.calls_in(text, member));
+        for member in &layout.members {
+            self.calls_in(text, member);
+        }
         self.declarations(file, &layout)
     }
 
@@ -145,7 +147,8 @@ impl Buffers {
                 return Some((unit, code));
             }
         }
-        let (before, after) = (&layout.skeleton[..member.stub.start], &layout.skeleton[member.stub.end..]);
+        let before = &layout.skeleton[..member.stub.start];
+        let after = &layout.skeleton[member.stub.end..];
         let (outline, code) =
             self.extractor.extract_text(file, &format!("{before}{source}{after}"), |it| (it.outline, it.code));
         Some((Unit::new(file.clone(), outline).into(), code))
@@ -159,8 +162,8 @@ fn transplant(small: &Outline, code: Code, whole: &Outline) -> Option<Code> {
     }
     let (decl, mut body) =
         small.types.iter().zip(code.types).find_map(|(decl, mut code)| Some((decl, code.bodies.pop()?)))?;
-    let (id, class) =
-        (decl.methods[body.method? as usize].id, whole.types.iter().position(|it| it.binary_name == decl.binary_name)?);
+    let id = decl.methods[body.method? as usize].id;
+    let class = whole.types.iter().position(|it| it.binary_name == decl.binary_name)?;
     body.method = Some(whole.types[class].methods.iter().position(|method| method.id == id)? as u32);
     let mut types: Vec<TypeCode> = whole.types.iter().map(|_| TypeCode::default()).collect();
     types[class].bodies.push(body);

@@ -1,6 +1,6 @@
 //! Finishes a member that was cut off just after an expression, so that it parses.
 
-use super::lexer::{Token, tokens};
+use crate::java::lexer::{Token, tokens};
 
 /// An open bracket, or the member itself.
 #[derive(Default)]
@@ -21,7 +21,9 @@ struct Level<'t> {
 
 /// What must follow the text to close all that it leaves open.
 pub fn closers(member: &str) -> String {
-    let (mut levels, mut previous, mut last_owner) = (vec![Level::default()], "", "");
+    let mut levels = vec![Level::default()];
+    let mut previous = "";
+    let mut last_owner = "";
     for Token { text, .. } in tokens(member) {
         let depth = levels.len();
         let level = &mut levels[depth - 1];
@@ -58,7 +60,8 @@ pub fn closers(member: &str) -> String {
         previous = text;
     }
 
-    let (mut out, mut is_in_statement) = (String::new(), true);
+    let mut out = String::new();
+    let mut is_in_statement = true;
     for level in levels.iter().rev() {
         if is_in_statement {
             out += &":null".repeat(level.open_questions);

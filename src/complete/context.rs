@@ -4,9 +4,9 @@ use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 
 use super::buffer::MemberCalls;
-use super::lexer::{Class, Token, is_primitive, tokens};
 use crate::embed::words::subtokens;
 use crate::facts::Text;
+use crate::java::lexer::{Class, Token, is_primitive, tokens};
 
 pub const SLOTS: usize = 32;
 /// The one slot that the lexer cannot fill: the receiver's type.
@@ -159,9 +159,10 @@ impl Reader {
         let [second_last, last] = self.read(start);
         let is_qualified = matches!(last, "." | "::");
         let (context, receiver) = self.context(is_qualified);
-        let (frame, here) = (self.frame(), self.chain_start(is_qualified));
-        let (statement, block) =
-            (self.statement(), self.frames.iter().rev().find(|frame| frame.is_block).unwrap_or(frame));
+        let frame = self.frame();
+        let here = self.chain_start(is_qualified);
+        let statement = self.statement();
+        let block = self.frames.iter().rev().find(|frame| frame.is_block).unwrap_or(frame);
         let name = self.name.as_ref().map(|(_, seen)| *seen).unwrap_or_default();
         let neighbours = [
             name.words,
@@ -206,9 +207,11 @@ impl Reader {
             words.clear();
         }
         *self = Self { words, frames: vec![Frame { is_block: true, ..Frame::default() }], ..Self::default() };
-        let (mut tokens, mut last) = (tokens(member).peekable(), ["", ""]);
+        let mut tokens = tokens(member).peekable();
+        let mut last = ["", ""];
         while let Some(token) = tokens.next() {
-            let (seen, next) = (self.describe(token), tokens.peek().map_or("", |next| next.text));
+            let seen = self.describe(token);
+            let next = tokens.peek().map_or("", |next| next.text);
             if seen.is_name && (next == "(" || last[1] == "::") && last[1] != "@" {
                 self.name_before_arguments(token, seen, last[1]);
             }
@@ -219,7 +222,8 @@ impl Reader {
     }
 
     fn describe(&mut self, token: Token) -> Seen {
-        let (own, is_name) = (hash(token.text), token.is_name());
+        let own = hash(token.text);
+        let is_name = token.is_name();
         let words = match token.class {
             Class::Word if is_name => *self.words.entry(own).or_insert_with(|| Words::of(subtokens(token.text))),
             Class::Quoted => Words::of(subtokens(token.text).take(8)),
@@ -236,7 +240,8 @@ impl Reader {
 
     /// The name is that of a call, of a class being made, or of a method being declared.
     fn name_before_arguments(&mut self, token: Token, seen: Seen, before: &str) {
-        let (frame, is_qualified) = (self.frame(), matches!(before, "." | "::"));
+        let frame = self.frame();
+        let is_qualified = matches!(before, "." | "::");
         if self.frames.len() == 1 && self.name.is_none() && !is_qualified && frame.assigned.hash == 0 {
             (self.name, self.returns) = (Some((token.text.into(), seen)), self.type_before(self.seen.len()));
         } else if frame.is_in_new {
@@ -251,15 +256,17 @@ impl Reader {
     }
 
     fn advance(&mut self, token: Token, seen: Seen, before: &str, next: &str) {
-        let (at, previous, depth) = (self.seen.len(), self.back(1), self.frames.len());
+        let at = self.seen.len();
+        let previous = self.back(1);
+        let depth = self.frames.len();
         if seen.is_name
             && matches!(next, "=" | "," | ")" | ";" | ":")
             && (previous.is_name || matches!(before, ">" | "]") || is_primitive(before))
         {
             self.types.insert(seen.hash, self.type_before(at));
         }
-        let (declared, last_call) =
-            (self.types.get(&previous.hash).copied().unwrap_or_default(), self.last_calls[0].hash);
+        let declared = self.types.get(&previous.hash).copied().unwrap_or_default();
+        let last_call = self.last_calls[0].hash;
         let frame = &mut self.frames[depth - 1];
         match token.text {
             "(" | "[" | "{" => {
@@ -285,7 +292,7 @@ impl Reader {
             ":" if frame.is_block
                 && self.seen.get(frame.start).is_some_and(|it| [hash("case"), hash("default")].contains(&it.hash)) =>
             {
-                frame.restart(at + 1, last_call)
+                frame.restart(at + 1, last_call);
             }
             "=" | "+=" | ":" if previous.is_name => (frame.assigned, frame.declared) = (previous, declared),
             "return" => frame.declared = self.returns,
@@ -306,7 +313,8 @@ impl Reader {
 
     /// The base name of the type that ends just before a position.
     fn type_before(&self, position: usize) -> Seen {
-        let ([open, close], mut depth) = (["<", ">"].map(hash), 0);
+        let [open, close] = ["<", ">"].map(hash);
+        let mut depth = 0;
         let is_base = |seen: &&Seen| {
             depth += i32::from(seen.hash == close) - i32::from(seen.hash == open);
             depth <= 0 && ![open, hash("["), hash("]")].contains(&seen.hash)
@@ -340,8 +348,10 @@ impl Reader {
 
     /// The context of a call whose name would come next, and its receiver.
     fn context(&self, is_qualified: bool) -> (Context, u32) {
-        let (frame, statement, start, end) =
-            (self.frame(), self.statement(), self.chain_start(is_qualified), self.seen.len());
+        let frame = self.frame();
+        let statement = self.statement();
+        let start = self.chain_start(is_qualified);
+        let end = self.seen.len();
         let run = |end: usize, tokens: usize, of: fn(&Seen) -> u32| {
             self.seen[end.saturating_sub(tokens)..end].iter().fold(tokens as u32, |all, seen| mix(all, of(seen)))
         };
@@ -397,7 +407,8 @@ impl Reader {
             self.types.get(&receiver_name.hash).map_or(0, |ty| ty.hash),
             mix(name, last),
         ];
-        let (near, far) = (self.words_in(end.saturating_sub(NEAR), end), self.words_in(0, end));
+        let near = self.words_in(end.saturating_sub(NEAR), end);
+        let far = self.words_in(0, end);
         (Context { slots: slots.map(|slot| slot as u16), near, far }, receiver)
     }
 }
@@ -405,7 +416,10 @@ impl Reader {
 impl Frame {
     /// The next statement or argument starts here.
     fn restart(&mut self, start: usize, previous_call: u32) {
-        let (is_block, owner, argument, previous_start) = (self.is_block, self.owner, self.argument + 1, self.start);
+        let is_block = self.is_block;
+        let owner = self.owner;
+        let argument = self.argument + 1;
+        let previous_start = self.start;
         *self = Self { is_block, owner, argument, start, previous_start, previous_call, ..Self::default() };
     }
 }

@@ -72,7 +72,9 @@ impl Tally {
         self.total = self.total.max(self.seen);
         // The sites that were not read are far away, and would match less often.
         let scale = (self.total / self.seen.max(1.0)).sqrt();
-        self.matches.iter_mut().for_each(|count| *count *= scale);
+        for count in &mut self.matches {
+            *count *= scale;
+        }
         self.likeness[3] /= self.seen.max(1.0);
     }
 }
@@ -113,13 +115,20 @@ pub fn describe(
     let mut all = Evidence::default();
     for own in &evidence {
         for (all, own) in all.scopes.iter_mut().zip(&own.scopes) {
-            all.matches.iter_mut().zip(own.matches).for_each(|(sum, count)| *sum += count);
-            all.likeness.iter_mut().zip(own.likeness).for_each(|(best, value)| *best = best.max(value));
+            for (sum, count) in all.matches.iter_mut().zip(own.matches) {
+                *sum += count;
+            }
+            for (best, value) in all.likeness.iter_mut().zip(own.likeness) {
+                *best = best.max(value);
+            }
             all.total += own.total;
         }
-        all.prior.iter_mut().zip(own.prior).for_each(|(sum, count)| *sum += count);
+        for (sum, count) in all.prior.iter_mut().zip(own.prior) {
+            *sum += count;
+        }
     }
-    let (situation, mut data) = (&focus.situation, Vec::with_capacity(COUNT * evidence.len()));
+    let situation = &focus.situation;
+    let mut data = Vec::with_capacity(COUNT * evidence.len());
     let shared = situation_features(situation, offers);
     let last_call =
         situation.member.calls.iter().rev().find_map(|call| offers.methods.iter().find(|it| it.name == call.name));
@@ -179,7 +188,8 @@ fn count_features(own: &Evidence, all: &Evidence, out: &mut Vec<f32>) {
 
 fn name_features(name: &str, situation: &Situation, out: &mut Vec<f32>) {
     // The first word is often a bare verb, such as `get`, and the rest say what the method is about.
-    let (whole, subject) = (Words::of(subtokens(name)), Words::of(subtokens(name).skip(1)));
+    let whole = Words::of(subtokens(name));
+    let subject = Words::of(subtokens(name).skip(1));
     for neighbour in &situation.neighbours {
         let share = |words: &Words, of: &Words| words.shared(neighbour) as f32 / of.size().max(1) as f32;
         out.extend([share(&whole, &whole), share(&subject, &subject).powi(2), share(&whole, neighbour)]);
@@ -192,10 +202,8 @@ fn declaration_features(offer: &Offer, last_call: Option<&Offer>, out: &mut Vec<
     let step = last_call
         .filter(|last| last.owners.first() == offer.owners.first())
         .map(|last| offer.position as f32 - last.position as f32);
-    let (ahead, behind) = (
-        step.filter(|it| *it > 0.0).map_or(0.0, f32::recip),
-        step.filter(|it| *it < 0.0).map_or(0.0, |it| -it.recip()),
-    );
+    let ahead = step.filter(|it| *it > 0.0).map_or(0.0, f32::recip);
+    let behind = step.filter(|it| *it < 0.0).map_or(0.0, |it| -it.recip());
     out.extend(offer.traits.map(f32::from));
     out.extend([
         saturate(offer.depth as f32, 2.0),

@@ -8,8 +8,6 @@ pub mod buffer;
 mod closing;
 pub mod context;
 pub mod features;
-mod layout;
-pub mod lexer;
 pub mod model;
 pub mod ngram;
 pub mod paragraph;

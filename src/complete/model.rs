@@ -69,7 +69,9 @@ impl Lesson {
         let mut wrong: Vec<&[f32]> =
             features.rows().enumerate().filter(|(at, _)| *at != answer).map(|(_, row)| row).collect();
         wrong.sort_by_cached_key(|row| -(100.0 * row.iter().sum::<f32>()) as i32);
-        wrong.get_mut(MAX_CANDIDATES / 2..).into_iter().for_each(|rest| rng.shuffle(rest));
+        if let Some(rest) = wrong.get_mut(MAX_CANDIDATES / 2..) {
+            rng.shuffle(rest);
+        }
         let rows = [features.row(answer)].into_iter().chain(wrong).take(MAX_CANDIDATES);
         Self(rows.flatten().map(|value| (255.0 * value + 0.5) as u8).collect())
     }
@@ -78,7 +80,9 @@ impl Lesson {
 /// Also returns each epoch's mean cross-entropy.
 pub fn train(mut lessons: Vec<Lesson>, rng: &mut fastrand::Rng, progress: &dyn Progress) -> (Mlp, Vec<f32>) {
     let mut network = Mlp::random(&SIZES, rng);
-    let (mut optimisers, mut losses, mut step) = (network.optimisers(), Vec::new(), 0);
+    let mut optimisers = network.optimisers();
+    let mut losses = Vec::new();
+    let mut step = 0;
     let steps = EPOCHS * lessons.len().div_ceil(SITES_PER_STEP);
     for _ in 0..EPOCHS {
         rng.shuffle(&mut lessons);
@@ -87,11 +91,9 @@ pub fn train(mut lessons: Vec<Lesson>, rng: &mut fastrand::Rng, progress: &dyn P
             let rate = RATE * (1.0 - step as f32 / steps as f32);
             step += 1;
             loss += learn(&mut network, &mut optimisers, batch, adam_rate(rate, step)) / lessons.len() as f32;
-            network
-                .0
-                .iter_mut()
-                .flat_map(|layer| &mut layer.weights.data)
-                .for_each(|weight| *weight *= 1.0 - DECAY * rate);
+            for weight in network.0.iter_mut().flat_map(|layer| &mut layer.weights.data) {
+                *weight *= 1.0 - DECAY * rate;
+            }
             progress.advance(batch.len());
         }
         progress.loss(loss);
@@ -102,8 +104,12 @@ pub fn train(mut lessons: Vec<Lesson>, rng: &mut fastrand::Rng, progress: &dyn P
 
 /// Returns the loss before the step.
 fn learn(network: &mut Mlp, optimisers: &mut [Optimiser], batch: &[Lesson], rate: f32) -> f32 {
-    let (cols, mut data, mut loss) = (network.0[0].weights.row_count(), Vec::new(), 0.0);
-    batch.iter().for_each(|lesson| data.extend(lesson.0.iter().map(|&byte| f32::from(byte) * (1.0 / 255.0))));
+    let cols = network.0[0].weights.row_count();
+    let mut data = Vec::new();
+    let mut loss = 0.0;
+    for lesson in batch {
+        data.extend(lesson.0.iter().map(|&byte| f32::from(byte) * (1.0 / 255.0)));
+    }
     network.step(Matrix { cols, data }, optimisers, Rule::Adam { rate }, |_, scores| {
         let mut rest = &mut scores.data[..];
         for own in batch.iter().filter_map(|lesson| rest.split_off_mut(..lesson.0.len() / cols)) {

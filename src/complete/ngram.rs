@@ -66,21 +66,28 @@ impl Model {
 
     /// Counts each word but the first, after those before it.
     pub fn add_sequence(&mut self, sequence: &[Term], count: i32) {
-        (1..sequence.len()).for_each(|at| self.add(&sequence[..at], sequence[at], count));
+        for at in 1..sequence.len() {
+            self.add(&sequence[..at], sequence[at], count);
+        }
     }
 
     pub fn add(&mut self, context: &[Term], word: Term, count: i32) {
         let mut shorter = None;
         for context in suffixes(context, self.order) {
             let appeared = self.count(context, word, 0, count);
-            shorter.replace(context).filter(|_| appeared != 0).map(|shorter| self.count(shorter, word, 1, appeared));
+            if let Some(shorter) = shorter
+                && appeared != 0
+            {
+                self.count(shorter, word, 1, appeared);
+            }
+            shorter = Some(context);
         }
     }
 
     /// Returns 1 if the count was zero before, and -1 if it is now.
     fn count(&mut self, context: u64, word: Term, way: usize, change: i32) -> i32 {
-        let (count, followers) =
-            (&mut self.grams.entry(mix(context, word)).or_default()[way], self.contexts.entry(context).or_default());
+        let count = &mut self.grams.entry(mix(context, word)).or_default()[way];
+        let followers = self.contexts.entry(context).or_default();
         let appeared = i32::from(*count + change > 0) - i32::from(*count > 0);
         *count += change;
         followers.totals[way] += change;
@@ -94,14 +101,13 @@ impl Model {
 
     /// Under a model of this order or a lower one, where an unseen word has the chance `floor`.
     pub fn probability(&self, context: &[Term], word: Term, order: usize, smoothing: Smoothing, floor: f64) -> f64 {
-        let (longest, mut probability) = (context.len().min(order - 1), floor);
+        let longest = context.len().min(order - 1);
+        let mut probability = floor;
         for (length, context) in suffixes(context, order).enumerate() {
             let way = usize::from(smoothing == Smoothing::KneserNey && length < longest);
             let Some(followers) = self.contexts.get(&context).filter(|it| it.totals[way] > 0) else { break };
-            let (count, total) = (
-                self.grams.get(&mix(context, word)).map_or(0.0, |it| f64::from(it[way])),
-                f64::from(followers.totals[way]),
-            );
+            let count = self.grams.get(&mix(context, word)).map_or(0.0, |it| f64::from(it[way]));
+            let total = f64::from(followers.totals[way]);
             probability = match smoothing {
                 Smoothing::JelinekMercer => LAMBDA * count / total + (1.0 - LAMBDA) * probability,
                 Smoothing::KneserNey => {
@@ -131,9 +137,15 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let sequences: Vec<Vec<Term>> = (0..60).map(|_| (0..rng.usize(1..9)).map(|_| rng.u64(..5)).collect()).collect();
         let [mut direct, mut roundabout] = [4, 4].map(Model::new);
-        sequences[..30].iter().for_each(|sequence| direct.add_sequence(sequence, 1));
-        sequences.iter().for_each(|sequence| roundabout.add_sequence(sequence, 1));
-        sequences[30..].iter().for_each(|sequence| roundabout.add_sequence(sequence, -1));
+        for sequence in &sequences[..30] {
+            direct.add_sequence(sequence, 1);
+        }
+        for sequence in &sequences {
+            roundabout.add_sequence(sequence, 1);
+        }
+        for sequence in &sequences[30..] {
+            roundabout.add_sequence(sequence, -1);
+        }
         for (context, smoothing) in itertools::iproduct!(&sequences, [Smoothing::JelinekMercer, Smoothing::KneserNey]) {
             let all = |model: &Model| {
                 (0..6).map(|word| model.probability(context, word, 4, smoothing, 1.0 / 6.0)).collect::<Vec<_>>()
@@ -147,7 +159,9 @@ mod tests {
     fn kneser_ney_backs_off_to_words_that_follow_many_others() {
         let mut model = Model::new(2);
         model.add(&[1], 7, 10);
-        (2..6).for_each(|before| model.add(&[before], 8, 1));
+        for before in 2..6 {
+            model.add(&[before], 8, 1);
+        }
         let prefers_8 =
             |smoothing| model.probability(&[9], 8, 2, smoothing, 0.1) > model.probability(&[9], 7, 2, smoothing, 0.1);
         assert_eq!([Smoothing::JelinekMercer, Smoothing::KneserNey].map(prefers_8), [false, true]);

@@ -41,7 +41,8 @@ impl Sequences {
 
     /// A score for each candidate that a neighbour calls, and zero for the others. `file`'s own sequences do not count.
     pub fn score(&self, context: &[Text], candidates: &[&str], file: Key) -> Result<Vec<f32>> {
-        let (vector, mut scores) = (embed(&self.embedder, self.words, context)?, vec![0.0; candidates.len()]);
+        let vector = embed(&self.embedder, self.words, context)?;
+        let mut scores = vec![0.0; candidates.len()];
         let mut unlisted: FxHashMap<Term, usize> = candidates.iter().map(|name| words::hash(name)).zip(0..).collect();
         let neighbours =
             self.nearest.find(vector, NEIGHBOURS).into_iter().take_while(|(_, cosine)| *cosine >= MIN_SIMILARITY);

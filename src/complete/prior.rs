@@ -32,7 +32,9 @@ impl Prior {
     pub fn usage<'s>(sites: impl Iterator<Item = &'s Site>) -> Usage {
         let mut usage = Usage::default();
         for site in sites.filter(|site| site.origin == Site::LIBRARY) {
-            keys(site.owner, site.name, &site.context).for_each(|key| *usage.entry(key).or_default() += 1);
+            for key in keys(site.owner, site.name, &site.context) {
+                *usage.entry(key).or_default() += 1;
+            }
         }
         usage
     }
@@ -56,7 +58,7 @@ impl Prior {
         for (at, key) in keys(owner, name, context).enumerate() {
             match self.0.binary_search_by_key(&key, |entry| entry >> COUNT_BITS) {
                 Ok(found) => {
-                    counts[at] += crate::embed::kernels::exp((self.0[found] % (1 << COUNT_BITS)) as f32 * STEP)
+                    counts[at] += crate::embed::kernels::exp((self.0[found] % (1 << COUNT_BITS)) as f32 * STEP);
                 }
                 Err(_) if at == 0 => return,
                 Err(_) => {}

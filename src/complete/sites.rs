@@ -117,14 +117,14 @@ impl<'s> Neighbourhood<'s> {
     /// Visits up to `reach` sites on each side of the file, nearest first. Returns how many there are in all.
     pub fn visit(&self, key: Key, reach: usize, mut visit: impl FnMut(&'s Site, Place)) -> usize {
         let mut total = 0;
-        let postings: [&[u64]; 2] =
-            std::array::from_fn(|at| self.segments.get(at).map_or(&[][..], |it| it.postings(key)));
+        let postings: Vec<&[u64]> = self.segments.iter().map(|segment| segment.postings(key)).collect();
         for (side, runs) in self.sides.iter().enumerate() {
             let mut left = reach;
             for Run { segment, sites } in runs.iter().filter(|run| !postings[run.segment].is_empty()) {
                 let [start, end] =
                     [sites.start, sites.end].map(|at| postings[*segment].partition_point(|it| (*it as u32) < at));
-                let (own, all) = (&postings[*segment][start..end], self.segments[*segment].sites());
+                let own = &postings[*segment][start..end];
+                let all = self.segments[*segment].sites();
                 for nth in 0..left.min(own.len()) {
                     let at = own[if side == 0 { own.len() - 1 - nth } else { nth }] as u32;
                     visit(&all[at as usize], (*segment, at));

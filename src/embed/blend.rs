@@ -76,17 +76,18 @@ impl Blend {
         for (mut rng, weight) in features.name_terms.iter().map(|&term| (term, 1.0)).chain(grams) {
             for chunk in name.chunks_mut(64) {
                 rng = xxhash_rust::xxh3::xxh3_64(&rng.to_le_bytes());
-                chunk
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(bit, value)| *value += weight * ((rng >> bit & 1) as f32 - 0.5));
+                for (bit, value) in chunk.iter_mut().enumerate() {
+                    *value += weight * ((rng >> bit & 1) as f32 - 0.5);
+                }
             }
         }
         for (row, count) in self.shapes.known(&features.shapes) {
             add_scaled(syntax, damped(count), self.shape_vectors.row(row));
         }
         [topic, name, syntax].into_iter().for_each(normalise);
-        structure.iter_mut().zip(features.structure).for_each(|(value, count)| *value = (count as f32).ln_1p());
+        for (value, count) in structure.iter_mut().zip(features.structure) {
+            *value = (count as f32).ln_1p();
+        }
     }
 
     pub fn train(sample: &[&Features], settings: &BlendSettings, seed: u64) -> Self {
@@ -95,7 +96,9 @@ impl Blend {
         let mut term_vectors = term_vectors(sample, &terms, settings.topic_dimensions.0, &mut rng);
         for (vector, methods) in term_vectors.rows_mut().zip(frequencies) {
             let idf = (sample.len() as f32 / methods as f32).ln_1p();
-            vector.iter_mut().for_each(|value| *value *= idf);
+            for value in vector.iter_mut() {
+                *value *= idf;
+            }
         }
         let (shapes, _) = commonest(sample.iter().map(|method| &method.shapes[..]), MAX_SHAPES);
         let shape_vectors = shape_vectors(sample, &shapes, settings.syntax_dimensions.0, &mut rng);
@@ -111,7 +114,9 @@ impl Blend {
         raw.par_rows_mut().zip(sample).for_each(|(row, features)| self.raw_blocks(features, row));
         let share = 1.0 / sample.len() as f32;
         self.mean = raw.mean();
-        raw.rows_mut().for_each(|row| add_scaled(row, -1.0, &self.mean));
+        for row in raw.rows_mut() {
+            add_scaled(row, -1.0, &self.mean);
+        }
         for (size, weight) in self.block_sizes().into_iter().zip(BLOCK_WEIGHTS) {
             let block = self.scale.len()..self.scale.len() + size;
             let power: f32 = raw.rows().map(|row| dot(&row[block.clone()], &row[block.clone()]) * share).sum();
@@ -129,13 +134,14 @@ impl Blend {
     }
 
     pub fn load(tensors: &TensorReader, settings: &BlendSettings) -> Result<Self, String> {
-        let (terms, shapes) =
-            (Vocabulary::new(tensors.integers("terms")?), Vocabulary::new(tensors.integers("shapes")?));
+        let terms = Vocabulary::new(tensors.integers("terms")?);
+        let shapes = Vocabulary::new(tensors.integers("shapes")?);
         let term_vectors = tensors.matrix("term_vectors", Some(terms.size()))?;
         let shape_vectors = tensors.matrix("shape_vectors", Some(shapes.size()))?;
         let name_dimensions = settings.name_dimensions.0;
         let size = term_vectors.cols + name_dimensions + shape_vectors.cols + STRUCTURE_COUNTS;
-        let (mean, scale) = (tensors.floats("mean", size)?, tensors.floats("scale", size)?);
+        let mean = tensors.floats("mean", size)?;
+        let scale = tensors.floats("scale", size)?;
         Ok(Self { terms, term_vectors, name_dimensions, shapes, shape_vectors, mean, scale })
     }
 }
@@ -150,7 +156,9 @@ fn term_vectors(sample: &[&Features], terms: &Vocabulary, dimensions: usize, rng
     let mut vectors = ppmi.view().times(directions.view().transposed());
     for vector in vectors.rows_mut() {
         // Projection gives U·Σ; U·√Σ keeps the first few directions from drowning the rest.
-        vector.iter_mut().zip(&values).for_each(|(value, sigma)| *value /= sigma.sqrt().max(1e-3));
+        for (value, sigma) in vector.iter_mut().zip(&values) {
+            *value /= sigma.sqrt().max(1e-3);
+        }
         normalise(vector);
     }
     vectors
@@ -159,16 +167,21 @@ fn term_vectors(sample: &[&Features], terms: &Vocabulary, dimensions: usize, rng
 /// How often each term shares a method with each context term. Long methods count for less.
 fn cooccurrences(sample: &[&Features], terms: &Vocabulary) -> Matrix {
     let mut counts = Matrix::zeros(terms.size(), terms.size().clamp(1, CONTEXT_TERMS));
-    let (mut methods_with, mut contexts) = (vec![Vec::new(); terms.size()], Vec::new());
+    let mut methods_with = vec![Vec::new(); terms.size()];
+    let mut contexts = Vec::new();
     for (index, method) in sample.iter().enumerate() {
         let rows: Vec<usize> = terms.known(&method.terms).map(|(row, _)| row).collect();
-        rows.iter().for_each(|&row| methods_with[row].push(index as u32));
+        for &row in &rows {
+            methods_with[row].push(index as u32);
+        }
         let columns: Vec<u16> = rows.iter().filter(|&&row| row < counts.cols).map(|&row| row as u16).collect();
         contexts.push((1.0 / (rows.len() as f32).sqrt(), columns));
     }
     counts.par_rows_mut().zip(&methods_with).for_each(|(row, methods)| {
         for (weight, columns) in methods.iter().map(|&index| &contexts[index as usize]) {
-            columns.iter().for_each(|&column| row[usize::from(column)] += weight);
+            for &column in columns {
+                row[usize::from(column)] += weight;
+            }
         }
     });
     counts
@@ -177,8 +190,12 @@ fn cooccurrences(sample: &[&Features], terms: &Vocabulary) -> Matrix {
 /// Positive pointwise mutual information, with the usual smoothing of context counts.
 fn ppmi(mut counts: Matrix) -> Matrix {
     let mut contexts = vec![0.0; counts.cols];
-    counts.rows().for_each(|row| add_scaled(&mut contexts, 1.0, row));
-    contexts.iter_mut().for_each(|count| *count = count.powf(0.75));
+    for row in counts.rows() {
+        add_scaled(&mut contexts, 1.0, row);
+    }
+    for count in &mut contexts {
+        *count = count.powf(0.75);
+    }
     let total: f32 = contexts.iter().sum();
     counts.par_rows_mut().for_each(|row| {
         let row_total: f32 = row.iter().sum();
@@ -192,7 +209,9 @@ fn ppmi(mut counts: Matrix) -> Matrix {
 fn shape_vectors(sample: &[&Features], shapes: &Vocabulary, dimensions: usize, rng: &mut fastrand::Rng) -> Matrix {
     let mut counts = Matrix::zeros(sample.len(), shapes.size().max(1));
     counts.par_rows_mut().zip(sample).for_each(|(row, method)| {
-        shapes.known(&method.shapes).for_each(|(column, count)| row[column] = damped(count));
+        for (column, count) in shapes.known(&method.shapes) {
+            row[column] = damped(count);
+        }
         normalise(row);
     });
     let (directions, _) = svd::leading_directions(&counts, dimensions, rng);

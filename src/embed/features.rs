@@ -109,7 +109,9 @@ impl FeatureReader {
 
     fn read_syntax(&mut self, method: Node) -> Features {
         let name = method.child(Kind::Declarator).unwrap_or(method).child(Kind::Identifier).map_or("", Node::text);
-        let (mut features, mut terms, mut shapes) = (self.read_name(name), Vec::new(), Vec::new());
+        let mut features = self.read_name(name);
+        let mut terms = Vec::new();
+        let mut shapes = Vec::new();
         features.own_call = self.term(None, &[name, "()"]);
         (1..NAME_WEIGHT).for_each(|_| terms.extend(&features.name_terms));
 
@@ -126,7 +128,7 @@ impl FeatureReader {
             match node.kind() {
                 Kind::Identifier => self.words_of(node.text(), &mut terms),
                 Kind::String => {
-                    self.words_of(&node.text()[..node.text().floor_char_boundary(LITERAL_BYTES)], &mut terms)
+                    self.words_of(&node.text()[..node.text().floor_char_boundary(LITERAL_BYTES)], &mut terms);
                 }
                 Kind::TypeIdentifier => {
                     self.words_of(node.text(), &mut terms);
@@ -179,7 +181,9 @@ impl FeatureReader {
 
     /// Merges lexicons. The result does not depend on their order.
     pub fn merge(mut lexicon: Lexicon, other: Lexicon) -> Lexicon {
-        other.into_iter().for_each(|(term, spelling)| spell(&mut lexicon, term, spelling));
+        for (term, spelling) in other {
+            spell(&mut lexicon, term, spelling);
+        }
         lexicon
     }
 }

@@ -61,8 +61,13 @@ impl Likelihood {
 pub fn descend(weights: &mut [f32], examples: &[Example], rate: f32, likelihood: &mut Likelihood) {
     #[inline(always)]
     fn step<const N: usize>(weights: &mut [f32], examples: &[Example], rate: f32, likelihood: &mut Likelihood) {
-        let (mut rows, mut scores, mut steps, mut chance) = ([&[][..]; N], [0.0; 8], [0.0; N], 1.0);
-        (0..N).for_each(|at| rows[at] = examples[at].vector);
+        let mut rows = [&[][..]; N];
+        let mut scores = [0.0; 8];
+        let mut steps = [0.0; N];
+        let mut chance = 1.0;
+        for at in 0..N {
+            rows[at] = examples[at].vector;
+        }
         scores[..N].copy_from_slice(&dot_each(weights, rows));
         for score in &mut scores {
             *score = sigmoid(*score);
@@ -106,14 +111,17 @@ fn first<const N: usize, T: Copy>(items: &[T]) -> [T; N] {
 #[inline(always)]
 fn in_lanes<const N: usize>(rows: [&[f32]; N], len: usize) -> [&[Lanes]; N] {
     let mut chunks = [&[][..]; N];
-    (0..N).for_each(|at| chunks[at] = &rows[at].as_chunks::<LANES>().0[..len]);
+    for at in 0..N {
+        chunks[at] = &rows[at].as_chunks::<LANES>().0[..len];
+    }
     chunks
 }
 
 #[inline(always)]
 fn dot_each<const N: usize>(vector: &[f32], rows: [&[f32]; N]) -> [f32; N] {
     let vector = vector.as_chunks::<LANES>().0;
-    let (rows, mut sums) = (in_lanes(rows, vector.len()), [[0.0; LANES]; N]);
+    let rows = in_lanes(rows, vector.len());
+    let mut sums = [[0.0; LANES]; N];
     for (chunk, ours) in vector.iter().enumerate() {
         for at in 0..N {
             for lane in 0..LANES {
@@ -122,7 +130,8 @@ fn dot_each<const N: usize>(vector: &[f32], rows: [&[f32]; N]) -> [f32; N] {
         }
     }
     // Otherwise the compiler vectorises across the rows, to suit the sums below, and the loop above crawls.
-    let (sums, mut totals) = (std::hint::black_box(sums), [0.0; N]);
+    let sums = std::hint::black_box(sums);
+    let mut totals = [0.0; N];
     for at in 0..N {
         let quarter = |lane: usize| (sums[at][lane] + sums[at][lane + 8]) + (sums[at][lane + 4] + sums[at][lane + 12]);
         totals[at] = (quarter(0) + quarter(2)) + (quarter(1) + quarter(3));
@@ -172,7 +181,9 @@ pub fn softmax(scores: &mut [f32]) {
         *score = exp(*score - highest);
     }
     let scale = 1.0 / scores.iter().sum::<f32>();
-    scores.iter_mut().for_each(|score| *score *= scale);
+    for score in scores.iter_mut() {
+        *score *= scale;
+    }
 }
 
 /// Adam's rate after this many steps, which corrects for its means starting at zero.

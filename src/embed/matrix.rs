@@ -27,7 +27,9 @@ impl Matrix {
 
     pub fn from_rows<'a>(cols: usize, rows: impl IntoIterator<Item = &'a [f32]>) -> Self {
         let mut data = Vec::new();
-        rows.into_iter().for_each(|row| data.extend_from_slice(row));
+        for row in rows {
+            data.extend_from_slice(row);
+        }
         Self { cols, data }
     }
 
@@ -65,8 +67,11 @@ impl Matrix {
 
     /// The mean of the rows.
     pub fn mean(&self) -> Vec<f32> {
-        let (mut mean, share) = (vec![0.0; self.cols], 1.0 / self.row_count() as f32);
-        self.rows().for_each(|row| add_scaled(&mut mean, share, row));
+        let mut mean = vec![0.0; self.cols];
+        let share = 1.0 / self.row_count() as f32;
+        for row in self.rows() {
+            add_scaled(&mut mean, share, row);
+        }
         mean
     }
 
@@ -106,13 +111,16 @@ impl<'a> View<'a> {
 
     /// Overwrites `out` with the product, on this thread.
     pub fn times_into(self, right: View, out: &mut [f32]) {
-        let ([rows, inner], [right_rows, cols]) = (self.shape, right.shape);
+        let [rows, inner] = self.shape;
+        let [right_rows, cols] = right.shape;
         assert!(inner == right_rows && out.len() == rows * cols && self.fits() && right.fits());
-        let ([a, b], [c, d]) =
-            (self.strides.map(|stride| stride as isize), right.strides.map(|stride| stride as isize));
+        let [a, b] = self.strides.map(|stride| stride as isize);
+        let [c, d] = right.strides.map(|stride| stride as isize);
         // SAFETY: the assertion keeps every index within its slice, and `out` is borrowed uniquely.
         unsafe {
-            let (left, right, out) = (self.data.as_ptr(), right.data.as_ptr(), out.as_mut_ptr());
+            let left = self.data.as_ptr();
+            let right = right.data.as_ptr();
+            let out = out.as_mut_ptr();
             matrixmultiply::sgemm(rows, inner, cols, 1.0, left, a, b, right, c, d, 0.0, out, cols as isize, 1);
         }
     }
@@ -125,7 +133,8 @@ impl<'a> View<'a> {
 
 #[multiversion(targets = "simd")]
 pub fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<16>(), right.as_chunks::<16>());
+    let (left, left_rest) = left.as_chunks::<16>();
+    let (right, right_rest) = right.as_chunks::<16>();
     let mut lanes = [0.0; 16];
     for (left, right) in left.iter().zip(right) {
         for lane in 0..16 {
@@ -146,5 +155,7 @@ pub fn add_scaled(sum: &mut [f32], scale: f32, addend: &[f32]) {
 pub fn normalise(vector: &mut [f32]) {
     let length = dot(vector, vector).sqrt();
     let scale = if length > 1e-12 { 1.0 / length } else { 0.0 };
-    vector.iter_mut().for_each(|value| *value *= scale);
+    for value in vector.iter_mut() {
+        *value *= scale;
+    }
 }

@@ -50,10 +50,12 @@ impl Mlp {
         let mut outputs: Vec<Matrix> = Vec::new();
         for (number, layer) in self.0[..layers].iter().enumerate() {
             let input = View::of(outputs.last().map_or(vectors, |last| &last.data), layer.weights.row_count());
-            let (mut output, floor) =
-                (input.times(layer.weights.view()), if number + 1 < self.0.len() { 0.0 } else { f32::MIN });
+            let mut output = input.times(layer.weights.view());
+            let floor = if number + 1 < self.0.len() { 0.0 } else { f32::MIN };
             for row in output.rows_mut() {
-                row.iter_mut().zip(&layer.bias).for_each(|(value, bias)| *value = (*value + bias).max(floor));
+                for (value, bias) in row.iter_mut().zip(&layer.bias) {
+                    *value = (*value + bias).max(floor);
+                }
             }
             outputs.push(output);
         }
@@ -105,7 +107,9 @@ fn backward(layers: &mut [Layer], optimisers: &mut [Optimiser], inputs: &[Matrix
         return optimiser.update(layer, input, &slopes, rule);
     }
     let mut below = slopes.view().times(layer.weights.view().transposed());
-    below.data.iter_mut().zip(&input.data).for_each(|(slope, &input)| *slope = if input > 0.0 { *slope } else { 0.0 });
+    for (slope, &input) in below.data.iter_mut().zip(&input.data) {
+        *slope = if input > 0.0 { *slope } else { 0.0 };
+    }
     rayon::join(|| backward(layers, optimisers, inputs, below, rule), || optimiser.update(layer, input, &slopes, rule));
 }
 
@@ -114,7 +118,9 @@ impl Optimiser {
         let Layer { weights, bias } = &mut self.gradient;
         input.view().transposed().times_into(slopes.view(), &mut weights.data);
         bias.fill(0.0);
-        slopes.rows().for_each(|row| add_scaled(bias, 1.0, row));
+        for row in slopes.rows() {
+            add_scaled(bias, 1.0, row);
+        }
         let parts = [(&mut layer.weights.data, &weights.data), (&mut layer.bias, bias)];
         for ((parameters, gradient), moments) in parts.into_iter().zip(&mut self.moments) {
             match rule {
@@ -135,9 +141,15 @@ pub mod tests {
         let mut model = Mlp::random(sizes, &mut fastrand::Rng::with_seed(1));
         // Every unit is well to one side of ReLU's corner.
         let biases = model.0.iter_mut().flat_map(|layer| layer.bias.iter_mut().enumerate());
-        biases.for_each(|(at, bias)| *bias = if at == 2 { -50.0 } else { 1.0 });
-        model.0.iter_mut().flat_map(|layer| &mut layer.weights.data).for_each(|weight| *weight = 0.6 * weight.abs());
-        model.0.last_mut().into_iter().for_each(|last| last.bias.fill(0.0));
+        for (at, bias) in biases {
+            *bias = if at == 2 { -50.0 } else { 1.0 };
+        }
+        for weight in model.0.iter_mut().flat_map(|layer| &mut layer.weights.data) {
+            *weight = 0.6 * weight.abs();
+        }
+        if let Some(last) = model.0.last_mut() {
+            last.bias.fill(0.0);
+        }
         let mut optimisers = model.optimisers();
         step(&mut model.clone(), &mut optimisers);
         for (number, Optimiser { gradient, .. }) in optimisers.iter().enumerate() {

@@ -82,9 +82,9 @@ impl Embedder {
     ) -> Result<(Self, Vec<f32>)> {
         use std::borrow::Borrow;
         let begin = |epochs: usize| progress.begin(&format!("training {name}"), epochs * inputs.len());
-        let word2vec = |plan: word2vec::Plan| {
-            begin(plan.settings.epochs.0);
-            let (model, losses) = Word2Vec::train(each!(inputs, Sentence), plan, seed, progress);
+        let word2vec = |variant: word2vec::Variant| {
+            begin(variant.settings.epochs.0);
+            let (model, losses) = Word2Vec::train(each!(inputs, Sentence), variant, seed, progress);
             (Model::Word2Vec(model), losses)
         };
         let (model, losses) = match settings {
@@ -123,10 +123,13 @@ impl Embedder {
             (Model::Onnx(model), Input::Text(text)) => return model.embed(text),
             _ => unreachable!("the input is of another kind of embedding"),
         };
-        vector.iter_mut().for_each(|value| *value = round_for_storage(*value));
-        match vector.iter().fold(true, |all, value| all & value.is_finite()) {
-            true => Ok(vector),
-            false => Err(crate::error::Error::new("it returned NaN or infinity")),
+        for value in &mut vector {
+            *value = round_for_storage(*value);
+        }
+        if vector.iter().fold(true, |all, value| all & value.is_finite()) {
+            Ok(vector)
+        } else {
+            Err(crate::error::Error::new("it returned NaN or infinity"))
         }
     }
 
@@ -141,7 +144,8 @@ impl Embedder {
 
     /// The share of the inputs' terms that the model has never seen. A tokenizer knows every word.
     pub fn unknown_share<'i>(&self, inputs: impl Iterator<Item = &'i Input>) -> Option<f32> {
-        let (mut unknown, mut all) = (0u64, 0u64);
+        let mut unknown = 0u64;
+        let mut all = 0u64;
         let mut count = |vocabulary: &Vocabulary, term: &Term| {
             unknown += u64::from(vocabulary.row(*term).is_none());
             all += 1;
@@ -149,13 +153,19 @@ impl Embedder {
         for input in inputs {
             match (&self.model, input) {
                 (Model::Blend(model), Input::Features(it)) => {
-                    it.terms.iter().for_each(|(term, _)| count(&model.terms, term))
+                    for (term, _) in &it.terms {
+                        count(&model.terms, term);
+                    }
                 }
                 (Model::Word2Vec(model), Input::Sentence(it)) => {
-                    it.iter().for_each(|term| count(&model.vocabulary, term))
+                    for term in it {
+                        count(&model.vocabulary, term);
+                    }
                 }
                 (Model::Code2Vec(model), Input::Paths(it)) => {
-                    it.leaves.iter().flatten().for_each(|term| count(&model.words, term))
+                    for term in it.leaves.iter().flatten() {
+                        count(&model.words, term);
+                    }
                 }
                 _ => return None,
             }

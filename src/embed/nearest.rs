@@ -55,16 +55,14 @@ impl Probe {
         // A sign counts once where the probe is at all large, and once more where it is among its largest.
         let sizes = self.bytes.iter().map(|it| it.unsigned_abs()).filter(|&it| it > 0).sorted_unstable().collect_vec();
         let Some(&large) = sizes.get(sizes.len() * 2 / 3) else { return Scan::default() };
-        let (mut distances, mut histogram) = (vec![0; vectors], vec![0; 2 * sizes.len() + 2]);
+        let mut distances = vec![0; vectors];
+        let mut histogram = vec![0; 2 * sizes.len() + 2];
         for (column, own) in sign_columns.chunks(vectors.max(1)).zip(self.bytes.chunks(64)) {
             let masks = [sizes[sizes.len() / 5], large].map(|least| bits(own, |it| it.unsigned_abs() >= least));
             add_differences(&mut distances, column, bits(own, |it| it > 0), masks);
         }
         for (row, distance) in (0..).zip(&mut distances) {
-            match allows(row) {
-                true => histogram[*distance as usize] += 1,
-                false => *distance = u32::MAX,
-            }
+            if allows(row) { histogram[*distance as usize] += 1 } else { *distance = u32::MAX }
         }
         Scan { distances, histogram }
     }
@@ -73,7 +71,8 @@ impl Probe {
 impl Scan {
     /// The least distance within which one probe's scans hold this many vectors.
     pub fn radius(scans: &[Scan], shortlist: usize) -> u32 {
-        let (mut listed, distances) = (0, scans.first().map_or(0, |it| it.histogram.len()));
+        let mut listed = 0;
+        let distances = scans.first().map_or(0, |it| it.histogram.len());
         let radius = (0..distances).position(|distance| {
             listed += scans.iter().map(|scan| scan.histogram[distance]).sum::<usize>();
             listed >= shortlist
@@ -120,7 +119,9 @@ impl Nearest {
 
     pub fn new(mut vectors: Matrix) -> Self {
         vectors.rows_mut().for_each(normalise);
-        let (mean, mut bytes, mut centred) = (vectors.mean(), Vec::new(), Vec::new());
+        let mean = vectors.mean();
+        let mut bytes = Vec::new();
+        let mut centred = Vec::new();
         let append = |row| {
             let scale = quantise(row, &mut bytes);
             pad(&mut bytes);

@@ -17,7 +17,9 @@ impl Vocabulary {
     /// The terms that occur at least `min_count` times, commonest first, with their counts.
     pub fn commonest(terms: impl Iterator<Item = Term>, min_count: usize, limit: usize) -> (Self, Vec<u64>) {
         let mut counts = FxHashMap::<Term, u64>::default();
-        terms.for_each(|term| *counts.entry(term).or_default() += 1);
+        for term in terms {
+            *counts.entry(term).or_default() += 1;
+        }
         let mut ranked: Vec<_> = counts.into_iter().filter(|&(_, count)| count >= min_count as u64).collect();
         ranked.sort_unstable_by_key(|&(term, count)| (std::cmp::Reverse(count), term));
         let (terms, counts) = ranked.into_iter().take(limit).unzip();

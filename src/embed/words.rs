@@ -38,7 +38,11 @@ pub fn hash(word: &str) -> Term {
 pub fn spell(name: &str, words: Words, emit: &mut impl FnMut(&str)) {
     match words {
         Words::Names => emit(name),
-        Words::Subtokens => subtokens(name).for_each(|word| emit(&Text::from_str_to_lowercase(word))),
+        Words::Subtokens => {
+            for word in subtokens(name) {
+                emit(&Text::from_str_to_lowercase(word));
+            }
+        }
     }
 }
 
@@ -86,7 +90,9 @@ pub fn hashed_sentence(method: &Method, sequence: Sequence, words: Words) -> Vec
 
 pub fn hashed_names<'n>(names: impl IntoIterator<Item = &'n Text>, words: Words) -> Vec<Term> {
     let mut terms = Vec::new();
-    names.into_iter().for_each(|name| spell(name, words, &mut |word| terms.push(hash(word))));
+    for name in names {
+        spell(name, words, &mut |word| terms.push(hash(word)));
+    }
     terms
 }
 

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::facts::{FilePath, Text};
 use crate::progress::Progress;
 use crate::query::{Completer, LanguageModels, Ranker, SiteIndex, Snapshot, Workspace};
-use crate::store::tables::{CallRow, MethodRow};
+use crate::tables::{CallRow, MethodRow};
 
 const LIST: usize = 10;
 /// A replayed commit gives at most this share of the sites, so that no large one decides the result.
@@ -31,7 +31,7 @@ pub enum Mode {
     Replay,
 }
 
-pub struct Plan {
+pub struct Experiment {
     pub modes: Vec<Mode>,
     pub rankers: Vec<Ranker>,
     pub sites: usize,
@@ -62,50 +62,51 @@ pub struct Evaluation {
 /// For each ranker and each site, the answer's rank if it was listed, and the milliseconds that the list took.
 type Attempts = Vec<Vec<(Option<usize>, f64)>>;
 
-pub fn evaluate(snapshot: Arc<Snapshot>, plan: &Plan, progress: &dyn Progress) -> Result<Evaluation> {
-    let (workspace, mut found) = (Arc::new(Workspace::new(snapshot.clone(), None)?), Evaluation::default());
+pub fn evaluate(snapshot: Arc<Snapshot>, experiment: &Experiment, progress: &dyn Progress) -> Result<Evaluation> {
+    let workspace = Arc::new(Workspace::new(snapshot.clone(), None)?);
+    let mut found = Evaluation::default();
     let trained_on =
-        snapshot.manifest.sources.iter().filter(|it| plan.model.projects.iter().any(|name| *name == it.name));
+        snapshot.manifest.sources.iter().filter(|it| experiment.model.projects.iter().any(|name| *name == it.name));
     found.notes.extend(
         trained_on
             .map(|it| format!("the learned ranker was trained on {}, so its score here is not a fair one", it.name)),
     );
-    let exercises = sampling::sample(&workspace, plan.sites, usize::MAX, plan.seed)?;
-    for &mode in &plan.modes {
-        let mut attempts = vec![Vec::new(); plan.rankers.len()];
-        progress.begin(&format!("completing, {mode:?}").to_lowercase(), plan.sites);
+    let exercises = sampling::sample(&workspace, experiment.sites, usize::MAX, experiment.seed)?;
+    for &mode in &experiment.modes {
+        let mut attempts = vec![Vec::new(); experiment.rankers.len()];
+        progress.begin(&format!("completing, {mode:?}").to_lowercase(), experiment.sites);
         if mode == Mode::Replay {
-            match replay(&snapshot, plan, &mut attempts, progress) {
-                Err(error) if plan.modes.len() > 1 => {
-                    found.notes.push(format!("no commits were replayed: {}", error.cause))
+            match replay(&snapshot, experiment, &mut attempts, progress) {
+                Err(error) if experiment.modes.len() > 1 => {
+                    found.notes.push(format!("no commits were replayed: {}", error.cause));
                 }
                 other => other?,
             }
         } else {
-            let sites = if mode == Mode::Indexed { snapshot.site_index(None)? } else { SiteIndex::default() };
-            let mut completer = Completer::new(workspace.clone(), sites.into(), plan.model.clone());
+            let sites = if mode == Mode::Indexed { SiteIndex::new(&snapshot, None)? } else { SiteIndex::default() };
+            let mut completer = Completer::new(workspace.clone(), sites.into(), experiment.model.clone());
             if mode == Mode::Unseen {
-                completer.language = LanguageModels::new(plan.corpus.clone(), false).into();
+                completer.language = LanguageModels::new(experiment.corpus.clone(), false).into();
             }
             for exercise in &exercises {
                 attempt(
                     &mut completer,
                     exercise,
                     workspace.indexed_text(&exercise.file)?.as_deref(),
-                    plan,
+                    experiment,
                     &mut attempts,
                 )?;
                 progress.advance(exercise.calls.len());
             }
         }
-        found
-            .scores
-            .extend(plan.rankers.iter().zip(attempts).filter_map(|(&ranker, attempts)| score(mode, ranker, attempts)));
+        found.scores.extend(
+            experiment.rankers.iter().zip(attempts).filter_map(|(&ranker, attempts)| score(mode, ranker, attempts)),
+        );
     }
     let absent = |mode: &Mode| {
-        plan.rankers.iter().any(|&ranker| !found.scores.iter().any(|it| (it.mode, it.ranker) == (*mode, ranker)))
+        experiment.rankers.iter().any(|&ranker| !found.scores.iter().any(|it| (it.mode, it.ranker) == (*mode, ranker)))
     };
-    if plan.modes.iter().any(absent) {
+    if experiment.modes.iter().any(absent) {
         found.notes.push(
             "rankers without data are left out: n-grams need --corpus when the project is unseen, and `paragraph` an \
              embedding of call sequences"
@@ -120,11 +121,11 @@ fn attempt(
     completer: &mut Completer,
     exercise: &Exercise,
     text: Option<&str>,
-    plan: &Plan,
+    experiment: &Experiment,
     attempts: &mut Attempts,
 ) -> Result<()> {
     text.inspect(|text| completer.prepare(&exercise.file, text));
-    for (&ranker, attempts) in plan.rankers.iter().zip(attempts) {
+    for (&ranker, attempts) in experiment.rankers.iter().zip(attempts) {
         if !completer.language.can_serve(ranker) {
             continue;
         }
@@ -140,7 +141,8 @@ fn attempt(
 }
 
 fn score(mode: Mode, ranker: Ranker, attempts: Vec<(Option<usize>, f64)>) -> Option<Score> {
-    let (sites, ranks) = (attempts.len(), attempts.iter().filter_map(|it| it.0));
+    let sites = attempts.len();
+    let ranks = attempts.iter().filter_map(|it| it.0);
     let times = attempts.iter().map(|it| it.1).sorted_by(f64::total_cmp).collect_vec();
     Some(Score {
         mode,
@@ -155,17 +157,24 @@ fn score(mode: Mode, ranker: Ranker, attempts: Vec<(Option<usize>, f64)>) -> Opt
 
 /// Goes back through the history. Declarations come from each commit, as they would from the working
 /// copy, and counts from its parent.
-fn replay(snapshot: &Snapshot, plan: &Plan, attempts: &mut Attempts, progress: &dyn Progress) -> Result<()> {
+fn replay(
+    snapshot: &Snapshot,
+    experiment: &Experiment,
+    attempts: &mut Attempts,
+    progress: &dyn Progress,
+) -> Result<()> {
     let source =
         snapshot.manifest.sources.iter().exactly_one().map_err(|_| Error::usage("the index must have one source"))?;
     let head = source.version.commit.as_ref().ok_or_else(|| Error::usage(format!("{} has no history", source.name)))?;
     let located = snapshot.locate(source, false)?;
-    let (reader, mut scratch) =
-        (located.reader()?, ScratchIndex::like(snapshot, located.root.join(located.subfolder()))?);
-    let (mut done, mut newer, mut sites) = (0, None::<Arc<Workspace>>, None::<Arc<SiteIndex>>);
+    let reader = located.reader()?;
+    let mut scratch = ScratchIndex::like(snapshot, located.root.join(located.subfolder()))?;
+    let mut done = 0;
+    let mut newer = None::<Arc<Workspace>>;
+    let mut sites = None::<Arc<SiteIndex>>;
     for commit in reader.first_parents(head).take(MAX_COMMITS) {
         let commit = commit?;
-        let Some(parent) = commit.parent.filter(|_| done < plan.sites) else { break };
+        let Some(parent) = commit.parent.filter(|_| done < experiment.sites) else { break };
         let changed = reader
             .file_pairs(Some(&parent), &commit.id)?
             .into_iter()
@@ -177,8 +186,8 @@ fn replay(snapshot: &Snapshot, plan: &Plan, attempts: &mut Attempts, progress: &
         // The commits that were skipped changed no code that could be completed, but may have deleted some.
         let after = Arc::new(Workspace::new(scratch.at(Some(&commit.id))?, newer.as_deref())?);
         let before = Arc::new(Workspace::new(scratch.at(Some(&parent))?, Some(&after))?);
-        let counted = Arc::new(before.snapshot.site_index(sites.as_deref())?);
-        let mut completer = Completer::new(after.clone(), counted.clone(), plan.model.clone());
+        let counted = Arc::new(SiteIndex::new(&before.snapshot, sites.as_deref())?);
+        let mut completer = Completer::new(after.clone(), counted.clone(), experiment.model.clone());
         completer.language = LanguageModels::new(Some(before.snapshot.clone()), true).into();
         let repo = &after.snapshot.manifest.sources[0].name;
         let added = changed
@@ -186,9 +195,12 @@ fn replay(snapshot: &Snapshot, plan: &Plan, attempts: &mut Attempts, progress: &
             .map(|path| added_calls(&before, &after, &FilePath::new(repo, path)))
             .flatten_ok()
             .try_collect()?;
-        for exercise in
-            sampling::draw(added, plan.sites.div_ceil(COMMIT_SHARE).min(plan.sites - done), usize::MAX, plan.seed)
-        {
+        for exercise in sampling::draw(
+            added,
+            experiment.sites.div_ceil(COMMIT_SHARE).min(experiment.sites - done),
+            usize::MAX,
+            experiment.seed,
+        ) {
             let text = after.indexed_text(&exercise.file)?;
             for call in exercise.calls {
                 let text = text
@@ -199,7 +211,7 @@ fn replay(snapshot: &Snapshot, plan: &Plan, attempts: &mut Attempts, progress: &
                     &mut completer,
                     &Exercise { file: exercise.file.clone(), calls: vec![call] },
                     text.as_deref(),
-                    plan,
+                    experiment,
                     attempts,
                 )?;
                 progress.advance(1);
@@ -213,9 +225,10 @@ fn replay(snapshot: &Snapshot, plan: &Plan, attempts: &mut Attempts, progress: &
 
 /// The calls on lines that the file did not have before, in any place or indentation.
 fn added_calls(before: &Workspace, after: &Workspace, file: &FilePath) -> Result<Vec<CallRow>> {
-    let (old, new) = (before.indexed_text(file)?.unwrap_or_default(), after.indexed_text(file)?.unwrap_or_default());
-    let (old, new): (FxHashSet<&str>, Vec<&str>) =
-        (old.lines().map(str::trim).collect(), new.lines().map(str::trim).collect());
+    let old = before.indexed_text(file)?.unwrap_or_default();
+    let new = after.indexed_text(file)?.unwrap_or_default();
+    let old: FxHashSet<&str> = old.lines().map(str::trim).collect();
+    let new: Vec<&str> = new.lines().map(str::trim).collect();
     let is_new = |call: &&CallRow| new.get(call.line as usize - 1).is_some_and(|line| !old.contains(line));
     let calls = after.snapshot.rows::<CallRow>(after.snapshot.manifest.shard_of(file), COLUMNS)?;
     Ok(calls
@@ -240,10 +253,12 @@ fn as_it_was_written(before: &Workspace, after: &Workspace, file: &FilePath, tex
         .iter()
         .filter(|row| row.path == file.path && row.start_line > line && !old.contains(&row.body_hash))
     {
-        let (source, mut depth): (&Text, _) = (&row.source, 0);
-        let mut tokens = crate::complete::lexer::tokens(source);
+        let source: &Text = &row.source;
+        let mut depth = 0;
+        let mut tokens = crate::java::lexer::tokens(source);
         let body = tokens.find(|token| {
-            (depth += i32::from(token.text == "(") - i32::from(token.text == ")"), depth == 0 && token.text == "{").1
+            depth += i32::from(token.text == "(") - i32::from(token.text == ")");
+            depth == 0 && token.text == "{"
         });
         if let Some(body) = body.filter(|_| source.ends_with('}')) {
             below = below.replacen(source.as_str(), &format!("{}}}", &source[..body.end()]), 1);

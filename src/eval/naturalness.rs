@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::facts::Text;
 use crate::pipeline::Words;
 use crate::query::Snapshot;
-use crate::store::tables::MethodRow;
+use crate::tables::MethodRow;
 
 pub const ORDERS: std::ops::RangeInclusive<usize> = 2..=10;
 /// Without a corpus, one file in this many is held out.
@@ -51,19 +51,22 @@ pub fn evaluate(snapshot: &Snapshot, corpus: Option<&Snapshot>, smoothing: Smoot
     let study = |words: Words| {
         let sentence = |row: &MethodRow| words::hashed_names([&row.name].into_iter().chain(&row.call_sequence), words);
         let sentences = training.iter().map(sentence).collect_vec();
-        let (counts, least) =
-            (sentences.iter().flatten().copied().counts(), cut_off(sentences.iter().map(Vec::len).sum()));
+        let counts = sentences.iter().flatten().copied().counts();
+        let least = cut_off(sentences.iter().map(Vec::len).sum());
         let known: FxHashSet<Term> =
             counts.iter().filter(|(_, count)| **count >= least).map(|(word, _)| *word).collect();
         let reduce =
             |sentence: &[Term]| sentence.iter().map(|word| known.get(word).copied().unwrap_or(UNKNOWN)).collect_vec();
         let mut model = Model::new(*ORDERS.end());
-        sentences.iter().for_each(|sentence| model.add_sequence(&reduce(sentence), 1));
+        for sentence in &sentences {
+            model.add_sequence(&reduce(sentence), 1);
+        }
 
         let curve = |rows: &[MethodRow]| {
             let sentences = rows.iter().map(sentence).collect_vec();
             let predicted = sentences.iter().flat_map(|it| it.iter().skip(1));
-            let (all, distinct) = (predicted.clone().count() as f64, predicted.clone().unique().count() as f64);
+            let all = predicted.clone().count() as f64;
+            let distinct = predicted.clone().unique().count() as f64;
             let covered = predicted.filter(|word| known.contains(word));
             let (covered, distinct_covered) = (covered.clone().count() as f64, covered.unique().count() as f64);
             let floor = 1.0 / (known.len() as f64 + distinct - distinct_covered);
@@ -78,7 +81,8 @@ pub fn evaluate(snapshot: &Snapshot, corpus: Option<&Snapshot>, smoothing: Smoot
                 ((bits[0] + bits[1]) / all.max(1.0), bits[1] / covered.max(1.0))
             });
             let (with_unknown, without_unknown) = entropies.unzip();
-            let (coverage, vocabulary_coverage) = (covered / all.max(1.0), distinct_covered / distinct.max(1.0));
+            let coverage = covered / all.max(1.0);
+            let vocabulary_coverage = distinct_covered / distinct.max(1.0);
             Curve { project: rows[0].repo.clone(), words, coverage, vocabulary_coverage, with_unknown, without_unknown }
         };
         test.par_chunk_by(|a, b| a.repo == b.repo).map(curve).collect::<Vec<_>>()

@@ -8,13 +8,18 @@ use serde::Serialize;
 use crate::embed::{Embedder, FeatureReader, Input};
 use crate::error::{ErrorKind, Result};
 use crate::facts::{MethodId, Text};
+use crate::java::Extractor;
+use crate::models::labels::MIN_CLASS;
+use crate::models::labels::classes;
 use crate::neurons::probe::{Accuracy, Observations};
 use crate::neurons::property::Property;
 use crate::neurons::tags::{Goal, Regression};
 use crate::neurons::{Activation, Network, positive};
 use crate::progress::Progress;
-use crate::query::probe::{Balanced, MIN_CLASS, length_control};
-use crate::query::{Protocol, Snapshot, extractor};
+use crate::query::neurons::probe::{Balanced, length_control};
+use crate::query::neurons::ranking;
+use crate::query::{Protocol, Snapshot};
+use crate::tables::read::neurons;
 
 /// A name holds if this many of its neuron's top methods have the term, out of this many.
 const NAME_TEST: [usize; 2] = [40, 50];
@@ -66,9 +71,18 @@ pub fn evaluate(
     progress: &dyn Progress,
 ) -> Result<Evaluation> {
     let only = network.map(|name| snapshot.network_name(Some(name))).transpose()?;
-    let (all, mut samples, mut skipped) = (snapshot.subjects()?, Vec::new(), Vec::new());
+    let all = classes::subjects(snapshot)?;
+    let mut samples = Vec::new();
+    let mut skipped = Vec::new();
     for (property, paper) in Property::of_the_paper() {
-        let classes = snapshot.classes(&all, &property, true, MIN_CLASS, &mut crate::query::Absentees::Refuse);
+        let classes = classes::of_property(
+            snapshot,
+            &all,
+            &property,
+            true,
+            MIN_CLASS,
+            &mut crate::models::labels::Absentees::Refuse,
+        );
         match classes.and_then(|it| Ok((it[1].len(), Balanced::draw(&it).map_err(|error| error.about(&property))?))) {
             Ok((positives, sample)) => samples.push((property, paper, positives, sample)),
             Err(error) if error.kind == ErrorKind::Damaged => return Err(error),
@@ -76,9 +90,10 @@ pub fn evaluate(
         }
     }
     let sampled = samples.iter().flat_map(|(.., sample)| &sample.methods).map(|it| (it.shard, it.id));
-    let sources = snapshot.methods_in(sampled, |row| [row.source.to_string(), mask(&row.source, &row.name)])?;
+    let sources = ranking::methods_in(snapshot, sampled, |row| [row.source.to_string(), mask(&row.source, &row.name)])?;
 
-    let (models, mut tables) = (snapshot.store.load_models(&snapshot.manifest.models)?, Vec::new());
+    let models = snapshot.store.load_models(&snapshot.manifest.models)?;
+    let mut tables = Vec::new();
     for embedding in &models.embeddings {
         let mut networks = models.networks.iter().filter(|it| it.input == embedding.name).map(Some).collect_vec();
         networks.resize(networks.len().max(1), None);
@@ -91,8 +106,8 @@ pub fn evaluate(
         for network in networks {
             progress.begin(&format!("probing {}", network.map_or(&embedding.name, |it| &it.name)), 0);
             let model = network.map(|it| &*it.model);
-            let (fired, neurons) =
-                (activate_both(model, &vectors)?, model.map_or(embedding.model.dimensions(), Network::neurons));
+            let fired = activate_both(model, &vectors)?;
+            let neurons = model.map_or(embedding.model.dimensions(), Network::neurons);
             let row = |(property, paper, positives, sample): &(Property, u8, usize, Balanced)| {
                 let observed = [0, 1].map(|masked: usize| {
                     Observations::new(
@@ -140,7 +155,8 @@ pub fn evaluate(
 
 /// Replaces the name with `m` wherever a parenthesis follows it.
 fn mask(source: &str, name: &str) -> String {
-    let (mut masked, mut done) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut done = 0;
     for (at, _) in source.match_indices(name) {
         let is_whole = !source[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == '$');
         if is_whole && source[at + name.len()..].trim_start().starts_with('(') {
@@ -163,7 +179,7 @@ fn embed_both(embedder: &Embedder, sources: &Both<String>, progress: &dyn Progre
         progress.advance(1);
         Ok((id, [visible?, masked?]))
     };
-    sources.par_iter().map_init(|| (extractor(), FeatureReader::default()), embed).collect()
+    sources.par_iter().map_init(|| (Extractor::for_text(), FeatureReader::default()), embed).collect()
 }
 
 fn activate_both(network: Option<&Network>, vectors: &Both<Vec<f32>>) -> Result<Both<Vec<Activation>>> {
@@ -182,14 +198,14 @@ fn activate_both(network: Option<&Network>, vectors: &Both<Vec<f32>>) -> Result<
 }
 
 fn check_names(snapshot: &Snapshot, name: &str, network: &Network) -> Result<Names> {
-    let neurons = snapshot.neurons(name)?;
-    let firings = snapshot.strongest(&neurons, |it| if it.name.is_some() { NAME_TEST[1] } else { 0 })?;
-    let sources = snapshot.fired_methods(&firings, |row| row.source)?;
+    let neurons = neurons::of_network(snapshot, name)?;
+    let firings = ranking::strongest(snapshot, &neurons, |it| if it.name.is_some() { NAME_TEST[1] } else { 0 })?;
+    let sources = ranking::fired_methods(snapshot, &firings, |row| row.source)?;
     let read = |(extractor, reader): &mut (crate::java::Extractor, FeatureReader), (id, source): (MethodId, Text)| {
         (id, extractor.extract_member(&source, |method| reader.read(method)).unwrap_or_default())
     };
     let features: FxHashMap<_, _> =
-        sources.into_par_iter().map_init(|| (extractor(), FeatureReader::default()), read).collect();
+        sources.into_par_iter().map_init(|| (Extractor::for_text(), FeatureReader::default()), read).collect();
     let holds = |&neuron: &usize| {
         let has_term = |term| {
             firings[neuron].iter().filter(|it| features[&it.method].terms.iter().any(|own| own.0 == term)).count()

@@ -38,24 +38,24 @@ pub fn train(sources: &[PathBuf], sites: usize, progress: &dyn Progress) -> Resu
     for source in sources {
         let mut scratch = ScratchIndex::new(source.clone(), &Pipeline::default())?;
         let snapshot = scratch.at(None)?;
-        let usage = Prior::usage(snapshot.site_index(None)?.sites());
+        let usage = Prior::usage(SiteIndex::new(&snapshot, None)?.sites());
         projects.push((snapshot, usage, scratch));
         progress.advance(1);
     }
 
     progress.begin("completing their calls", sites);
-    let (mut lessons, untrained) =
-        (Vec::new(), Arc::new(RankerModel { network: Mlp(Vec::new()), prior: Prior::default(), projects: Vec::new() }));
+    let mut lessons = Vec::new();
+    let untrained = Arc::new(RankerModel { network: Mlp(Vec::new()), prior: Prior::default(), projects: Vec::new() });
     for (at, (snapshot, ..)) in projects.iter().enumerate() {
         // In use, the prior will not have seen the project either.
         let prior = Prior::new(projects.iter().enumerate().filter(|(other, _)| *other != at).map(|(_, it)| &it.1));
         let workspace = Arc::new(Workspace::new(snapshot.clone(), None)?);
-        let counted = [snapshot.site_index(None)?, SiteIndex::default()].map(Arc::new);
+        let counted = [SiteIndex::new(snapshot, None)?, SiteIndex::default()].map(Arc::new);
         let learn = |exercise: &Exercise| {
             let seed = fingerprint(&exercise.file.path);
             let sites = counted[usize::from(seed.is_multiple_of(UNSEEN_ONE_IN))].clone();
-            let (mut completer, mut rng) =
-                (Completer::new(workspace.clone(), sites, untrained.clone()), fastrand::Rng::with_seed(seed));
+            let mut completer = Completer::new(workspace.clone(), sites, untrained.clone());
+            let mut rng = fastrand::Rng::with_seed(seed);
             progress.advance(exercise.calls.len());
             exercise.for_each_site(workspace.indexed_text(&exercise.file)?.as_deref(), |buffer, answer| {
                 let described = buffer.map(|buffer| completer.describe(buffer, &prior)).transpose()?.flatten();

@@ -7,7 +7,7 @@ use crate::complete::buffer::offset_of;
 use crate::error::Result;
 use crate::facts::{FilePath, Text, fingerprint};
 use crate::query::{Buffer, Workspace};
-use crate::store::tables::CallRow;
+use crate::tables::CallRow;
 
 /// One file's sampled calls.
 pub struct Exercise {
@@ -25,7 +25,8 @@ pub fn sample(workspace: &Workspace, count: usize, per_file: usize, seed: u64) -
 
 pub fn draw(mut calls: Vec<CallRow>, count: usize, per_file: usize, seed: u64) -> Vec<Exercise> {
     calls.par_sort_by_cached_key(|call| fingerprint(&(seed, &call.path, call.line, call.col)));
-    let (mut files, mut drawn) = (std::collections::BTreeMap::<FilePath, Vec<CallRow>>::new(), 0);
+    let mut files = std::collections::BTreeMap::<FilePath, Vec<CallRow>>::new();
+    let mut drawn = 0;
     for call in calls {
         let own = files.entry(FilePath::new(&call.repo, &call.path)).or_default();
         if own.len() < per_file {

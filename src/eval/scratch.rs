@@ -21,7 +21,8 @@ pub struct ScratchIndex {
 impl ScratchIndex {
     pub fn new(source: PathBuf, pipeline: &Pipeline) -> Result<Self> {
         let dir = tempfile::tempdir().doing("write in", &std::env::temp_dir())?;
-        let (file, Pipeline { files, limits, resolution, .. }) = (dir.path().join("pipeline.toml"), pipeline.clone());
+        let file = dir.path().join("pipeline.toml");
+        let Pipeline { files, limits, resolution, .. } = pipeline.clone();
         let (embeddings, networks) = Default::default();
         let bare = Pipeline { files, limits, resolution, embeddings, networks, ..Pipeline::default() };
         std::fs::write(&file, toml::to_string(&bare).map_err(Error::new)?).doing("write", &file)?;
@@ -30,7 +31,8 @@ impl ScratchIndex {
 
     /// With the same files and libraries as a snapshot.
     pub fn like(snapshot: &Snapshot, source: PathBuf) -> Result<Self> {
-        let (mut scratch, settings) = (Self::new(source, &snapshot.pipeline()?)?, &snapshot.manifest.settings);
+        let mut scratch = Self::new(source, &snapshot.pipeline()?)?;
+        let settings = &snapshot.manifest.settings;
         scratch.request.classpath =
             settings.classpath.as_ref().map(|entries| entries.iter().map(StoredPath::to_path).collect());
         scratch.request.jdk = settings.jdk.as_ref().map(StoredPath::to_path);
@@ -39,7 +41,8 @@ impl ScratchIndex {
 
     /// Earlier snapshots stay readable.
     pub fn at(&mut self, rev: Option<&str>) -> Result<Arc<Snapshot>> {
-        let (index, head) = (self.dir.path().join("index"), Head::default());
+        let index = self.dir.path().join("index");
+        let head = Head::default();
         self.request.rev = rev.map(String::from);
         let mut indexer = Indexer::open(&index, &self.request, Resources::default())?;
         indexer.fetch(&Silent, &AtomicBool::new(false));

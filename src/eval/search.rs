@@ -7,9 +7,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::complete::lexer::{Class, tokens};
 use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text, fingerprint};
+use crate::java::lexer::{Class, tokens};
 use crate::progress::Progress;
 use crate::query::{Searcher, Snapshot, Window};
 use crate::search::{Builder, CANDIDATES, Hit, Hits, Index, Record, SIGNALS, TypeDocument, words};
@@ -71,9 +71,11 @@ pub fn evaluate(
     for task in [Task::BareMethods, Task::Methods, Task::Types] {
         progress.begin("searching", count);
         let (searcher, answers) = hide(snapshot, task)?;
-        let (mut ranks, mut times) = (Vec::new(), Vec::new());
+        let mut ranks = Vec::new();
+        let mut times = Vec::new();
         for (query, right) in answers.iter().k_smallest_by_key(count, |(query, _)| fingerprint(query)) {
-            let (started, limit) = (Instant::now(), if learn.is_some() { CANDIDATES } else { 10 });
+            let started = Instant::now();
+            let limit = if learn.is_some() { CANDIDATES } else { 10 };
             let found = searcher.hits(query, Window { offset: 0, limit }, None)?;
             times.push(1000.0 * started.elapsed().as_secs_f64());
             let right = found.hits.iter().map(|hit| right.contains(&hit.record.method_id)).collect_vec();
@@ -103,7 +105,8 @@ pub fn evaluate(
 
 /// A searcher that lacks the answers, and each query with the methods that are right for it.
 fn hide(snapshot: &Arc<Snapshot>, task: Task) -> Result<(Searcher, FxHashMap<String, FxHashSet<MethodId>>)> {
-    let (mut builder, mut answers) = (Builder::default(), FxHashMap::<_, FxHashSet<_>>::default());
+    let mut builder = Builder::default();
+    let mut answers = FxHashMap::<_, FxHashSet<_>>::default();
     let mut take_summary = |doc: &mut Option<Text>, right: Option<Vec<MethodId>>| {
         let Some(whole) = doc.take() else { return };
         let (summary, rest) = words::split_summary(&whole);
@@ -114,7 +117,7 @@ fn hide(snapshot: &Arc<Snapshot>, task: Task) -> Result<(Searcher, FxHashMap<Str
     };
     let shards = snapshot.manifest.shards().map(|(_, shard)| shard).collect_vec();
     for (key, shard) in (0..).zip(&shards) {
-        let mut types = snapshot.documents(shard)?;
+        let mut types = crate::derived::search::documents(snapshot, shard)?;
         for TypeDocument { doc, methods, is_test, .. } in &mut types {
             take_summary(
                 doc,
@@ -126,7 +129,9 @@ fn hide(snapshot: &Arc<Snapshot>, task: Task) -> Result<(Searcher, FxHashMap<Str
                 let is_hidden = |text: &str| task == Task::BareMethods || text.starts_with("/**");
                 let comments = tokens(source).filter(|it| it.class == Class::Comment && is_hidden(it.text));
                 let ranges = comments.map(|it| it.start..it.end()).collect_vec();
-                ranges.into_iter().rev().for_each(|range| source.replace_range(range, " "));
+                for range in ranges.into_iter().rev() {
+                    source.replace_range(range, " ");
+                }
             }
         }
         builder.add_group(key, types);

@@ -178,10 +178,18 @@ impl TypeRef {
     pub fn visit_leading_names<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
         match self {
             Self::Named(segments) => {
-                segments.first().into_iter().for_each(|first| visit(&first.name));
-                segments.iter().flat_map(|segment| &segment.args).for_each(|arg| arg.visit_leading_names(visit));
+                if let Some(first) = segments.first() {
+                    visit(&first.name);
+                }
+                for arg in segments.iter().flat_map(|segment| &segment.args) {
+                    arg.visit_leading_names(visit);
+                }
             }
-            Self::Binary(_, args) => args.iter().for_each(|arg| arg.visit_leading_names(visit)),
+            Self::Binary(_, args) => {
+                for arg in args {
+                    arg.visit_leading_names(visit);
+                }
+            }
             Self::Array(inner) | Self::Extends(inner) | Self::Super(inner) => inner.visit_leading_names(visit),
             Self::Inferred | Self::Void | Self::Primitive(_) | Self::Wildcard => {}
         }

@@ -25,7 +25,8 @@ pub struct StatCache(HashMap<PathBuf, ([i64; 4], BlobId)>);
 
 impl Reader {
     pub fn list_disk(&self, cache: &mut StatCache) -> Result<Listing> {
-        let (root, tracked) = (&self.source.root, self.tracked()?);
+        let root = &self.source.root;
+        let tracked = self.tracked()?;
         let relative = |path: &Path| path_text(path.strip_prefix(root).unwrap_or(path).as_os_str().as_encoded_bytes());
         let is_ignored = |path: &str| {
             let is_tracked = || tracked.range(path.to_owned()..).next().is_some_and(|next| next.starts_with(path));
@@ -41,7 +42,8 @@ impl Reader {
             }
         });
 
-        let (mut listing, mut known) = (Listing::new(), std::mem::take(&mut cache.0));
+        let mut listing = Listing::new();
+        let mut known = std::mem::take(&mut cache.0);
         for entry in entries {
             let path = entry.map(walkdir::DirEntry::into_path).map_err(std::io::Error::from);
             let (metadata, path) = match path.and_then(|path| Ok((path.symlink_metadata()?, path))) {

@@ -25,7 +25,8 @@ impl Reader {
     pub fn first_parents(&self, from: &str) -> impl Iterator<Item = Result<Commit>> {
         let mut next = Some(Text::new(from));
         let commits = std::iter::from_fn(move || {
-            let (repo, id) = (self.repo.as_ref()?, next.take()?);
+            let repo = self.repo.as_ref()?;
+            let id = next.take()?;
             let text = |bytes: &[u8]| Text::from_utf8_lossy(bytes);
             let commit = oid(&id).and_then(|id| repo.find_commit(id)).map(|commit| Commit {
                 // By id, so that a parent that is missing is an error, and not the start of history.

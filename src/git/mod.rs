@@ -9,6 +9,7 @@ pub mod remote;
 mod tree;
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -106,6 +107,19 @@ impl Source {
     }
 }
 
+/// The sources that one thread has open, by their positions in some list.
+#[derive(Default)]
+pub struct Readers(BTreeMap<usize, Reader>);
+
+impl Readers {
+    pub fn of(&mut self, position: usize, source: &Result<Source>) -> Result<&mut Reader> {
+        match self.0.entry(position) {
+            Entry::Occupied(open) => Ok(open.into_mut()),
+            Entry::Vacant(slot) => Ok(slot.insert(source.as_ref().map_err(Error::clone)?.reader()?)),
+        }
+    }
+}
+
 pub fn is_java(path: &str) -> bool {
     path.ends_with(".java")
 }
@@ -149,7 +163,8 @@ impl Reader {
             Ok(commit) => Ok(Some(hex(commit.id()))),
             Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
             Err(error) => {
-                let (rev, root) = (rev.unwrap_or("HEAD"), self.source.root.display());
+                let rev = rev.unwrap_or("HEAD");
+                let root = self.source.root.display();
                 let branches = repo.branches(Some(git2::BranchType::Local)).into_iter().flatten().flatten();
                 let names = branches
                     .filter_map(|(branch, _)| Some(branch.name().ok()?.to_owned()))
@@ -200,7 +215,8 @@ fn read_blob(repo: &Repository, blob: &str, max_bytes: usize) -> Result<Vec<u8>,
         ErrorCode::NotFound => Unreadable::Missing,
         _ => Unreadable::Failed(explain(error, repo.path())),
     };
-    let (odb, id) = (repo.odb().map_err(failed)?, oid(blob).map_err(failed)?);
+    let odb = repo.odb().map_err(failed)?;
+    let id = oid(blob).map_err(failed)?;
     match odb.read_header(id).map_err(failed)? {
         (bytes, _) if bytes > max_bytes => Err(Unreadable::TooLarge),
         _ => Ok(odb.read(id).map_err(failed)?.data().to_vec()),
@@ -269,7 +285,9 @@ fn oid(hex: &str) -> Result<Oid, git2::Error> {
 fn path_text(bytes: &[u8]) -> String {
     bytes.utf8_chunks().fold(String::new(), |mut text, chunk| {
         text.push_str(chunk.valid());
-        chunk.invalid().iter().for_each(|byte| write!(text, "\\x{byte:02X}").expect("strings grow"));
+        for byte in chunk.invalid() {
+            write!(text, "\\x{byte:02X}").expect("strings grow");
+        }
         text
     })
 }

@@ -25,7 +25,8 @@ pub struct Difference {
 impl Reader {
     /// Every wanted file of a commit, and of the submodules that are present.
     pub fn list_commit(&self, commit: Option<&str>) -> Result<(Listing, Vec<Submodule>)> {
-        let (mut listing, mut submodules) = (Listing::new(), Vec::new());
+        let mut listing = Listing::new();
+        let mut submodules = Vec::new();
         if let (Some(repo), Some(commit)) = (&self.repo, commit) {
             self.list_into(repo, commit, "", &mut listing, &mut submodules)
                 .map_err(|error| explain(error, &self.source.root))?;
@@ -90,7 +91,8 @@ impl Reader {
                 if blobs[0] != blobs[1] && self.source.wants_file(&path) {
                     out.files.insert(path.as_str().into(), blobs.map(|blob| blob.map(hex)));
                 }
-                let (gitlinks, subtrees) = (with_mode(|mode| mode == GITLINK), with_mode(|mode| mode == TREE));
+                let gitlinks = with_mode(|mode| mode == GITLINK);
+                let subtrees = with_mode(|mode| mode == TREE);
                 let as_folder = format!("{path}/");
                 if gitlinks[0] != gitlinks[1] && self.source.wants_folder(&as_folder) {
                     out.gitlinks.push((path.into(), gitlinks[1]));

@@ -18,16 +18,15 @@ pub async fn serve(
     router: Router,
     mut stopped: oneshot::Receiver<()>,
 ) -> std::io::Result<()> {
-    let (mut listener, closing) = (tokio::net::TcpListener::from_std(listener)?, watch::Sender::new(()));
+    let mut listener = tokio::net::TcpListener::from_std(listener)?;
+    let closing = watch::Sender::new(());
     while let Either::Left(((stream, _), _)) = select(Box::pin(Listener::accept(&mut listener)), &mut stopped).await {
         // Without it, only the latency suffers.
         let _ = stream.set_nodelay(true);
         let mut http = hyper::server::conn::http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);
-        let (connection, mut closing) = (
-            http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())),
-            closing.subscribe(),
-        );
+        let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+        let mut closing = closing.subscribe();
         tokio::spawn(async move {
             if let Either::Right((_, mut open)) = select(Box::pin(connection), Box::pin(closing.changed())).await {
                 open.as_mut().graceful_shutdown();

@@ -8,16 +8,17 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::{Failure, MAX_BODY_BYTES, Shared, webhook};
+use super::failure::Failure;
+use super::state::{MAX_BODY_BYTES, MAX_WEBHOOK_BYTES, Shared, WEBHOOK_PATH};
 use crate::error::Error;
 use crate::secret;
 
 /// Applies to every request.
 pub async fn screen(State(context): Shared, request: Request, next: Next) -> Response {
-    let is_webhook = request.uri().path() == webhook::PATH;
+    let is_webhook = request.uri().path() == WEBHOOK_PATH;
     // Without a token, a page on any site could rebind its own name to this address and read the answers.
     let is_vouched_for = context.token.is_some() || is_webhook;
-    let limit = if is_webhook { webhook::MAX_BODY_BYTES } else { MAX_BODY_BYTES };
+    let limit = if is_webhook { MAX_WEBHOOK_BYTES } else { MAX_BODY_BYTES };
     let length = text(request.headers(), header::CONTENT_LENGTH.as_str()).and_then(|it| it.parse::<usize>().ok());
     let refuse = |status, error| Failure::new(status, error).into_response();
     let mut response = if !is_vouched_for && !text(request.headers(), header::HOST.as_str()).is_some_and(is_loopback) {
@@ -26,8 +27,8 @@ pub async fn screen(State(context): Shared, request: Request, next: Next) -> Res
     } else if length.is_some_and(|length| length > limit) {
         Failure::too_large(limit).into_response()
     } else {
-        // An operation has its own limit, so this one only ends a body that does not arrive.
-        let answer = tokio::time::timeout(2 * context.desk.time_limit, next.run(request)).await;
+        // A question has its own limit, so this one only ends a body that does not arrive.
+        let answer = tokio::time::timeout(2 * context.dispatcher.time_limit, next.run(request)).await;
         answer
             .unwrap_or_else(|_| refuse(StatusCode::REQUEST_TIMEOUT, Error::new("the request took too long to arrive")))
     };

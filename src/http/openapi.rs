@@ -1,35 +1,39 @@
-//! The OpenAPI description, made from the operations' own types.
+//! The OpenAPI description, made from the questions' own types.
 
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::api::{Operation, Reply};
+use super::failure::Failure;
+use crate::api::{self, Question, Registry, Reply};
 
-pub struct Description {
+pub fn path<Q: Question>() -> String {
+    format!("/v1/{}", Q::NAME)
+}
+
+pub fn description() -> Value {
+    let mut settings = SchemaSettings::draft2020_12().for_serialize();
+    settings.definitions_path = "/components/schemas".into();
+    let mut description = Description { answers: settings.into_generator(), paths: Map::new() };
+    api::register(&mut description);
+    description.finish()
+}
+
+struct Description {
     answers: SchemaGenerator,
     paths: Map<String, Value>,
 }
 
-impl Description {
-    pub fn new() -> Self {
-        let settings = SchemaSettings::draft2020_12()
-            .for_serialize()
-            .with(|it| it.definitions_path = "/components/schemas".into());
-        Self { answers: settings.into_generator(), paths: Map::new() }
-    }
-
-    /// Returns the operation's path.
-    pub fn add<O: Operation>(&mut self, has_body: bool) -> String {
-        let (path, mut parameters) =
-            (format!("/v1/{}", O::NAME), O::json_schema(&mut SchemaGenerator::default()).to_value());
-        let content = |schema: Value| json!({ "application/json": { "schema": schema } });
-        let failure = content(self.answers.subschema_for::<super::Failure>().into());
+impl Registry for Description {
+    fn within_command<Q: Question>(&mut self) {
+        let parameters = Q::json_schema(&mut SchemaGenerator::default()).to_value();
+        let failure = content(self.answers.subschema_for::<Failure>().into());
+        let answer = content(self.answers.subschema_for::<Reply<Q::Answer>>().into());
         let mut operation = json!({
-            "operationId": O::NAME,
+            "operationId": Q::NAME,
             "summary": parameters["description"],
             "responses": {
-                "200": { "description": "The answer.", "content": content(self.answers.subschema_for::<Reply<O::Answer>>().into()) },
+                "200": { "description": "The answer.", "content": answer },
                 "400": { "description": "A parameter is malformed or past its limit.", "content": failure },
                 "401": { "description": "The token is missing or wrong.", "content": failure },
                 "422": { "description": "It names something that the index does not have, or is ambiguous.", "content": failure },
@@ -37,24 +41,39 @@ impl Description {
                 "default": { "description": "Any other refusal.", "content": failure },
             },
         });
-        if has_body {
+        let verb = if Q::HAS_BODY {
             operation["requestBody"] = json!({ "required": true, "content": content(parameters) });
+            "post"
         } else {
-            let (required, properties) = (parameters["required"].take(), parameters["properties"].take());
-            let describe = |(name, schema): (&String, &Value)| {
-                let (is_required, mut schema) =
-                    (required.as_array().is_some_and(|it| it.contains(&json!(name))), schema.clone());
-                // In a query, nothing is null. It is only absent.
-                schema["type"] = schema["type"].get(0).unwrap_or(&schema["type"]).clone();
-                json!({ "name": name, "in": "query", "required": is_required, "description": schema["description"].as_str().unwrap_or(name), "schema": schema })
-            };
-            operation["parameters"] = properties.as_object().into_iter().flatten().map(describe).collect();
-        }
-        self.paths.insert(path.clone(), json!({ if has_body { "post" } else { "get" }: operation }));
-        path
+            operation["parameters"] = in_query(&parameters).into();
+            "get"
+        };
+        self.paths.insert(path::<Q>(), json!({ verb: operation }));
     }
+}
 
-    pub fn finish(mut self) -> Value {
+fn content(schema: Value) -> Value {
+    json!({ "application/json": { "schema": schema } })
+}
+
+/// The properties of an object's schema, as the parameters of a query.
+fn in_query(object: &Value) -> Vec<Value> {
+    let mut parameters = Vec::new();
+    for (name, schema) in object["properties"].as_object().into_iter().flatten() {
+        let is_required = object["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+        let mut schema = schema.clone();
+        // In a query, nothing is null. It is only absent.
+        if let Some(first) = schema["type"].get(0) {
+            schema["type"] = first.clone();
+        }
+        let description = schema["description"].as_str().unwrap_or(name);
+        parameters.push(json!({ "name": name, "in": "query", "required": is_required, "description": description, "schema": schema }));
+    }
+    parameters
+}
+
+impl Description {
+    fn finish(mut self) -> Value {
         let webhook = json!({
             "operationId": "webhook",
             "summary": "Makes a watching server fetch its remotes now.",
@@ -65,7 +84,7 @@ impl Description {
                 "404": { "description": "The webhook is off." },
             },
         });
-        self.paths.insert(super::webhook::PATH.into(), json!({ "post": webhook }));
+        self.paths.insert(super::state::WEBHOOK_PATH.into(), json!({ "post": webhook }));
         json!({
             "openapi": "3.1.0",
             "info": { "title": "dendra", "version": "1", "description": "Answers from the newest snapshot of one index." },

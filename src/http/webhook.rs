@@ -7,19 +7,11 @@ use axum::http::{HeaderMap, StatusCode};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
+use super::failure::Failure;
 use super::guard::{bearer, text};
-use super::{Failure, Shared};
+use super::state::{MAX_WEBHOOK_BYTES, Shared, Webhook};
 use crate::error::Error;
 use crate::secret;
-
-pub const PATH: &str = "/v1/webhook";
-/// GitHub sends up to 25 MB.
-pub const MAX_BODY_BYTES: usize = 32 << 20;
-
-pub struct Webhook {
-    pub secret: String,
-    pub fetch: Box<dyn Fn() + Send + Sync>,
-}
 
 pub async fn receive(
     State(context): Shared,
@@ -42,7 +34,7 @@ pub async fn receive(
         return Err(Failure::new(StatusCode::UNAUTHORIZED, error));
     }
     fetch();
-    Ok((StatusCode::ACCEPTED, Json(json!({ "snapshot": context.desk.snapshot() }))))
+    Ok((StatusCode::ACCEPTED, Json(json!({ "snapshot": context.dispatcher.snapshot() }))))
 }
 
 /// The body is signed as it arrives and not kept, since anyone may send one.
@@ -53,8 +45,8 @@ async fn signature_of(body: Body, secret: &str) -> Result<String, Failure> {
     while let Some(piece) = pieces.next().await {
         let piece = piece.map_err(Error::usage)?;
         length += piece.len();
-        if length > MAX_BODY_BYTES {
-            return Err(Failure::too_large(MAX_BODY_BYTES));
+        if length > MAX_WEBHOOK_BYTES {
+            return Err(Failure::too_large(MAX_WEBHOOK_BYTES));
         }
         signer.update(&piece);
     }

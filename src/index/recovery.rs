@@ -1,10 +1,11 @@
 //! Going on from an index that is damaged. Rows come back from git. What git cannot restore is kept, or the run stops.
 
-use super::Request;
+use super::request::Request;
 use crate::error::{Error, Result};
+use crate::models::{Card, pack};
 use crate::pipeline::Toolchain;
-use crate::store::tables::HistoryRow;
-use crate::store::{Card, Head, Manifest, Store, Writer};
+use crate::store::{Head, Manifest, Store, Writer};
+use crate::tables::HistoryRow;
 
 /// What a head's next snapshot starts from.
 pub enum Start {
@@ -40,7 +41,8 @@ pub fn start_of(store: &Store, head: &Head, request: &Request) -> Result<Start> 
 /// Release 0.1.0 recorded the JDK only in the project.
 fn with_toolchain(store: &Store, mut manifest: Manifest) -> Manifest {
     if manifest.settings.toolchain.is_none()
-        && let Some(Ok(project)) = manifest.project.as_ref().map(|object| store.project(object))
+        && manifest.project.is_some()
+        && let Ok(project) = store.project(&manifest)
     {
         let jdk = project.jdk.map(|jdk| std::path::PathBuf::from(jdk.home).into());
         manifest.settings.toolchain = Some(Toolchain { jdk, ..Toolchain::default() });
@@ -50,7 +52,7 @@ fn with_toolchain(store: &Store, mut manifest: Manifest) -> Manifest {
 
 /// Before a rebuild: puts back each damaged model and file of history that has a whole copy here or in the pack.
 pub fn salvage(writer: &Writer, base: &mut Manifest, pack: Option<&Store>, notes: &mut Vec<String>) -> Result<()> {
-    let packed = pack.map(Store::models).transpose()?.flatten().unwrap_or_default();
+    let packed = pack.map(pack::models_in).transpose()?.flatten().unwrap_or_default();
     for model in base.models.all_mut().chain(base.dormant_models.all_mut()) {
         match writer.salvage(&model.object) {
             Ok(whole) => model.object = whole,

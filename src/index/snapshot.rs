@@ -1,188 +1,239 @@
 //! Works out the next snapshot: surveys the sources, settles the models and the project, and runs the dataflow.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
 
-use super::fetch::Fetches;
-use super::journal::Journal;
-use super::request::Job;
-use super::sources::SourceUpdate;
-use super::vectors::Computation;
-use super::{Caches, Outcome, Resources, stages};
+use super::assignment::Assignment;
+use super::caches::Caches;
+use super::context::Context;
+use super::outcome::Outcome;
+use super::project;
+use super::sources::{SourceUpdate, Survey};
+use crate::dataflow::{self, Inputs, Next, Plan, ProjectChange, Receipts, Refresh};
 use crate::error::Result;
-use crate::facts::{Text, fingerprint};
-use crate::neurons::tags::Fit;
+use crate::facts::{fingerprint, to_bytes};
+use crate::git::Changes;
+use crate::models::tags::{Replacement, TagFolder, TagFollower};
+use crate::models::{self, Choice, Split};
 use crate::pipeline::Pipeline;
-use crate::progress::Progress;
-use crate::store::tables::{EmbeddingRow, HistoryRow, SnapshotRow, TagRow};
-use crate::store::{Head, Loaded, Manifest, Reading, SourceState, Table, Timestamp, Writer, now_millis};
+use crate::project::Project;
+use crate::runtime::with_pool;
+use crate::store::{Manifest, Reading, SourceState, Table, now_millis};
+use crate::tables::{HistoryRow, SnapshotRow};
 
-/// Raised by any change to dendra that gives a file other rows than before.
-const ROW_LOGIC: u32 = 3;
+/// `None` if `base` is already up to date. The result's files are written, but not yet durable.
+pub fn next(
+    context: &Context,
+    base: &Manifest,
+    is_first: bool,
+    caches: &mut Caches,
+    outcome: &mut Outcome,
+) -> Result<Option<Manifest>> {
+    let Context { writer, job, fetches, .. } = *context;
+    let survey = Survey { store: writer, job, fetches, base };
+    let mut updates = outcome.time("survey", || survey.run(&mut caches.stats))?;
 
-pub struct Context<'c> {
-    pub writer: &'c Writer,
-    pub resources: &'c Resources,
-    pub head: &'c Head,
-    pub job: &'c Job,
-    pub fetches: &'c Fetches,
-    pub journal: &'c Journal,
-    pub progress: &'c dyn Progress,
+    let mut next = outcome.time("train", || with_models(context, base, &updates))?;
+    outcome.notes.extend(notes(context, base, &next, &updates));
+    let tags = tag_follower(context, base);
+    if !job.once.keep_tags {
+        tags.read(&mut next, &mut outcome.notes)?;
+    }
+
+    let wanted = context.resources.tables.catalog.fingerprints(&next)?;
+    let starts_again = job.once.rebuild || next.recipe != base.recipe || !Refresh::is_possible(&base.computed, &wanted);
+    let (old_project, project) = settle_project(context, base, &mut updates, &mut next, caches, outcome)?;
+    if starts_again {
+        forget_rows(&mut next, &mut updates, job.once.rebuild)?;
+    }
+
+    let has_changes = updates.iter().any(|update| !update.changes.is_empty());
+    let has_other_project = next.project != base.project;
+    if starts_again || has_changes || has_other_project || wanted != base.computed {
+        let change = (has_other_project && !starts_again).then(|| ProjectChange { old: &old_project, new: &project });
+        next = run_dataflow(context, next, &mut updates, &project, change, caches, outcome)?;
+    } else {
+        updates.retain(|update| !update.is_dropped());
+        next.sources = updates.iter_mut().map(SourceUpdate::take_state).collect();
+        if !is_first && says_the_same(&next, base) {
+            return Ok(None);
+        }
+    }
+
+    // A tag can be fitted to new models only once their activations are there.
+    if tags.replacement != Replacement::None
+        && with_pool(context.resources.workers, || tags.refit(&mut next, &mut outcome.notes))?
+    {
+        for (update, state) in updates.iter_mut().zip(std::mem::take(&mut next.sources)) {
+            update.state = state;
+        }
+        next = run_dataflow(context, next, &mut updates, &project, None, caches, outcome)?;
+    }
+    next.indexed_at = now_millis();
+    *next.runs_mut::<SnapshotRow>() = writer.write(&SnapshotRow::all_of(&next))?.into_iter().collect();
+    Ok(Some(next))
 }
 
-impl Context<'_> {
-    /// `None` if `base` is already up to date. The result's files are written, but not yet durable.
-    pub fn next_snapshot(
-        &self,
-        base: &Manifest,
-        is_new: bool,
-        caches: &mut Caches,
-        outcome: &mut Outcome,
-    ) -> Result<Option<Manifest>> {
-        let mut updates = outcome.time("survey", || self.survey(base, &mut caches.stats))?;
-        let old_project = self.stored_project(base, caches)?;
-        let is_project_current = self.is_current(&old_project, base, &updates);
-        let has_changes = updates.iter().any(|update| !update.changes.is_empty());
-        let mut next = outcome.time("train", || self.with_models(base, &updates, has_changes))?;
-        outcome.notes.extend(self.notes(base, &next, &updates));
-        self.read_tags(base, &mut next, &mut outcome.notes)?;
+/// `base` without its sources, and with this run's settings and the models that they call for.
+fn with_models(context: &Context, base: &Manifest, updates: &[SourceUpdate]) -> Result<Manifest> {
+    let job = context.job;
+    let Pipeline { training, embeddings, networks, files, limits, resolution, .. } = &job.pipeline;
+    let names: Vec<_> = embeddings.keys().chain(networks.keys()).collect();
+    let training_fingerprint = fingerprint(&(job.recipe(), training, &names));
 
-        let wanted = next.computations()?;
-        // Only the dataflow is spread over a cluster, and a new embedding is where the cluster is needed most.
-        let is_new_embedding = |(table, recipe): (&Text, _)| {
-            table.starts_with(EmbeddingRow::INFO.name) && base.computed.get(table) != Some(recipe)
-        };
-        let is_shared_out = self.resources.cluster.is_some() && wanted.iter().any(is_new_embedding);
-        let from_scratch = self.job.once.rebuild || next.recipe != base.recipe || is_shared_out;
-        if from_scratch {
-            self.forget_rows(&mut next, &mut updates)?;
-        }
-        let project = match is_project_current {
-            true => old_project.clone(),
-            false => {
-                outcome.time("project", || self.discover_project(&mut updates, &old_project, &mut next, caches))?
-            }
-        };
-        // What the dataflow keeps up to date. The tables of new models are computed after it, for all methods at once.
-        if from_scratch {
-            next.computed.clone_from(&wanted);
-        }
-        next.computed.retain(|table, recipe| wanted.get(table) == Some(recipe));
-        let is_recount_due = !from_scratch && next.computed != base.computed;
-        for shard in updates.iter_mut().flat_map(|update| &mut update.state.shards).filter(|_| is_recount_due) {
-            shard.tables.retain(|table, _| !base.computed.contains_key(table) || next.computed.contains_key(table));
-        }
-
-        if from_scratch || has_changes || next.project != base.project {
-            let (models, tags) = self.maintained(&next, caches)?;
-            let inputs = stages::Inputs {
-                context: self,
-                updates: &updates,
-                computation: Computation { models: &models, tags: &tags, journal: self.journal },
-                project: &project,
-                old_project: (!from_scratch).then_some(&*old_project),
-                libraries: &caches.libraries,
-            };
-            next = stages::run(&inputs, next, outcome)?;
-        } else {
-            let kept = updates.iter().filter(|update| !update.is_dropped());
-            next.sources = kept.map(|update| update.state.clone()).collect();
-            if !is_new && wanted == base.computed && says_the_same(&next, base) {
-                return Ok(None);
-            }
-        }
-        self.catch_up(&mut next, &updates, is_recount_due, caches, outcome)?;
-        if self.job.once.retrain || self.job.once.models.is_some() {
-            self.refit_tags(base, &mut next, &mut outcome.notes)?;
-            self.catch_up(&mut next, &updates, false, caches, outcome)?;
-        }
-        next.indexed_at = now_millis();
-        *next.runs_mut::<SnapshotRow>() = self.writer.write(&snapshot_rows(&next))?.into_iter().collect();
-        Ok(Some(next))
+    let known = base.models.or(&base.dormant_models);
+    let choice = match &job.once.models {
+        Some(dir) => Choice::Adopt(dir),
+        None if job.once.retrain => Choice::Retrain,
+        None => Choice::Keep(context.kept_models()),
+    };
+    // With the same code and settings, there are still too few methods.
+    let may_train = !matches!(choice, Choice::Keep(_))
+        || training_fingerprint != base.training_fingerprint
+        || updates.iter().any(|update| !update.changes.is_empty());
+    let mut models = models::choose(context.writer, &job.pipeline, &known, choice)?;
+    if may_train && models.all().count() < names.len() {
+        let sources = updates.iter().map(SourceUpdate::for_training).collect::<Result<_>>()?;
+        let split = Split { training: sources, held_out: Vec::new(), max_methods: training.max_methods.0 };
+        with_pool(context.resources.workers, || context.trainer().train_missing(&mut models, &split))?;
     }
 
-    /// The models and tags whose tables the dataflow keeps up to date.
-    pub(super) fn maintained(&self, next: &Manifest, caches: &mut Caches) -> Result<(Loaded, BTreeMap<String, Fit>)> {
-        let models = self.load_models(&next.models, caches)?.only(|table| next.computed.contains_key(table));
-        Ok((models, if next.computed.contains_key(TagRow::INFO.name) { next.tags.clone() } else { BTreeMap::new() }))
-    }
-
-    /// `base`, with this run's settings and the models that they call for.
-    fn with_models(&self, base: &Manifest, updates: &[SourceUpdate], has_changes: bool) -> Result<Manifest> {
-        let Pipeline { training, embeddings, networks, .. } = &self.job.pipeline;
-        let recipe = recipe(&self.job.pipeline);
-        let wishes = fingerprint(&(recipe, training, embeddings.keys().chain(networks.keys()).collect::<Vec<_>>()));
-        let known = base.models.or(&base.dormant_models);
-        let models = self.settle_models(&known, updates, has_changes || wishes != base.wishes)?;
-        let dormant_models = models.or(&known).without(&models);
-        let mut settings = self.job.settings.clone();
-        settings.toolchain = Some(crate::project::toolchain(&self.job.pipeline.resolution));
-        let reading = Reading { files: self.job.pipeline.files.clone(), limits: self.job.pipeline.limits };
-        Ok(Manifest { settings, recipe, reading, wishes, models, dormant_models, ..base.clone() })
-    }
-
-    /// Computes the tables that `next` lacks for its models and tags.
-    fn catch_up(
-        &self,
-        next: &mut Manifest,
-        updates: &[SourceUpdate],
-        is_recount_due: bool,
-        caches: &mut Caches,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let wanted = next.computations()?;
-        if wanted != next.computed || is_recount_due {
-            let tables = wanted.keys().chain(next.computed.keys());
-            let stale: Vec<_> =
-                tables.filter(|table| wanted.get(*table) != next.computed.get(*table)).cloned().collect();
-            let (models, tags) = (self.load_models(&next.models, caches)?, next.tags.clone());
-            let computation = Computation { models: &models, tags: &tags, journal: self.journal };
-            outcome.embedded_methods += outcome.time("models", || self.refresh(next, updates, computation, &stale))?;
-            next.computed = wanted;
-        }
-        Ok(())
-    }
-
-    fn notes(&self, base: &Manifest, next: &Manifest, updates: &[SourceUpdate]) -> Vec<String> {
-        let mut notes = Vec::new();
-        for update in updates.iter().filter(|update| update.is_dropped()) {
-            let name = &update.state.name;
-            let mut note = format!("{name} is no longer a source, and its rows are gone");
-            if !base.runs::<HistoryRow>().is_empty() {
-                note += &format!("; its history stays until `dendra gc --drop-history {name}`");
-            }
-            notes.push(note);
-        }
-        if self.job.once.retrain && next.models.is_empty() {
-            notes.push("nothing was trained: the pipeline has no model, or there are under `min_methods`".into());
-        }
-        let jdk = |manifest: &Manifest| Some(manifest.settings.toolchain.as_ref()?.jdk.as_ref()?.to_path());
-        if let Some(gone) = jdk(base).filter(|home| !home.exists() && self.job.pipeline.resolution.jdk.is_none()) {
-            let instead = jdk(next).map_or("no JDK; give one with --jdk".into(), |home| home.display().to_string());
-            notes.push(format!("the JDK in {} is gone, so calls now resolve against {instead}", gone.display()));
-        }
-        notes
-    }
-
-    /// Turns the update into one that adds every file to an empty index.
-    fn forget_rows(&self, next: &mut Manifest, updates: &mut [SourceUpdate]) -> Result<()> {
-        // History comes from git's log rather than from the rows.
-        next.tables.retain(|table, _| table == HistoryRow::INFO.name);
-        next.placeholders.clear();
-        for update in updates {
-            let is_all_new = update.state.shards.is_empty() && !self.job.once.rebuild;
-            if !is_all_new {
-                update.changes = update.listing()?.into_iter().map(|(path, blob)| (path, Some(blob))).collect();
-            }
-            update.state.shards.clear();
-            update.state.missing.retain(|path, _| !crate::git::is_java(path));
-        }
-        Ok(())
-    }
+    let mut settings = job.settings.clone();
+    settings.toolchain = Some(crate::project::toolchain(resolution));
+    Ok(Manifest {
+        settings,
+        recipe: job.recipe(),
+        reading: Reading { files: files.clone(), limits: *limits },
+        training_fingerprint,
+        dormant_models: models.or(&known).without(&models),
+        models,
+        tags: base.tags.clone(),
+        computed: base.computed.clone(),
+        project: base.project.clone(),
+        tables: base.tables.clone(),
+        placeholders: base.placeholders.clone(),
+        ..Manifest::default()
+    })
 }
 
-/// A hash of all that a file's own rows depend on besides the file.
-pub fn recipe(pipeline: &Pipeline) -> u64 {
-    fingerprint(&(ROW_LOGIC, &pipeline.files, &pipeline.limits))
+fn tag_follower<'c>(context: &'c Context, base: &'c Manifest) -> TagFollower<'c> {
+    let Context { writer, head, job, .. } = *context;
+    let replacement = match &job.once.models {
+        Some(_) => Replacement::Adopted,
+        None if job.once.retrain => Replacement::Retrained,
+        None => Replacement::None,
+    };
+    TagFollower { store: writer, head, folder: TagFolder::of(writer, &job.settings, &job.pipeline), base, replacement }
+}
+
+/// Returns the project of `base`, and that of `next`.
+fn settle_project(
+    context: &Context,
+    base: &Manifest,
+    updates: &mut [SourceUpdate],
+    next: &mut Manifest,
+    caches: &mut Caches,
+    outcome: &mut Outcome,
+) -> Result<(Arc<Project>, Arc<Project>)> {
+    let settings = &context.job.pipeline.resolution;
+    let is_rebuild = context.job.once.rebuild;
+    let old = if is_rebuild { Arc::default() } else { caches.project(context.writer, base)? };
+    if !is_rebuild && project::has_same_build_files(base, updates) && old.is_current(settings) {
+        return Ok((old.clone(), old));
+    }
+    let new = Arc::new(outcome.time("project", || project::discover(updates, settings, &old))?);
+    let object = context.writer.put(&to_bytes(&*new), "project", 0)?;
+    next.project = Some(object.clone());
+    caches.project = Some((object, new.clone()));
+    Ok((old, new))
+}
+
+/// Turns the update into one that adds every file to an empty index.
+fn forget_rows(next: &mut Manifest, updates: &mut [SourceUpdate], is_rebuild: bool) -> Result<()> {
+    // History comes from git's log rather than from the rows.
+    next.tables.retain(|table, _| table == HistoryRow::INFO.name);
+    next.placeholders.clear();
+    next.computed.clear();
+    for update in updates {
+        let is_all_new = update.state.shards.is_empty() && !is_rebuild;
+        if !is_all_new {
+            update.changes = update.listing()?.into_iter().map(|(path, blob)| (path, Some(blob))).collect();
+        }
+        update.state.shards.clear();
+        update.state.missing.retain(|path, _| !crate::git::is_java(path));
+    }
+    Ok(())
+}
+
+/// Takes the states and the changes out of the updates, and leaves only those of the result's sources.
+fn run_dataflow(
+    context: &Context,
+    mut manifest: Manifest,
+    updates: &mut Vec<SourceUpdate>,
+    project: &Arc<Project>,
+    change: Option<ProjectChange>,
+    caches: &mut Caches,
+    outcome: &mut Outcome,
+) -> Result<Manifest> {
+    let Context { writer, resources, job, .. } = *context;
+    let models = caches.models(writer, &manifest.models)?;
+    let started = Instant::now();
+    manifest.sources = updates.iter_mut().map(SourceUpdate::take_state).collect();
+    let changes: Vec<Changes> = updates.iter_mut().map(|update| std::mem::take(&mut update.changes)).collect();
+    let refresh = Refresh::begin(&resources.tables.catalog, &mut manifest)?;
+    let plan = Plan::new(writer, &mut manifest, changes, &refresh, change, resources.files_per_shard)?;
+
+    writer.forget_stock();
+    let keeps_receipts = Receipts::are_worthwhile(plan.shards_to_extract(), writer, resources.cluster.is_some());
+    let receipts =
+        if keeps_receipts { Receipts::keep(writer, &manifest, !job.once.rebuild)? } else { Receipts::default() };
+    let inputs = Inputs {
+        writer: writer.clone(),
+        cluster: resources.cluster.clone(),
+        workers: resources.workers,
+        manifest,
+        sources: updates.iter().map(|update| update.source.clone()).collect(),
+        refresh,
+        models,
+        project: project.clone(),
+        libraries: caches.libraries.clone(),
+        journal: context.journal.clone(),
+        receipts,
+    };
+    if let Some(cluster) = &resources.cluster {
+        cluster.announce_snapshot(&Assignment::new(job, &inputs, updates, keeps_receipts)?);
+    }
+    let result = dataflow::execute(inputs, &resources.tables, Some(plan), context.progress)?;
+    let Next { mut manifest, work, extracted_at } = result.next.expect("the first process gets the result");
+    outcome.count_work(work);
+    outcome.add_time("extract", started, extracted_at);
+    outcome.add_time("resolve", extracted_at, Instant::now());
+
+    updates.retain(|update| !update.is_dropped());
+    manifest.sources.retain(|source| updates.iter().any(|update| update.state.name == source.name));
+    Ok(manifest)
+}
+
+fn notes(context: &Context, base: &Manifest, next: &Manifest, updates: &[SourceUpdate]) -> Vec<String> {
+    let job = context.job;
+    let mut notes = Vec::new();
+    for update in updates.iter().filter(|update| update.is_dropped()) {
+        let name = &update.state.name;
+        let mut note = format!("{name} is no longer a source, and its rows are gone");
+        if !base.runs::<HistoryRow>().is_empty() {
+            note += &format!("; its history stays until `dendra gc --drop-history {name}`");
+        }
+        notes.push(note);
+    }
+    if job.once.retrain && next.models.is_empty() {
+        notes.push("nothing was trained: the pipeline has no model, or there are under `min_methods`".into());
+    }
+    let jdk = |manifest: &Manifest| Some(manifest.settings.toolchain.as_ref()?.jdk.as_ref()?.to_path());
+    if let Some(gone) = jdk(base).filter(|home| !home.exists() && job.pipeline.resolution.jdk.is_none()) {
+        let instead = jdk(next).map_or("no JDK; give one with --jdk".into(), |home| home.display().to_string());
+        notes.push(format!("the JDK in {} is gone, so calls now resolve against {instead}", gone.display()));
+    }
+    notes
 }
 
 /// For two manifests whose rows are known to be the same.
@@ -191,16 +242,8 @@ fn says_the_same(one: &Manifest, other: &Manifest) -> bool {
         let SourceState { name, location, rev, version, failure, submodules, missing, build_files, shards: _ } = source;
         (name, location, rev, version, failure, submodules, missing, build_files)
     }
-    (&one.settings, &one.models, one.wishes) == (&other.settings, &other.models, other.wishes)
+    one.settings == other.settings
+        && one.models == other.models
+        && one.training_fingerprint == other.training_fingerprint
         && one.sources.iter().map(summary).eq(other.sources.iter().map(summary))
-}
-
-fn snapshot_rows(manifest: &Manifest) -> Vec<SnapshotRow> {
-    let row = |source: &SourceState| SnapshotRow {
-        repo: source.name.clone(),
-        rev: source.rev.clone().or_else(|| source.version.commit.as_ref().map(|_| "HEAD".into())),
-        commit_id: source.version.commit.clone(),
-        indexed_at: Timestamp(manifest.indexed_at),
-    };
-    manifest.sources.iter().map(row).collect()
 }

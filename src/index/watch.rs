@@ -8,13 +8,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::request::remote;
-use super::{Indexer, Outcome};
+use super::indexer::Indexer;
+use super::job::remote;
+use super::outcome::Outcome;
+use super::sources::Fetches;
 use crate::error::Error;
 use crate::facts::Text;
+use crate::git::remote::Remote;
 use crate::git::{Reader, Source, SourceKind};
+use crate::pipeline::Remotes;
 use crate::progress::Progress;
-use crate::store::{Head, Manifest};
+use crate::store::Manifest;
 
 const MIN_PAUSE: Duration = Duration::from_millis(4);
 /// Polling takes at most one part in this many of a core.
@@ -23,7 +27,11 @@ const POLL_SHARE: u32 = 50;
 const FULL_CHECK: Duration = Duration::from_secs(5);
 /// Files on disk are listed at most this often, and for at most a tenth of the time.
 const DISK_CHECK: Duration = Duration::from_millis(100);
+/// A remote that fails is fetched at most this many times less often.
 const MAX_BACK_OFF: u32 = 16;
+/// After a failed update. The wait doubles with each failure.
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(64);
 
 pub enum Event<'e> {
     /// A source has moved, and an update begins.
@@ -51,74 +59,95 @@ pub fn watch(indexer: &mut Indexer, progress: &dyn Progress, stop: &AtomicBool, 
         let _stop = StopOnExit(stop);
         for (remote, settings) in indexer.remotes() {
             let fetches = &*fetches;
-            scope.spawn(move || {
-                let (period, mut back_off) = (Duration::from_secs(settings.poll_seconds.0 as u64), 1);
-                let (requests, mut answered) = (|| fetches.requests.load(Ordering::Relaxed), 0);
-                while pause(period * back_off, stop, || requests() != answered) {
-                    answered = requests();
-                    back_off = if fetches.fetch(&remote, settings, stop) { 1 } else { MAX_BACK_OFF.min(2 * back_off) };
-                }
-            });
+            scope.spawn(move || keep_fetching(fetches, &remote, settings, stop));
         }
-        let (mut probes, mut next_check, mut back_off) = (Probes::new(indexer), Instant::now(), 1);
-        let mut seen = probes.read();
-        loop {
-            let started = Instant::now();
-            let now = probes.read();
-            let poll_time = started.elapsed();
-            if now != seen || started >= next_check {
-                if now != seen {
-                    on_event(Event::Behind);
-                }
-                let retry_in = Duration::from_secs(back_off.into());
-                let (published, failed) = update_all(indexer, progress, retry_in, on_event);
-                on_event(Event::Finished { failed });
-                let interval = match (failed, probes.reads_disk, published) {
-                    (true, ..) => retry_in,
-                    // A revision moved between the probe and the update, and may since have moved back.
-                    (.., true) if !now.iter().flatten().all(|commit| has_commit(indexer, commit)) => Duration::ZERO,
-                    (_, true, true) => DISK_CHECK,
-                    (_, true, false) => DISK_CHECK.max(10 * started.elapsed()),
-                    _ => FULL_CHECK,
-                };
-                // A repository may have been replaced, or a mirror may have appeared.
-                if now == seen && !probes.reads_disk {
-                    probes = Probes::new(indexer);
-                }
-                (seen, next_check, back_off) =
-                    (now, Instant::now() + interval, if failed { (4 * MAX_BACK_OFF).min(2 * back_off) } else { 1 });
-            } else if !pause(MIN_PAUSE.max(poll_time * POLL_SHARE), stop, || false) {
-                return;
-            }
-            if stop.fetch_or(indexer.check_cluster().is_err(), Ordering::Relaxed) {
-                return;
-            }
-        }
+        keep_updating(indexer, progress, stop, on_event);
     });
 }
 
-/// Returns whether any head was published, and whether any failed.
+fn keep_fetching(fetches: &Fetches, remote: &Remote, settings: Remotes, stop: &AtomicBool) {
+    let period = Duration::from_secs(settings.poll_seconds.0 as u64);
+    let requests = || fetches.requests.load(Ordering::Relaxed);
+    let mut answered = 0;
+    let mut back_off = 1;
+    while pause(period * back_off, stop, || requests() != answered) {
+        answered = requests();
+        back_off = if fetches.fetch(remote, settings, stop) { 1 } else { MAX_BACK_OFF.min(2 * back_off) };
+    }
+}
+
+fn keep_updating(indexer: &mut Indexer, progress: &dyn Progress, stop: &AtomicBool, on_event: &mut dyn FnMut(Event)) {
+    let mut probes = Probes::new(indexer);
+    let mut seen = probes.read();
+    let mut next_check = Instant::now();
+    let mut retry_in = FIRST_RETRY;
+    loop {
+        let started = Instant::now();
+        let commits = probes.read();
+        let has_moved = commits != seen;
+        if has_moved || started >= next_check {
+            if has_moved {
+                on_event(Event::Behind);
+            }
+            let Round { published, failed } = update_all(indexer, progress, retry_in, on_event);
+            on_event(Event::Finished { failed });
+            let interval = if failed {
+                retry_in
+            } else if published && !commits.iter().flatten().all(|commit| has_commit(indexer, commit)) {
+                // A revision moved between the probe and the update, and may since have moved back.
+                Duration::ZERO
+            } else if !probes.reads_disk {
+                FULL_CHECK
+            } else if published {
+                DISK_CHECK
+            } else {
+                DISK_CHECK.max(10 * started.elapsed())
+            };
+            // A repository may have been replaced, or a mirror may have appeared.
+            if !has_moved && !probes.reads_disk {
+                probes = Probes::new(indexer);
+            }
+            seen = commits;
+            next_check = Instant::now() + interval;
+            retry_in = if failed { LONGEST_RETRY.min(2 * retry_in) } else { FIRST_RETRY };
+        } else {
+            pause(MIN_PAUSE.max(started.elapsed() * POLL_SHARE), stop, || false);
+        }
+        if stop.load(Ordering::Relaxed) || indexer.check_cluster().is_err() {
+            return;
+        }
+    }
+}
+
+/// Each is true if it is for any head.
+#[derive(Default)]
+struct Round {
+    published: bool,
+    failed: bool,
+}
+
 fn update_all(
     indexer: &mut Indexer,
     progress: &dyn Progress,
     retry_in: Duration,
     on_event: &mut dyn FnMut(Event),
-) -> (bool, bool) {
-    let heads = indexer.heads();
-    let update = |(published, failed): (bool, bool), head: Head| match (
-        indexer.update(&head, progress),
-        indexer.manifest(&head),
-    ) {
-        (Ok(outcome), manifest) => {
-            manifest.into_iter().for_each(|manifest| on_event(Event::Updated(&outcome, manifest)));
-            (published || outcome.published, failed)
+) -> Round {
+    let mut round = Round::default();
+    for head in indexer.heads() {
+        match indexer.update(&head, progress) {
+            Ok(outcome) => {
+                round.published |= outcome.published;
+                if let Some(manifest) = indexer.manifest(&head) {
+                    on_event(Event::Updated(&outcome, manifest));
+                }
+            }
+            Err(error) => {
+                round.failed = true;
+                on_event(Event::Failed(&error, retry_in));
+            }
         }
-        (Err(error), _) => {
-            on_event(Event::Failed(&error, retry_in));
-            (published, true)
-        }
-    };
-    heads.into_iter().fold((false, false), update)
+    }
+    round
 }
 
 fn has_commit(indexer: &Indexer, commit: &Text) -> bool {

@@ -4,7 +4,8 @@ use crate::facts::code::Variable;
 use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MethodDecl, Primitive, TypeDecl, TypeKind, TypeRef};
 
 pub fn add_members(decl: &mut TypeDecl, components: &[Variable], is_varargs: bool) {
-    let (own_type, string) = (TypeRef::simple(&decl.name), TypeRef::binary("java.lang.String"));
+    let own_type = TypeRef::simple(&decl.name);
+    let string = TypeRef::binary("java.lang.String");
     match decl.kind {
         TypeKind::Interface | TypeKind::Annotation => return,
         TypeKind::Class => {}

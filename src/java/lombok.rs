@@ -131,12 +131,15 @@ impl Annotated {
         if self.on_type.0.is_empty() && self.fields.is_empty() && self.builders.is_empty() {
             return;
         }
-        let (on_type, decl) = (&self.on_type, &mut outline.types[index]);
+        let on_type = &self.on_type;
+        let decl = &mut outline.types[index];
         for (_, logger) in LOGGERS.iter().filter(|(annotation, _)| on_type.has(annotation)) {
             let flags = Flags::PRIVATE | Flags::STATIC | Flags::FINAL;
             decl.fields.push(FieldDecl { name: "log".into(), flags, ty: TypeRef::binary(logger) });
         }
-        self.fields.iter().for_each(|field| self.accessors(field, decl));
+        for field in &self.fields {
+            self.accessors(field, decl);
+        }
         self.constructors(decl);
         let is_data = on_type.has("Data") || on_type.has("Value");
         add_object_methods(decl, is_data || on_type.has("ToString"), is_data || on_type.has("EqualsAndHashCode"));
@@ -152,9 +155,9 @@ impl Annotated {
                 on_type,
             );
         }
-        self.builders
-            .iter()
-            .for_each(|(target, fields, annotations)| add_builder(outline, index, target, fields, annotations));
+        for (target, fields, annotations) in &self.builders {
+            add_builder(outline, index, target, fields, annotations);
+        }
     }
 
     fn is_final(&self, field: &Field) -> bool {
@@ -265,7 +268,8 @@ fn add_builder(outline: &mut Outline, index: usize, target: &MethodDecl, fields:
     if written.is_none() {
         owner.member_types.push((name.clone(), Some(next_index)));
         let binary_name = format_compact!("{}${name}", owner.binary_name);
-        let (flags, nesting) = (flags | Flags::IMPLICIT, Nesting::Member(index as u32));
+        let flags = flags | Flags::IMPLICIT;
+        let nesting = Nesting::Member(index as u32);
         outline.types.push(TypeDecl { name, binary_name, flags, nesting, type_params, ..TypeDecl::default() });
     }
     let builder = &mut outline.types[written.unwrap_or(next_index) as usize];

@@ -4,6 +4,9 @@
 //! yields what can be read, and a problem that says what could not.
 
 mod implicit;
+mod indentation;
+pub mod layout;
+pub mod lexer;
 mod lombok;
 mod lower;
 mod repair;
@@ -83,6 +86,11 @@ pub struct Extractor {
 impl Extractor {
     pub fn new(encoding: &'static Encoding, limits: Limits) -> Self {
         Self { parser: Parser::default(), encoding, limits }
+    }
+
+    /// For source that is already text.
+    pub fn for_text() -> Self {
+        Self::new(encoding_rs::UTF_8, Limits::default())
     }
 
     /// Extracts a file and hands the result to `consume`, after which its tree is dropped.

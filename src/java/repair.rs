@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use super::indentation::{indentation, lines, members};
 use super::syntax::{Budget, Parser};
 
 /// Classes nested deeper than this are not taken apart.
@@ -19,10 +20,13 @@ pub fn keep_our_side(text: &str) -> Option<String> {
     if !text.contains("\n<<<<<<< ") && !text.starts_with("<<<<<<< ") {
         return None;
     }
-    let (mut kept, mut in_conflict, mut in_theirs) = (String::from(text), false, false);
+    let mut kept = String::from(text);
+    let mut in_conflict = false;
+    let mut in_theirs = false;
     for line in lines(text, 0..text.len()) {
         let starts = |marker| text[line.clone()].starts_with(marker);
-        let (opens, closes) = (starts("<<<<<<< "), in_conflict && starts(">>>>>>> "));
+        let opens = starts("<<<<<<< ");
+        let closes = in_conflict && starts(">>>>>>> ");
         in_conflict |= opens;
         in_theirs |= in_conflict && (starts("=======") || starts("|||||||"));
         if opens || closes || in_theirs {
@@ -54,7 +58,7 @@ impl Repair<'_> {
     fn members(&mut self, region: Range<usize>, depth: usize) {
         static TYPE_HEADER: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(^|[\s@])(class|interface|enum|record)\s+\w").expect("a valid pattern"));
-        for member in split_by_indentation(&self.code, region) {
+        for member in members(&self.code, region) {
             let code = &self.code[member.clone()];
             let body = body_brace(code).map(|at| member.start + at + 1);
             let header = &self.code[member.start..body.unwrap_or(member.end)];
@@ -91,26 +95,6 @@ impl Repair<'_> {
     }
 }
 
-/// A member starts on each line that is indented no deeper than the first, and does not continue one.
-fn split_by_indentation(code: &str, region: Range<usize>) -> Vec<Range<usize>> {
-    let (mut members, mut level, mut is_complete) = (Vec::<Range<usize>>::new(), None, true);
-    for line in lines(code, region) {
-        let text = &code[line.clone()];
-        let content = text.trim();
-        if content.is_empty() {
-            continue;
-        }
-        let starts_member =
-            indentation(text) <= *level.get_or_insert(indentation(text)) && !content.starts_with(['{', '}', ')']);
-        match members.last_mut() {
-            Some(member) if !(starts_member && is_complete) => member.end = line.start + text.trim_end().len(),
-            _ => members.push(line.start..line.start + text.trim_end().len()),
-        }
-        is_complete = !(starts_member && content.starts_with('@') && !content.ends_with([';', '}']));
-    }
-    members
-}
-
 /// The first brace outside parentheses: one inside belongs to an annotation.
 fn body_brace(code: &str) -> Option<usize> {
     let mut depth = 0;
@@ -126,19 +110,10 @@ fn without_comments_and_literals(text: &str) -> String {
         Regex::new(pattern).expect("a valid pattern")
     });
     let mut code = String::from(text);
-    SKIPPED.find_iter(text).for_each(|found| blank(&mut code, found.range()));
+    for found in SKIPPED.find_iter(text) {
+        blank(&mut code, found.range());
+    }
     code
-}
-
-fn lines(text: &str, region: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    text[region.clone()].split_inclusive('\n').scan(region.start, |start, line| {
-        *start += line.len();
-        Some(*start - line.len()..*start)
-    })
-}
-
-fn indentation(line: &str) -> usize {
-    line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
 fn blank(text: &mut String, range: Range<usize>) {

@@ -257,7 +257,8 @@ impl Syntax {
     }
 
     fn flatten(tree: &tree_sitter::Tree) -> Result<Self, Refusal> {
-        let (symbols, root) = (&**SYMBOLS, tree.root_node());
+        let symbols = &**SYMBOLS;
+        let root = tree.root_node();
         let is_broken = root.has_error();
         let mut syntax = Self { entries: Vec::with_capacity(root.descendant_count()), first_error: None };
         // The entries that the cursor is inside, each with its depth.

@@ -61,7 +61,8 @@ impl<'a> SourceText<'a> {
     /// The line and the column, counted from 1 in code points.
     pub fn position(&self, offset: usize) -> (u32, u32) {
         let line = self.line(offset);
-        let (offset, line_start) = (self.written_offset(offset), self.line_starts[line as usize - 1]);
+        let offset = self.written_offset(offset);
+        let line_start = self.line_starts[line as usize - 1];
         let width = |range: Range<usize>| self.written[range].chars().count();
         let column = match self.last_column.get() {
             (last, column) if (line_start..=offset).contains(&last) => column + width(last..offset),
@@ -85,7 +86,9 @@ impl<'a> SourceText<'a> {
 }
 
 fn translate_escapes(written: &str) -> (Cow<'_, str>, Vec<(usize, usize)>) {
-    let (mut translated, mut shifts, mut copied) = (String::new(), Vec::new(), 0);
+    let mut translated = String::new();
+    let mut shifts = Vec::new();
+    let mut copied = 0;
     for at in memchr::memmem::find_iter(written.as_bytes(), b"\\u") {
         let is_escaped = || written[copied..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
         if at < copied || is_escaped() {

@@ -24,7 +24,8 @@ pub struct Document {
 impl Documents {
     /// Returns its URI.
     pub fn open(&mut self, params: DidOpenTextDocumentParams) -> String {
-        let (uri, text) = (params.text_document.uri.as_str(), unify_line_endings(&params.text_document.text));
+        let uri = params.text_document.uri.as_str();
+        let text = unify_line_endings(&params.text_document.text);
         self.0.insert(uri.into(), Document { path: path_of(uri), text: text.into() });
         uri.into()
     }
@@ -86,7 +87,10 @@ pub fn uri_of(path: &Path) -> String {
 pub fn offset(text: &str, position: Position) -> usize {
     let Some(start) = line_start(text, position.line as usize) else { return text.len() };
     let mut units = 0;
-    let is_before = |c: &char| *c != '\n' && (units += c.len_utf16(), units <= position.character as usize).1;
+    let is_before = |c: &char| {
+        units += c.len_utf16();
+        *c != '\n' && units <= position.character as usize
+    };
     start + text[start..].chars().take_while(is_before).map(char::len_utf8).sum::<usize>()
 }
 

@@ -66,12 +66,15 @@ pub fn serve(open: Opener, model: Arc<RankerModel>) -> Result<()> {
                     Err(Error::new("the editor said `exit` before `shutdown`"))
                 };
             }
-            Message::Notification(it) => _ = contain_panic(|| server.notice(it)),
+            Message::Notification(it) => {
+                let _ = contain_panic(|| server.notice(it));
+            }
             Message::Request(Request { id, method, params }) => {
-                let reply = match queue.iter().any(|later| cancels(later, &id)) {
-                    true => Err((ErrorCode::RequestCanceled, "cancelled".into())),
-                    false => contain_panic(|| server.answer(&method, params))
-                        .unwrap_or_else(|it| Err((ErrorCode::InternalError, it))),
+                let reply = if queue.iter().any(|later| cancels(later, &id)) {
+                    Err((ErrorCode::RequestCanceled, "cancelled".into()))
+                } else {
+                    contain_panic(|| server.answer(&method, params))
+                        .unwrap_or_else(|it| Err((ErrorCode::InternalError, it)))
                 };
                 let response = match reply {
                     Ok(result) => Response { id, response_result: Ok(result) },
@@ -142,11 +145,14 @@ impl Server<'_> {
     /// A notification has no answer, so a malformed one can only be dropped.
     fn notice(&mut self, Notification { method, params }: Notification) -> Option<()> {
         match method.as_str() {
-            "initialized" => _ = self.completer().inspect_err(warn),
+            "initialized" => {
+                let _ = self.completer().inspect_err(warn);
+            }
             "textDocument/didOpen" => {
                 let uri = self.documents.open(parse(params).ok()?);
                 self.completer().ok()?;
-                let (completer, document) = (&mut self.index.as_mut()?.1, self.documents.get(&uri)?);
+                let completer = &mut self.index.as_mut()?.1;
+                let document = self.documents.get(&uri)?;
                 completer.prepare(&completer.workspace.file(&document.path).ok()?, &document.text);
             }
             "textDocument/didChange" => self.documents.change(parse(params).ok()?),
@@ -159,10 +165,14 @@ impl Server<'_> {
     /// `None` until it is ready.
     fn searcher(&mut self, snapshot: &Arc<Snapshot>) -> Option<Arc<Searcher>> {
         let start = || {
-            let (cell, first) = (Arc::new(OnceLock::new()), snapshot.clone());
-            let (shared, make) = (cell.clone(), |next, last: &Searcher| Searcher::new(next, Some(last), &Silent));
+            let cell = Arc::new(OnceLock::new());
+            let first = snapshot.clone();
+            let shared = cell.clone();
+            let make = |next, last: &Searcher| Searcher::new(next, Some(last), &Silent);
             std::thread::spawn(move || match Searcher::new(first.clone(), None, &Silent) {
-                Ok(searcher) => _ = shared.set(Live::follow(first, searcher, make, warn)),
+                Ok(searcher) => {
+                    let _ = shared.set(Live::follow(first, searcher, make, warn));
+                }
                 Err(error) => warn(&error),
             });
             cell
@@ -181,7 +191,7 @@ impl Server<'_> {
                     .or(client["workspaceFolders"][0]["uri"].as_str())
                     .map(documents::path_of);
                 let make = |snapshot: Arc<Snapshot>, last: Option<&Indexed>| -> Result<Indexed> {
-                    let sites = snapshot.site_index(last.map(|it| &*it.1))?;
+                    let sites = SiteIndex::new(&snapshot, last.map(|it| &*it.1))?;
                     Ok((Workspace::new(snapshot, last.map(|it| &*it.0))?.into(), sites.into()))
                 };
                 let first = Arc::new((self.open)(root.map(PathBuf::from))?);

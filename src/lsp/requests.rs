@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 use super::Server;
 use super::documents::{self, Document};
 use crate::complete::buffer::line_start;
-use crate::complete::lexer::tokens_from;
 use crate::error::{Error, Result};
 use crate::facts::FilePath;
+use crate::java::lexer::tokens_from;
+use crate::query::similar;
 use crate::query::{Buffer, Hover, Mention, Ranker, Suggestion, Workspace, word_at};
 
 const SUGGESTIONS: usize = 25;
@@ -62,9 +63,11 @@ impl Server<'_> {
         };
         self.suggestions = completer.complete(at.buffer(), Ranker::Learned, SUGGESTIONS)?;
 
-        let ((start, word), text) = (word_at(at.buffer()), &at.document.text);
+        let (start, word) = word_at(at.buffer());
+        let text = &at.document.text;
         let line = params.position.line.min(memchr::memchr_iter(b'\n', &text.as_bytes()[..start]).count() as u32);
-        let (range, typed) = (documents::range(text, line, start..at.offset), &text[start..at.offset]);
+        let range = documents::range(text, line, start..at.offset);
+        let typed = &text[start..at.offset];
         let takes_arguments = !text[..start].trim_end().ends_with("::") && !text[start + word.len()..].starts_with('(');
         let client = self.client.as_ref().map(|it| &it["capabilities"]["textDocument"]["completion"]["completionItem"]);
         let is_snippet = takes_arguments && client.is_some_and(|it| it["snippetSupport"] == true);
@@ -121,7 +124,8 @@ impl Server<'_> {
 
     pub(super) fn hover(&mut self, params: &TextDocumentPositionParams) -> Result<Value> {
         let workspace = self.workspace()?;
-        let searcher = if workspace.snapshot.is_quick_to_scan() { None } else { self.searcher(&workspace.snapshot) };
+        let searcher =
+            if similar::is_quick_to_scan(&workspace.snapshot) { None } else { self.searcher(&workspace.snapshot) };
         let at = locate(&self.documents, workspace, params)?;
         let Some(method) = at.workspace.method_at(at.buffer())? else { return Ok(Value::Null) };
         let Hover { method, doc, tags, similar } = at.workspace.hover(method, searcher.as_deref())?;
@@ -159,9 +163,11 @@ impl Server<'_> {
 
 /// The name on the first of these lines that has it, or else the start of the first line.
 fn find(text: &str, mention: &Mention, further_lines: u32) -> Vec<lsp_types::Range> {
-    let (first, mut ranges) = (mention.line.saturating_sub(1), Vec::<lsp_types::Range>::new());
+    let first = mention.line.saturating_sub(1);
+    let mut ranges = Vec::<lsp_types::Range>::new();
     let start = line_start(text, first as usize).unwrap_or(text.len());
-    let (mut line, mut counted) = (first, start);
+    let mut line = first;
+    let mut counted = start;
     for token in tokens_from(text, start) {
         line += text[std::mem::replace(&mut counted, token.start)..token.start].matches('\n').count() as u32;
         if line > ranges.first().map_or(first + further_lines, |found| found.start.line) {

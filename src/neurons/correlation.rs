@@ -43,9 +43,11 @@ impl Replicas {
         let mut ranges = Matrix::zeros(models.len(), neurons);
         ranges.par_rows_mut().zip(&models).for_each(|(ranges, model)| {
             for mined in vectors.data.chunks(BATCH * vectors.cols).map(|batch| model.mined(batch)) {
-                mined
-                    .rows()
-                    .for_each(|row| ranges.iter_mut().zip(row).for_each(|(range, value)| *range = range.max(*value)));
+                for row in mined.rows() {
+                    for (range, value) in ranges.iter_mut().zip(row) {
+                        *range = range.max(*value);
+                    }
+                }
             }
         });
         Self { models, ranges }
@@ -77,10 +79,9 @@ impl Replicas {
                     }
                 }
                 let products = first.view().transposed().times(levels.view());
-                sums.products
-                    .iter_mut()
-                    .zip(products.data)
-                    .for_each(|(sum, product)| *sum += sign * i64::from(product as i32));
+                for (sum, product) in sums.products.iter_mut().zip(products.data) {
+                    *sum += sign * i64::from(product as i32);
+                }
             });
         }
     }
@@ -122,7 +123,8 @@ impl Sums {
                 .collect()
         };
         let Some((first, others)) = self.models.split_first() else { return Vec::new() };
-        let (ours, theirs): (_, Vec<_>) = (spreads(first), others.iter().map(spreads).collect());
+        let ours = spreads(first);
+        let theirs: Vec<_> = others.iter().map(spreads).collect();
         let best = |neuron: usize| {
             let pairs = others.iter().zip(&theirs).flat_map(|(other, spreads)| {
                 itertools::izip!(&other.products[neuron * ours.len()..], &other.values, spreads)
@@ -150,18 +152,21 @@ mod tests {
         let settings = DenseSettings { epochs: Within(2), models: Within(3), ..Default::default() };
         let replicas =
             Replicas::new(crate::neurons::dense::train_all(&data, &settings, 1, &crate::progress::Silent).0, &data);
-        let (mut direct, mut roundabout) = (Sums::default(), Sums::default());
+        let mut direct = Sums::default();
+        let mut roundabout = Sums::default();
         replicas.add(&mut direct, &data, 1);
-        [(&passing, 1), (&data, 1), (&passing, -1)]
-            .into_iter()
-            .for_each(|(rows, sign)| replicas.add(&mut roundabout, rows, sign));
+        for (rows, sign) in [(&passing, 1), (&data, 1), (&passing, -1)] {
+            replicas.add(&mut roundabout, rows, sign);
+        }
         assert_eq!(direct, roundabout);
 
         let standardised = |model: &Dense| {
             let mut neurons = model.mined(&data.data).transposed();
             for values in neurons.rows_mut() {
                 let mean = values.iter().sum::<f32>() / 700.0;
-                values.iter_mut().for_each(|value| *value -= mean);
+                for value in values.iter_mut() {
+                    *value -= mean;
+                }
                 crate::embed::matrix::normalise(values);
             }
             neurons

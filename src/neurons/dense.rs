@@ -66,7 +66,8 @@ impl Dense {
 
         let mut model = Self(Mlp::random(&sizes(seen.cols), rng));
         let mut optimisers = model.0.optimisers();
-        let (mut rows, mut losses) = (seen.rows().collect::<Vec<_>>(), Vec::new());
+        let mut rows = seen.rows().collect::<Vec<_>>();
+        let mut losses = Vec::new();
         for _ in 0..epochs {
             rng.shuffle(&mut rows);
             for batch in rows.chunks(BATCH) {
@@ -85,8 +86,12 @@ impl Dense {
     /// Makes a model of standardised vectors one of the vectors themselves.
     fn absorb_scaling(&mut self, mean: &[f32], spread: f32) {
         let [first, .., last] = &mut self.0.0[..] else { return };
-        first.weights.data.iter_mut().for_each(|weight| *weight /= spread);
-        first.weights.rows().zip(mean).for_each(|(row, mean)| add_scaled(&mut first.bias, -mean, row));
+        for weight in &mut first.weights.data {
+            *weight /= spread;
+        }
+        for (row, mean) in first.weights.rows().zip(mean) {
+            add_scaled(&mut first.bias, -mean, row);
+        }
         last.weights.data.iter_mut().chain(&mut last.bias).for_each(|weight| *weight *= spread);
         add_scaled(&mut last.bias, 1.0, mean);
     }
@@ -112,9 +117,11 @@ impl Dense {
 
     /// Returns the mined tensors, and the reconstruction.
     pub fn export(&self, graph: &mut Graph, input: &str) -> (Vec<String>, String) {
-        let (mut hidden, mut sum) = (vec![input.to_owned()], String::new());
+        let mut hidden = vec![input.to_owned()];
+        let mut sum = String::new();
         for (number, layer) in self.0.0.iter().enumerate() {
-            let (weights, bias) = (graph.matrix(&layer.weights), graph.floats(&layer.bias));
+            let weights = graph.matrix(&layer.weights);
+            let bias = graph.floats(&layer.bias);
             sum = graph.apply("Gemm", &[&hidden[number], &weights, &bias], &[]);
             hidden.extend((number + 1 < self.0.0.len()).then(|| graph.apply("Relu", &[&sum], &[])));
         }
@@ -133,7 +140,9 @@ impl Dense {
 fn step(network: &mut Mlp, batch: Matrix, optimisers: &mut [Optimiser]) {
     network.step(batch, optimisers, Rule::Adadelta, |batch, outputs| {
         let scale = 2.0 / batch.data.len() as f32;
-        outputs.data.iter_mut().zip(&batch.data).for_each(|(output, wanted)| *output = scale * (*output - wanted));
+        for (output, wanted) in outputs.data.iter_mut().zip(&batch.data) {
+            *output = scale * (*output - wanted);
+        }
     });
 }
 
@@ -164,8 +173,8 @@ mod tests {
 
     #[test]
     fn it_learns_to_rebuild_unseen_rows_alike_on_any_number_of_threads() {
-        let (data, settings) =
-            (data(1200), DenseSettings { epochs: Within(30), models: Within(2), ..Default::default() });
+        let data = data(1200);
+        let settings = DenseSettings { epochs: Within(30), models: Within(2), ..Default::default() };
         let [(models, losses), (others, _)] =
             [1, 3].map(|threads| crate::runtime::with_pool(threads, || train_all(&data, &settings, 1, &Silent)));
         assert_eq!(models, others);

@@ -20,7 +20,8 @@ impl Foreign {
         runtime::identity()?;
         let path = settings.folder.join(&settings.model);
         let refused = |error: Error| error.about(format!("cannot use {}", path.display()));
-        let (mut model, mut names) = (std::fs::read(&path).doing("read", &path)?, settings.layers.clone());
+        let mut model = std::fs::read(&path).doing("read", &path)?;
+        let mut names = settings.layers.clone();
         if names.is_empty() {
             names = proto::activation_outputs(&model).map_err(Error::new).map_err(refused)?;
         }
@@ -41,7 +42,9 @@ impl Foreign {
             refused(error)
                 .hint(format!("it must be a whole ONNX file, whose one input is floats of shape [1, {inputs}]"))
         })?;
-        foreign.layers.iter_mut().zip(trial).for_each(|((_, size), values)| *size = values.len());
+        for ((_, size), values) in foreign.layers.iter_mut().zip(trial) {
+            *size = values.len();
+        }
         Ok(foreign)
     }
 
@@ -52,9 +55,10 @@ impl Foreign {
     /// Every mined value. Vectors go one at a time, since a runtime may round differently in a batch.
     pub fn run(&self, vector: &[f32]) -> Result<Vec<f32>> {
         let layers = self.layer_values(vector)?;
-        match layers.iter().map(Vec::len).eq(self.layer_sizes()) {
-            true => Ok(layers.concat()),
-            false => Err(Error::new("the size of a layer depends on the input")),
+        if layers.iter().map(Vec::len).eq(self.layer_sizes()) {
+            Ok(layers.concat())
+        } else {
+            Err(Error::new("the size of a layer depends on the input"))
         }
     }
 

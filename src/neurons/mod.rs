@@ -106,10 +106,14 @@ impl Network {
         let batches = sample.vectors.data.par_chunks(BATCH * inputs).map(|batch| network.activate(batch));
         let activations = batches.collect::<Result<Vec<_>>>()?.concat();
         let ranges = &mut network.ranges;
-        activations.iter().flatten().for_each(|fired| ranges[fired.neuron] = ranges[fired.neuron].max(fired.value));
+        for fired in activations.iter().flatten() {
+            ranges[fired.neuron] = ranges[fired.neuron].max(fired.value);
+        }
         // A neuron that never fired in training may yet fire on new code.
         let widest = ranges.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-        ranges.iter_mut().filter(|range| **range == 0.0).for_each(|range| *range = widest);
+        for range in ranges.iter_mut().filter(|range| **range == 0.0) {
+            *range = widest;
+        }
         (network.terms, network.names) = names::name_neurons(ranges.len(), &activations, sample);
         Ok((network, losses))
     }
@@ -145,7 +149,8 @@ impl Network {
 
     /// A neuron's layer, and its number within that.
     pub fn place(&self, neuron: usize) -> (i32, i32) {
-        let (mut layer, mut number) = (0, neuron);
+        let mut layer = 0;
+        let mut number = neuron;
         while number >= self.layers[layer] {
             (layer, number) = (layer + 1, number - self.layers[layer]);
         }
@@ -230,7 +235,8 @@ impl Network {
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
         let tensors = &TensorReader::new(bytes)?;
-        let (settings, inputs) = (tensors.json("settings")?, tensors.json("inputs")?);
+        let settings = tensors.json("settings")?;
+        let inputs = tensors.json("inputs")?;
         let model = match &settings {
             NetworkSettings::Sparse(_) => Model::Sparse(Sparse::load(tensors, inputs)?),
             NetworkSettings::Dense(it) => Model::Dense(Replicas::load(tensors, it.models.0, inputs)?),
@@ -238,8 +244,8 @@ impl Network {
             NetworkSettings::Direct(_) => Model::Direct,
         };
         let network = Self::new(settings, model, inputs)?;
-        let (ranges, names) =
-            (tensors.floats("ranges", network.neurons())?, tensors.lines("names", network.neurons())?);
+        let ranges = tensors.floats("ranges", network.neurons())?;
+        let names = tensors.lines("names", network.neurons())?;
         Ok(Self { ranges, names, terms: tensors.integers("terms")?, ..network })
     }
 }

@@ -24,13 +24,15 @@ const REPEAT_PENALTY: f32 = 1.25;
 pub fn name_neurons(neurons: usize, activations: &[Vec<Activation>], sample: &Sample) -> (Vec<Term>, Vec<String>) {
     let methods = sample.features;
     let mut frequencies = FxHashMap::<Term, f32>::default();
-    methods.iter().flat_map(|method| &method.terms).for_each(|&(term, _)| *frequencies.entry(term).or_default() += 1.0);
+    for &(term, _) in methods.iter().flat_map(|method| &method.terms) {
+        *frequencies.entry(term).or_default() += 1.0;
+    }
 
     let mut firing = vec![[Vec::new(), Vec::new()]; neurons];
     for (method, fired) in activations.iter().enumerate() {
-        fired
-            .iter()
-            .for_each(|it| firing[it.neuron][sample.files[method] as usize % 2].push((it.value, method as u32)));
+        for it in fired {
+            firing[it.neuron][sample.files[method] as usize % 2].push((it.value, method as u32));
+        }
     }
     let survey = |halves: [Vec<(f32, u32)>; 2]| {
         let [choosing, confirming] = halves.map(|half| common_terms(half, sample));

@@ -23,7 +23,9 @@ impl Observations {
     pub fn new<'a>(labels: Vec<bool>, neurons: usize, fired: impl Iterator<Item = &'a [Activation]>) -> Self {
         let mut neurons = vec![Vec::new(); neurons];
         for (method, fired) in fired.enumerate() {
-            fired.iter().for_each(|it| neurons[it.neuron].push((method as u32, it.value)));
+            for it in fired {
+                neurons[it.neuron].push((method as u32, it.value));
+            }
         }
         Self { labels, neurons }
     }
@@ -31,7 +33,9 @@ impl Observations {
     /// How many of a part's methods lack the property, and how many have it.
     pub fn class_sizes(&self, part: &Part) -> [usize; 2] {
         let mut sizes = [0; 2];
-        self.labels.iter().zip(part).for_each(|(&label, &is_in)| sizes[usize::from(label)] += usize::from(is_in));
+        for (&label, &is_in) in self.labels.iter().zip(part) {
+            sizes[usize::from(label)] += usize::from(is_in);
+        }
         sizes
     }
 
@@ -47,7 +51,8 @@ impl Observations {
 
     /// Every neuron with its best threshold on `pick`, best first, and how that then does on `test`.
     pub fn probe(&self, pick: &Part, test: &Part) -> Vec<Probed> {
-        let (pick_sizes, test_sizes) = (self.class_sizes(pick), self.class_sizes(test));
+        let pick_sizes = self.class_sizes(pick);
+        let test_sizes = self.class_sizes(test);
         let probe = |neuron: usize| {
             let values = self.neurons[neuron].iter().filter(|(method, _)| pick[*method as usize]);
             let highest = values.fold(0.0f32, |highest, &(_, value)| highest.max(value));

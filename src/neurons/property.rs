@@ -56,6 +56,7 @@ impl fmt::Display for Property {
             Self::Annotation(name) => write!(f, "annotated @{}", name.trim_start_matches('@')),
             Self::Calls(targets) => write!(f, "calls {}", targets.join(" or ")),
             Self::Labels(file) => write!(f, "labelled in {}", file.display()),
+            Self::Examples { like, .. } if like.len() == 1 => write!(f, "like 1 example"),
             Self::Examples { like, .. } => write!(f, "like {} examples", like.len()),
             Self::Random => f.write_str("random labels"),
         }

@@ -160,7 +160,8 @@ impl Regression {
             Column { full_at: 1.0, strengths: part.iter().positions(|&is_in| is_in).map(|at| (at, 1.0)).collect() };
         let derivatives = |column: &Column, sums: &[f32], ridge: f32| {
             column.strengths.iter().fold((0.0, ridge), |(slope, curvature), &(method, strength)| {
-                let (chance, pull) = (sigmoid(sums[method]), weight(method) * strength);
+                let chance = sigmoid(sums[method]);
+                let pull = weight(method) * strength;
                 (
                     slope + pull * (f32::from(observed.labels[method]) - chance),
                     curvature + pull * strength * chance * (1.0 - chance),
@@ -170,7 +171,8 @@ impl Regression {
 
         let ridge = if matches!(goal, Goal::Likeness) { EXAMPLES_RIDGE } else { RIDGE };
         let mut fit = Self { bias: (positives / (negatives * negative_weight)).ln(), terms: Vec::new() };
-        let (mut sums, mut first_gain) = (vec![fit.bias; part.len()], None);
+        let mut sums = vec![fit.bias; part.len()];
+        let mut first_gain = None;
         while fit.terms.len() < MAX_NEURONS {
             let unused = (0..columns.len()).into_par_iter().filter(|neuron| fit.terms.iter().all(|it| it.0 != *neuron));
             let gains = unused.map(|neuron| (derivatives(&columns[neuron], &sums, 1.0), neuron));
@@ -186,7 +188,9 @@ impl Regression {
                 for (column, weight, ridge) in terms.chain([(&everyone, &mut fit.bias, 1e-3)]) {
                     let (slope, curvature) = derivatives(column, &sums, ridge);
                     let step = ((slope - ridge * *weight) / curvature).clamp(-2.0, 2.0);
-                    column.strengths.iter().for_each(|&(method, strength)| sums[method] += step * strength);
+                    for &(method, strength) in &column.strengths {
+                        sums[method] += step * strength;
+                    }
                     *weight += step;
                 }
             }
@@ -209,9 +213,9 @@ impl Regression {
     pub fn tagged(&self, observed: &Observations, part: &Part) -> [usize; 2] {
         let mut sums = vec![self.bias; part.len()];
         for &(neuron, weight, full_at) in &self.terms {
-            observed.neurons[neuron]
-                .iter()
-                .for_each(|&(method, value)| sums[method as usize] += weight * strength(value, full_at));
+            for &(method, value) in &observed.neurons[neuron] {
+                sums[method as usize] += weight * strength(value, full_at);
+            }
         }
         observed.class_sizes(&sums.iter().zip(part).map(|(&sum, &is_in)| is_in && sum > 0.0).collect_vec())
     }
@@ -234,12 +238,14 @@ impl Column {
 
 /// The sum above which tagging gives the best F1.
 fn best_cut(scored: impl Iterator<Item = (f32, bool)>, positives: f32, negative_weight: f32) -> f32 {
-    let (mut right, mut wrong, mut best) = (0.0, 0.0, (0.0, 0.0));
+    let mut right = 0.0;
+    let mut wrong = 0.0;
+    let mut best = (0.0, 0.0);
     for ((sum, label), (next, _)) in scored.sorted_by(|a, b| b.0.total_cmp(&a.0)).tuple_windows() {
         if label {
-            right += 1.0
+            right += 1.0;
         } else {
-            wrong += negative_weight
+            wrong += negative_weight;
         }
         let f1 = 2.0 * right / (positives + right + wrong);
         if next < sum && f1 > best.0 {

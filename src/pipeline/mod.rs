@@ -81,7 +81,9 @@ impl Pipeline {
         let local_sources =
             pipeline.sources.iter_mut().map(|source| &mut source.location).filter(|location| !is_url(location));
         let Resolution { classpath, jdk, .. } = &mut pipeline.resolution;
-        local_sources.chain(classpath).chain(jdk).chain(&mut pipeline.tags).for_each(|path| *path = folder.join(&path));
+        for path in local_sources.chain(classpath).chain(jdk).chain(&mut pipeline.tags) {
+            *path = folder.join(&path);
+        }
         for settings in pipeline.embeddings.values_mut() {
             if let EmbeddingSettings::Onnx(encoder) = settings {
                 encoder.folder = folder.into();

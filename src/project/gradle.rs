@@ -24,7 +24,8 @@ macro_rules! pattern {
 /// One repository's projects by folder, each as the POM that would say the same.
 pub fn projects(files: &BTreeMap<&str, &str>) -> BTreeMap<String, Pom> {
     let build = Build::read(files);
-    let (mut projects, mut shared) = (BTreeMap::<String, Pom>::new(), Vec::new());
+    let mut projects = BTreeMap::<String, Pom>::new();
+    let mut shared = Vec::new();
     for (path, text) in files.iter().filter(|(path, _)| is_script(path) && !path.contains("settings.gradle")) {
         let folder = folder_of(path);
         // Plugins and applied scripts configure projects that they do not name.
@@ -42,14 +43,15 @@ pub fn projects(files: &BTreeMap<&str, &str>) -> BTreeMap<String, Pom> {
         }
     }
     for (folder, pom) in &mut projects {
-        shared
-            .iter()
-            .filter(|(above, _)| folder.starts_with(above))
-            .for_each(|(_, dependency)| add(pom, dependency.clone()));
+        for (_, dependency) in shared.iter().filter(|(above, _)| folder.starts_with(above)) {
+            add(pom, dependency.clone());
+        }
     }
     // A platform project states versions for the others.
     let constraints: Vec<_> = projects.values().flat_map(|pom| pom.managed.iter().cloned()).collect();
-    projects.values_mut().for_each(|pom| pom.managed.extend(constraints.iter().cloned()));
+    for pom in projects.values_mut() {
+        pom.managed.extend(constraints.iter().cloned());
+    }
     projects
 }
 
@@ -128,7 +130,8 @@ impl Build {
     }
 
     fn declarations(&self, folder: &str, script: &str) -> Vec<(Target, Dependency)> {
-        let (mut found, mut blocks) = (Vec::new(), Vec::<&str>::new());
+        let mut found = Vec::new();
+        let mut blocks = Vec::<&str>::new();
         for piece in
             pattern!(r"(?:\$\{[^}\n]*\}|[^{};\n])*[{};\n]?").find_iter(script).map(|piece| piece.as_str().trim())
         {
@@ -173,8 +176,8 @@ impl Build {
         let project = pattern!(r#"project\(\s*(?:path\s*[:=]\s*)?["']([^"']+)|\bprojects\.([\w.]+)"#).captures(rest);
         if let Some(path) = project.and_then(|found| found.get(1).or(found.get(2))) {
             let is_on_tests = ["testFixtures", ".test.", "configuration"].iter().any(|sign| rest.contains(sign));
-            let (artifact, classifier) =
-                (self.project_folder(folder, path.as_str()), if is_on_tests { "tests" } else { "" });
+            let artifact = self.project_folder(folder, path.as_str());
+            let classifier = if is_on_tests { "tests" } else { "" };
             return vec![Dependency { group: PROJECT_GROUP.into(), artifact, classifier: classifier.into(), ..base }];
         }
         let mut notations: Vec<String> =

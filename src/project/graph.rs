@@ -60,7 +60,8 @@ struct Graph<'m, 'p> {
 
 impl Graph<'_, '_> {
     fn closure(&mut self, own: &Place, pom: &Pom) -> Module {
-        let (mut module, mut seen) = (Module::default(), HashSet::new());
+        let mut module = Module::default();
+        let mut seen = HashSet::new();
         // What the main code needs is settled first, so that a test dependency cannot hide it.
         for for_tests in [false, true] {
             let is_wanted = |it: &&Dependency| ["test", "runtime"].contains(&it.scope.as_str()) == for_tests;
@@ -72,7 +73,8 @@ impl Graph<'_, '_> {
                 }
                 let (next, declarer) = match self.module_for(&dependency, &declarer) {
                     Some(place) => {
-                        let ((repo, folder), on_tests) = (place.clone(), dependency.is_on_tests());
+                        let (repo, folder) = place.clone();
+                        let on_tests = dependency.is_on_tests();
                         module.modules.push(ModuleUse { repo, folder, for_tests, on_tests });
                         (self.modules.get(&place).cloned().unwrap_or_default(), place)
                     }

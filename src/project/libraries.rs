@@ -47,7 +47,9 @@ impl Libraries {
     /// The packages that `import module` brings in. Only the JDK's modules are known.
     pub fn exports(&self, project: &Project, module: &str) -> Vec<Text> {
         let image = project.jdk.as_ref().and_then(|jdk| self.archive(&project.jars[jdk.archives[0] as usize]).ok());
-        let (mut packages, mut modules, mut next) = (Vec::new(), vec![Text::new(module)], 0);
+        let mut packages = Vec::new();
+        let mut modules = vec![Text::new(module)];
+        let mut next = 0;
         while let (Some(image), Some(module)) = (&image, modules.get(next)) {
             let (exported, passed_on) =
                 image.module_info(module).and_then(|it| classfile::module_exports(&it).ok()).unwrap_or_default();

@@ -146,7 +146,8 @@ impl<'m, 'p> Poms<'m, 'p> {
     }
 
     pub fn effective(&mut self, written: &Pom) -> Pom {
-        let (mut pom, mut next) = (written.clone(), written.parent.clone());
+        let mut pom = written.clone();
+        let mut next = written.parent.clone();
         for _ in 0..MAX_CHAIN {
             let Some(parent) = next.and_then(|parent| self.written(&parent)) else { break };
             pom.properties = parent.properties.clone().into_iter().chain(pom.properties).collect();
@@ -154,16 +155,21 @@ impl<'m, 'p> Poms<'m, 'p> {
             pom.dependencies.extend(parent.dependencies.iter().cloned());
             next = parent.parent.clone();
         }
-        let (mut managed, mut dependencies) = (std::mem::take(&mut pom.managed), std::mem::take(&mut pom.dependencies));
+        let mut managed = std::mem::take(&mut pom.managed);
+        let mut dependencies = std::mem::take(&mut pom.dependencies);
         for it in managed.iter_mut().chain(&mut dependencies) {
-            [&mut it.group, &mut it.artifact, &mut it.version, &mut it.scope, &mut it.classifier]
-                .into_iter()
-                .for_each(|text| pom.interpolate(text));
+            for text in [&mut it.group, &mut it.artifact, &mut it.version, &mut it.scope, &mut it.classifier] {
+                pom.interpolate(text);
+            }
         }
         let imports;
         (imports, pom.managed) = managed.into_iter().partition(|managed| managed.scope == "import");
-        imports.iter().for_each(|import| pom.managed.extend(self.of(import).managed.iter().cloned()));
-        dependencies.iter_mut().for_each(|dependency| pom.manage(dependency));
+        for import in &imports {
+            pom.managed.extend(self.of(import).managed.iter().cloned());
+        }
+        for dependency in &mut dependencies {
+            pom.manage(dependency);
+        }
         Pom { dependencies, ..pom }
     }
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::Snapshot;
 use crate::error::Result;
 use crate::runtime::{cores, with_pool};
+use crate::tables::read::Snapshot;
 
 const DISK_POLL: Duration = Duration::from_millis(50);
 const BUCKET_POLL: Duration = Duration::from_secs(1);
@@ -25,24 +25,24 @@ impl<T: Send + Sync + 'static> Live<T> {
         on_failure: fn(&crate::error::Error),
     ) -> Self {
         let current = Arc::new(Mutex::new(Arc::new(first)));
-        let (shared, mut seen, mut is_failing): (Weak<_>, _, _) = (Arc::downgrade(&current), None, false);
+        let shared: Weak<_> = Arc::downgrade(&current);
         let poll = if snapshot.store.is_in_bucket() { BUCKET_POLL } else { DISK_POLL };
         let follow = move || {
-            while let Some(current) = (std::thread::sleep(poll), shared.upgrade()).1 {
+            let mut seen = None;
+            let mut is_failing = false;
+            loop {
+                std::thread::sleep(poll);
+                let Some(current) = shared.upgrade() else { return };
                 let stamp = snapshot.store.stamp(&snapshot.head).ok().flatten();
-                if std::mem::replace(&mut seen, stamp) == seen && !is_failing {
+                if stamp == seen && !is_failing {
                     continue;
                 }
-                let outcome = snapshot.newer().and_then(|newer| {
-                    let Some(newer) = newer.map(Arc::new) else { return Ok(()) };
-                    let last = current.lock().clone();
-                    let next = make(newer.clone(), &last)?;
-                    (*current.lock(), snapshot) = (Arc::new(next), newer);
-                    snapshot.store.trim_copies(&snapshot.manifest);
-                    Ok(())
-                });
+                seen = stamp;
+                let outcome = catch_up(&mut snapshot, &current, &make);
                 if let Err(error) = &outcome {
-                    (!is_failing).then(|| on_failure(error));
+                    if !is_failing {
+                        on_failure(error);
+                    }
                     std::thread::sleep(BUCKET_POLL);
                 }
                 is_failing = outcome.is_err();
@@ -56,4 +56,18 @@ impl<T: Send + Sync + 'static> Live<T> {
     pub fn get(&self) -> Arc<T> {
         self.0.lock().clone()
     }
+}
+
+fn catch_up<T>(
+    snapshot: &mut Arc<Snapshot>,
+    current: &Mutex<Arc<T>>,
+    make: impl Fn(Arc<Snapshot>, &T) -> Result<T>,
+) -> Result<()> {
+    let Some(newer) = snapshot.newer()?.map(Arc::new) else { return Ok(()) };
+    let last = current.lock().clone();
+    let next = make(newer.clone(), &last)?;
+    *current.lock() = Arc::new(next);
+    newer.store.trim_copies(&newer.manifest);
+    *snapshot = newer;
+    Ok(())
 }

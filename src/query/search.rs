@@ -8,43 +8,33 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::documents::Segments;
-use super::{Method, Neuron, Similar, Snapshot};
+use super::page::{Page, Window};
+use super::similar::Similar;
+use crate::derived::search::Segments;
 use crate::embed::Model;
 use crate::error::{Error, ErrorKind, Result};
 use crate::facts::Text;
 use crate::progress::Progress;
+use crate::query::similar;
 use crate::search::{self, Condition, Hit, Hits, Index, Query, Reason, Record, Snippet, words};
 use crate::store::Embedding;
+use crate::tables::read::Method;
+use crate::tables::read::Neuron;
+use crate::tables::read::Snapshot;
+use crate::tables::read::methods;
+use crate::tables::read::neurons;
 
-/// No page may end further down the results than this.
-pub const MAX_RESULTS: usize = 10_000;
 /// A word that more neurons than this are named after tells nothing.
 const MAX_NEURONS_OF_A_WORD: usize = 12;
 
 pub struct Searcher {
     pub snapshot: Arc<Snapshot>,
-    pub(super) index: Index,
+    pub(crate) index: Index,
     segments: Segments,
     embedding: Option<Embedding>,
     /// Those of the default network, in order.
-    pub(super) neurons: Vec<Neuron>,
+    pub(crate) neurons: Vec<Neuron>,
     neurons_by_stem: FxHashMap<Text, Vec<Text>>,
-}
-
-/// Which results are wanted.
-#[derive(Clone, Copy)]
-pub struct Window {
-    pub offset: usize,
-    pub limit: usize,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Page<T> {
-    /// Best first.
-    pub results: Vec<T>,
-    /// The `offset` of the next page, if there is one.
-    pub next_offset: Option<usize>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -58,23 +48,6 @@ pub struct Found {
     /// The first sentence of its Javadoc.
     pub summary: Option<String>,
     pub snippet: Snippet,
-}
-
-impl Window {
-    /// How many results it takes to fill it, and to tell whether there are more.
-    pub fn reach(self) -> Result<usize> {
-        match self.offset.saturating_add(self.limit) {
-            end @ ..=MAX_RESULTS => Ok(end + 1),
-            _ => Err(Error::usage(format!("only the first {MAX_RESULTS} results can be listed"))
-                .hint("narrow the query, or use DuckDB")),
-        }
-    }
-
-    pub fn of<T>(self, all: impl IntoIterator<Item = T>) -> Page<T> {
-        let mut rest = all.into_iter().skip(self.offset);
-        let results = rest.by_ref().take(self.limit).collect();
-        Page { results, next_offset: rest.next().map(|_| self.offset + self.limit) }
-    }
 }
 
 impl From<&Record> for Method {
@@ -95,9 +68,8 @@ impl From<&Record> for Method {
 impl Searcher {
     /// Reads only the shards that neither `previous` nor the index's folder has a segment for.
     pub fn new(snapshot: Arc<Snapshot>, previous: Option<&Self>, progress: &dyn Progress) -> Result<Self> {
-        let none = Segments::new();
         let (index, rest) = rayon::join(
-            || snapshot.search_index(previous.map_or(&none, |it| &it.segments), progress),
+            || crate::derived::search::index(&snapshot, previous.map(|it| &it.segments), progress),
             || Self::without_index(snapshot.clone(), previous),
         );
         let (index, segments) = index?;
@@ -118,14 +90,24 @@ impl Searcher {
             known.map_or_else(|| snapshot.store.embedding(name, stored), Ok)
         };
         let embedding = snapshot.search_embedding().map(load).transpose()?;
-        let neurons = snapshot.main_network().map_or(Ok(Vec::new()), |network| snapshot.neurons(network))?;
+        let neurons =
+            snapshot.main_network().map_or(Ok(Vec::new()), |network| neurons::of_network(&snapshot, network))?;
         let named = neurons.iter().filter_map(|neuron| Some((neuron.name.as_ref()?, Text::from(neuron.id()))));
         let mut neurons_by_stem = FxHashMap::<_, Vec<_>>::default();
         for (name, id) in named {
-            words::stems(name).for_each(|stem| neurons_by_stem.entry(stem).or_default().push(id.clone()));
+            for stem in words::stems(name) {
+                neurons_by_stem.entry(stem).or_default().push(id.clone());
+            }
         }
         neurons_by_stem.retain(|_, ids| ids.len() <= MAX_NEURONS_OF_A_WORD);
-        Ok(Self { snapshot, index: Index::default(), segments: Vec::new(), embedding, neurons, neurons_by_stem })
+        Ok(Self {
+            snapshot,
+            index: Index::default(),
+            segments: Segments::default(),
+            embedding,
+            neurons,
+            neurons_by_stem,
+        })
     }
 
     pub fn search(&self, typed: &str, window: Window, deadline: Option<Instant>) -> Result<Page<Found>> {
@@ -148,10 +130,11 @@ impl Searcher {
     }
 
     pub(crate) fn hits(&self, typed: &str, window: Window, deadline: Option<Instant>) -> Result<Hits> {
-        window.reach()?;
+        window.check()?;
         let mut query = Query::parse(typed)?;
         query.conditions.iter_mut().try_for_each(|(condition, _)| self.bind(condition))?;
-        let (model, Window { offset, limit }) = (self.embedding.as_ref().map(|it| &it.model), window);
+        let model = self.embedding.as_ref().map(|it| &it.model);
+        let Window { offset, limit } = window;
         let vector = model.map(|model| model.embed_query(&query.text)).transpose()?.flatten();
         let is_encoded = model.is_some_and(|it| matches!(it.model, Model::Onnx(_)));
         self.index.search(&search::Request {
@@ -182,11 +165,7 @@ impl Searcher {
             Condition::Neuron(ids) => {
                 let typed = ids.concat();
                 *ids = self.neurons.iter().filter(|it| it.answers_to(&typed)).map(Neuron::id).collect();
-                if ids.is_empty() {
-                    Err(super::neurons::no_such_neuron(&typed).with_kind(ErrorKind::Usage))
-                } else {
-                    Ok(())
-                }
+                if ids.is_empty() { Err(neurons::no_such_neuron(&typed).with_kind(ErrorKind::Usage)) } else { Ok(()) }
             }
             _ => Ok(()),
         }
@@ -199,7 +178,7 @@ impl Searcher {
             Ok(None) => {
                 Err(Error::not_found(format!("no method has the id {name}")).hint("it may have been renamed or moved"))
             }
-            Err(_) => self.snapshot.method(name),
+            Err(_) => methods::find_one(&self.snapshot, name),
         }
     }
 
@@ -211,7 +190,7 @@ impl Searcher {
     pub fn similar(&self, method: &Method, embedding: Option<&str>, limit: usize) -> Result<Vec<Similar>> {
         let is_ours = self.embedding.as_ref().is_some_and(|ours| embedding.is_none_or(|name| ours.name == name));
         let Some(place) = method.method_id.and_then(|id| self.index.find(id)).filter(|_| is_ours) else {
-            return self.snapshot.similar(method, embedding, limit);
+            return similar::nearest(&self.snapshot, method, embedding, limit);
         };
         let describe = |(place, similarity)| Similar { similarity, method: Method::from(&self.index.record(place)) };
         Ok(self.index.similar(place, limit).into_iter().map(describe).collect())

@@ -7,13 +7,24 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Answer, Completer, Live, Method, Ranker, Searcher, SiteIndex, Snapshot, Status, Workspace};
+use super::editor::complete::Answer;
+use super::editor::complete::Completer;
+use super::editor::language::Ranker;
+use super::editor::workspace::Workspace;
+use super::live::Live;
+use super::search::Searcher;
+use super::status::Status;
 use crate::complete::model::RankerModel;
+use crate::derived::completion::SiteIndex;
 use crate::error::{Error, Result};
 use crate::facts::Text;
 use crate::neurons::Activation;
 use crate::progress::{Progress, Silent};
-use crate::store::tables::TagRow;
+use crate::query::status;
+use crate::tables::TagRow;
+use crate::tables::read::Method;
+use crate::tables::read::Snapshot;
+use crate::tables::read::neurons;
 
 const ACTIVE_NEURONS: usize = 24;
 
@@ -80,16 +91,18 @@ impl Service {
     }
 
     pub fn status(&self) -> Result<Arc<Status>> {
-        once(&self.status, || self.snapshot().status().map(Arc::new))
+        once(&self.status, || status::of_snapshot(self.snapshot()).map(Arc::new))
     }
 
     pub fn describe(&self, method: Method) -> Result<Description> {
-        let (snapshot, record) = (self.snapshot(), self.searcher.record(&method));
+        let snapshot = self.snapshot();
+        let record = self.searcher.record(&method);
         let record = record
             .ok_or_else(|| Error::not_found(format!("{method:#} is called here, but has no source in the index")))?;
-        let (shard, all) = (method.file().and_then(|file| snapshot.manifest.shard_of(&file)), &self.searcher.neurons);
+        let shard = method.file().and_then(|file| snapshot.manifest.shard_of(&file));
+        let all = &self.searcher.neurons;
         let tags = snapshot.rows::<TagRow>(shard, TagRow::COLUMNS)?;
-        let fired = shard.map(|shard| snapshot.kept_activations(shard, all)).transpose()?.unwrap_or_default();
+        let fired = shard.map(|shard| neurons::kept_activations(snapshot, shard, all)).transpose()?.unwrap_or_default();
         let own = fired.iter().filter(|(id, _)| *id == record.method_id).flat_map(|(_, fired)| fired);
         // Activations compare only within a layer, and the first layer is the most specific.
         let rank = |it: &Activation| (all[it.neuron].name.is_none(), all[it.neuron].layer);
@@ -136,7 +149,7 @@ impl Service {
     ) -> Result<(Arc<Workspace>, Arc<SiteIndex>)> {
         once(&self.completion, || {
             let workspace = Workspace::new(self.searcher.snapshot.clone(), previous.map(|it| &*it.0))?;
-            Ok((workspace.into(), self.snapshot().site_index(previous.map(|it| &*it.1))?.into()))
+            Ok((workspace.into(), SiteIndex::new(self.snapshot(), previous.map(|it| &*it.1))?.into()))
         })
     }
 }

@@ -6,12 +6,12 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Snapshot;
 use crate::error::Result;
 use crate::facts::{Text, qualifier};
 use crate::resolve::MISSING_TYPE;
-use crate::store::tables::{CallRow, EXCLUDED, FileRow, MethodRow, TypeRow};
 use crate::store::{Head, StoredModel};
+use crate::tables::read::Snapshot;
+use crate::tables::{CallRow, EXCLUDED, FileRow, MethodRow, TypeRow};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Status {
@@ -74,62 +74,52 @@ pub struct MissingPackage {
     pub calls: usize,
 }
 
-impl Snapshot {
-    pub fn status(&self) -> Result<Status> {
-        let manifest = &self.manifest;
-        let project =
-            manifest.project.as_ref().map(|object| self.store.project(object)).transpose()?.unwrap_or_default();
-        let problems = self.scan(&["repo", "path", "problem"], |row: FileRow| {
-            Some(Problem { problem: row.problem?, repo: row.repo, path: row.path })
-        })?;
-        let (excluded, problems): (Vec<_>, _) = problems.into_iter().partition(|it| it.problem.starts_with(EXCLUDED));
-        let reasons = self.scan(&["unresolved"], |row: CallRow| row.unresolved)?;
-        let missing = reasons.iter().filter_map(|reason| reason.strip_prefix(MISSING_TYPE));
-        let packages = missing.map(|name| if name.contains('.') { qualifier(name) } else { name }).counts();
-        let model = |(name, model): (&String, &StoredModel)| ModelStatus {
-            name: name.clone(),
-            fingerprint: model.fingerprint().into(),
-            kind: model.kind().into(),
-            trained_on_methods: model.trained_on_methods,
-        };
-        let sources = manifest.sources.iter().map(|source| SourceStatus {
-            name: source.name.clone(),
-            location: source.location.to_path().display().to_string(),
-            rev: source.rev.clone(),
-            commit: source.version.commit.clone(),
-            from_disk: source.version.on_disk.is_some(),
-            failure: source.failure.clone(),
-            absent_submodules: source.submodules.iter().filter(|it| !it.present).map(|it| it.path.clone()).collect(),
-        });
-        Ok(Status {
-            snapshot: manifest.snapshot,
-            format: manifest.format,
-            indexed_at: format!("{:.0}", jiff::Timestamp::from_millisecond(manifest.indexed_at).unwrap_or_default()),
-            bytes: manifest
-                .objects()
-                .map(|object| (&object.name, object.bytes))
-                .collect::<BTreeMap<_, _>>()
-                .values()
-                .sum(),
-            heads: self.store.heads()?,
-            sources: sources.collect(),
-            files: manifest.row_count::<FileRow>(),
-            types: manifest.row_count::<TypeRow>(),
-            methods: manifest.row_count::<MethodRow>(),
-            calls: manifest.row_count::<CallRow>(),
-            models: manifest.models.embeddings.iter().chain(&manifest.models.networks).map(model).collect(),
-            excluded_files: excluded.len(),
-            problems,
-            jars: project.jars.len() - project.jdk.as_ref().map_or(0, |jdk| jdk.archives.len()),
-            jdk: project.jdk.map(|jdk| format!("{} in {}", jdk.version, jdk.home.display())),
-            library_problems: project.problems,
-            absent_dependencies: project.absent,
-            unresolved_calls: reasons.len(),
-            missing_packages: (packages
-                .into_iter()
-                .sorted_by_key(|&(package, calls)| (std::cmp::Reverse(calls), package)))
+pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
+    let manifest = &snapshot.manifest;
+    let project = snapshot.store.project(&snapshot.manifest)?;
+    let problems = snapshot.scan(&["repo", "path", "problem"], |row: FileRow| {
+        Some(Problem { problem: row.problem?, repo: row.repo, path: row.path })
+    })?;
+    let (excluded, problems): (Vec<_>, _) = problems.into_iter().partition(|it| it.problem.starts_with(EXCLUDED));
+    let reasons = snapshot.scan(&["unresolved"], |row: CallRow| row.unresolved)?;
+    let missing = reasons.iter().filter_map(|reason| reason.strip_prefix(MISSING_TYPE));
+    let packages = missing.map(|name| if name.contains('.') { qualifier(name) } else { name }).counts();
+    let model = |(name, model): (&String, &StoredModel)| ModelStatus {
+        name: name.clone(),
+        fingerprint: model.fingerprint().into(),
+        kind: model.kind().into(),
+        trained_on_methods: model.trained_on_methods,
+    };
+    let sources = manifest.sources.iter().map(|source| SourceStatus {
+        name: source.name.clone(),
+        location: source.location.to_path().display().to_string(),
+        rev: source.rev.clone(),
+        commit: source.version.commit.clone(),
+        from_disk: source.version.on_disk.is_some(),
+        failure: source.failure.clone(),
+        absent_submodules: source.submodules.iter().filter(|it| !it.present).map(|it| it.path.clone()).collect(),
+    });
+    Ok(Status {
+        snapshot: manifest.snapshot,
+        format: manifest.format,
+        indexed_at: format!("{:.0}", jiff::Timestamp::from_millisecond(manifest.indexed_at).unwrap_or_default()),
+        bytes: manifest.objects().map(|object| (&object.name, object.bytes)).collect::<BTreeMap<_, _>>().values().sum(),
+        heads: snapshot.store.heads()?,
+        sources: sources.collect(),
+        files: manifest.row_count::<FileRow>(),
+        types: manifest.row_count::<TypeRow>(),
+        methods: manifest.row_count::<MethodRow>(),
+        calls: manifest.row_count::<CallRow>(),
+        models: manifest.models.embeddings.iter().chain(&manifest.models.networks).map(model).collect(),
+        excluded_files: excluded.len(),
+        problems,
+        jars: project.jars.len() - project.jdk.as_ref().map_or(0, |jdk| jdk.archives.len()),
+        jdk: project.jdk.map(|jdk| format!("{} in {}", jdk.version, jdk.home.display())),
+        library_problems: project.problems,
+        absent_dependencies: project.absent,
+        unresolved_calls: reasons.len(),
+        missing_packages: (packages.into_iter().sorted_by_key(|&(package, calls)| (std::cmp::Reverse(calls), package)))
             .map(|(package, calls)| MissingPackage { package: package.into(), calls })
             .collect(),
-        })
-    }
+    })
 }

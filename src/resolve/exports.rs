@@ -11,8 +11,10 @@ use crate::facts::{Key, fingerprint, last_segment};
 /// Each key with a hash of everything that a lookup of it can learn from this file. When a pair
 /// appears or disappears, the files that looked up its key must be resolved again.
 pub fn exports(unit: &Unit) -> Vec<(Key, u64)> {
-    let (imports, types) = (Imports::of(unit), &unit.outline.types);
-    let (mut pairs, mut namesakes) = (Vec::new(), FxHashMap::<&str, u32>::default());
+    let imports = Imports::of(unit);
+    let types = &unit.outline.types;
+    let mut pairs = Vec::new();
+    let mut namesakes = FxHashMap::<&str, u32>::default();
     // A hash of where each type is, or `None` where no other file can name it.
     let mut places = Vec::<Option<u64>>::new();
     for decl in types {
@@ -28,7 +30,9 @@ pub fn exports(unit: &Unit) -> Vec<(Key, u64)> {
             let ordinal = namesakes.entry(&decl.binary_name).and_modify(|count| *count += 1).or_default();
             fingerprint(&(around, &decl.name, *ordinal))
         });
-        place.into_iter().for_each(|place| export_type(decl, place, &imports, &mut pairs));
+        if let Some(place) = place {
+            export_type(decl, place, &imports, &mut pairs);
+        }
         places.push(place);
     }
     pairs
@@ -87,7 +91,9 @@ impl<'u> Imports<'u> {
 
     fn affecting<'t>(&self, types: impl Iterator<Item = &'t TypeRef>) -> Vec<(u64, Option<u64>)> {
         let mut names = Vec::new();
-        types.for_each(|ty| ty.visit_leading_names(&mut |name| names.push(name)));
+        for ty in types {
+            ty.visit_leading_names(&mut |name| names.push(name));
+        }
         names.into_iter().dedup().map(|name| (self.on_demand, self.by_name.get(name).copied())).collect()
     }
 }

@@ -90,7 +90,8 @@ pub struct Target {
 pub fn resolve_files(world: World, files: &[(Arc<Unit>, Code)]) -> Vec<Resolved> {
     let mut results = Vec::with_capacity(files.len());
     while let Some((first, _)) = files.get(results.len()) {
-        let (arena, keep) = (Bump::new(), symbols::Keep::default());
+        let arena = Bump::new();
+        let keep = symbols::Keep::default();
         let symbols = Symbols::new(world, &first.root, &arena, &keep);
         for (unit, code) in files[results.len()..].iter().take_while(|(unit, _)| unit.root == first.root) {
             let attempt = contain_panic(|| attribute::file(&symbols, unit, code));
@@ -115,7 +116,8 @@ pub fn offer<T>(
     is_wanted: &dyn Fn(&str) -> bool,
     consume: impl FnOnce(Offers) -> T,
 ) -> Option<T> {
-    let (arena, keep) = (Bump::new(), symbols::Keep::default());
+    let arena = Bump::new();
+    let keep = symbols::Keep::default();
     attribute::cursor(&Symbols::new(world, &unit.root, &arena, &keep), unit, code, cursor, is_wanted, consume)
 }
 

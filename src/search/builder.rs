@@ -76,13 +76,15 @@ impl Default for Builder {
         let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
         let options =
             TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs));
-        let (mut schema, directory) = (Schema::builder(), RamDirectory::create());
+        let mut schema = Schema::builder();
+        let directory = RamDirectory::create();
         schema.add_text_field("terms", options);
         let settings = tantivy::IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
         let index = tantivy::Index::builder().schema(schema.build()).settings(settings);
         let postings = index.single_segment_index_writer(directory.clone(), MEMORY_BUDGET).expect(IN_MEMORY);
         let (terms, types, entries, lengths, callers, vectors, unpacked, records) = Default::default();
-        let (catalogue, compressor) = (Catalogue::default(), zstd::bulk::Compressor::new(1).expect(IN_MEMORY));
+        let catalogue = Catalogue::default();
+        let compressor = zstd::bulk::Compressor::new(1).expect(IN_MEMORY);
         Self {
             catalogue,
             directory,
@@ -103,13 +105,17 @@ impl Default for Builder {
 impl Builder {
     /// A group is the unit that can later be declared dead.
     pub fn add_group(&mut self, key: u64, types: Vec<TypeDocument>) {
-        let (first_method, first_type) = (self.entries.len(), self.types.len());
-        types.into_iter().for_each(|ty| self.add_type(ty));
+        let first_method = self.entries.len();
+        let first_type = self.types.len();
+        for ty in types {
+            self.add_type(ty);
+        }
         self.catalogue.groups.insert(key, [first_method..self.entries.len(), first_type..self.types.len()]);
     }
 
     fn add_type(&mut self, ty: TypeDocument) {
-        let (Record { repo, path, .. }, files) = (&ty.methods[0].record, &mut self.catalogue.files);
+        let Record { repo, path, .. } = &ty.methods[0].record;
+        let files = &mut self.catalogue.files;
         if files.last().is_none_or(|file| (&file.repo, &file.path) != (repo, path)) {
             files.push(FileEntry {
                 repo: repo.clone(),
@@ -120,7 +126,8 @@ impl Builder {
         }
         // An anonymous class goes by the name of the class around it.
         let mut names = last_segment(&ty.name).split('$').map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit()));
-        let (terms, name) = (&mut self.terms, names.rfind(|name| !name.is_empty()).unwrap_or_default());
+        let terms = &mut self.terms;
+        let name = names.rfind(|name| !name.is_empty()).unwrap_or_default();
         let name_words = terms.name(name, [Field::TypeName, Field::TypePair, Field::WholeType]);
         let package = qualifier(&ty.name).rsplit('.').take(2);
         terms.words(Field::Setting, names.chain(package).chain(ty.supertypes.iter().map(|it| simple_name(it))));
@@ -130,14 +137,19 @@ impl Builder {
             terms.words(Field::TypeDoc, [summary, summary, rest].into_iter().flat_map(words::prose).take(DOC_WORDS));
         self.types.push((std::mem::take(&mut terms.text), [members, doc]));
 
-        let (file, first) = (files.len() as u32 - 1, self.entries.len() as u32);
+        let file = files.len() as u32 - 1;
+        let first = self.entries.len() as u32;
         let methods = first..first + ty.methods.len() as u32;
-        ty.methods.into_iter().for_each(|method| self.add_method(method));
+        for method in ty.methods {
+            self.add_method(method);
+        }
         self.catalogue.types.push(TypeEntry { name: ty.name, name_words, file, methods });
     }
 
     fn add_method(&mut self, method: MethodDocument) {
-        let (record, terms, document) = (&method.record, &mut self.terms, self.entries.len() as u64);
+        let record = &method.record;
+        let terms = &mut self.terms;
+        let document = self.entries.len() as u64;
         let name_words = terms.name(&record.name, [Field::Name, Field::NamePair, Field::WholeName]);
         terms.words(Field::Verb, words::parts(&record.name).take(1));
         let (returned, parameters) = header(record);
@@ -148,7 +160,9 @@ impl Builder {
         let doc = terms.words(Field::Doc, words::prose(summary).chain(words::prose(rest)).take(DOC_WORDS));
         for (field, all) in [(Field::Call, &method.calls), (Field::Neuron, &method.neurons), (Field::Tag, &method.tags)]
         {
-            all.iter().for_each(|term| push(&mut terms.text, field, &[term]));
+            for term in all {
+                push(&mut terms.text, field, &[term]);
+            }
         }
         let around = |at: usize| {
             let is_gap = |c: char| !c.is_alphanumeric();
@@ -183,7 +197,8 @@ impl Builder {
     }
 
     fn pack_records(&mut self) {
-        let (first, start) = (self.entries.len() - self.unpacked.len(), self.records.len());
+        let first = self.entries.len() - self.unpacked.len();
+        let start = self.records.len();
         // Each record follows its length, so that the others can be skipped without decoding them.
         let framed = self.unpacked.drain(..).flat_map(|record| [to_bytes(&record.len()), record]).collect_vec();
         self.records.extend(self.compressor.compress(&framed.concat()).expect(IN_MEMORY));
@@ -250,8 +265,14 @@ impl Terms {
                     &*self.known.entry(identifier.into()).or_insert((stems, whole))
                 }
             };
-            stems.iter().for_each(|stem| push(&mut self.text, field, &[stem]));
-            whole.iter().filter(|_| field == Field::Body).for_each(|it| push(&mut self.text, Field::WholeWord, &[it]));
+            for stem in stems {
+                push(&mut self.text, field, &[stem]);
+            }
+            if let Some(whole) = whole
+                && field == Field::Body
+            {
+                push(&mut self.text, Field::WholeWord, &[whole]);
+            }
             count += stems.len();
         }
         count.min(u16::MAX.into()) as u16
@@ -259,7 +280,9 @@ impl Terms {
 
     fn name(&mut self, name: &str, [field, pair, whole]: [Field; 3]) -> u8 {
         let count = self.words(field, [name].into_iter());
-        self.known[name].0.iter().tuple_windows().for_each(|(one, next)| push(&mut self.text, pair, &[one, "_", next]));
+        for (one, next) in self.known[name].0.iter().tuple_windows() {
+            push(&mut self.text, pair, &[one, "_", next]);
+        }
         push(&mut self.text, whole, &[&words::whole(name)]);
         count.min(u8::MAX.into()) as u8
     }
@@ -271,12 +294,14 @@ fn header(record: &Record) -> (&str, &str) {
     let Some((at, name)) = record.source.match_indices(record.name.as_str()).find(is_declaration) else {
         return ("", "");
     };
-    let (before, after) = (record.source[..at].trim_end(), &record.source[at + name.len()..]);
+    let before = record.source[..at].trim_end();
+    let after = &record.source[at + name.len()..];
     (before.rsplit(['\n', ')']).next().unwrap_or_default(), after.split(['{', ';']).next().unwrap_or_default())
 }
 
 fn traits(method: &MethodDocument, returned: &str) -> Traits {
-    let (record, has) = (&method.record, |names: &[Text], name: &str| names.iter().any(|it| it == name));
+    let record = &method.record;
+    let has = |names: &[Text], name: &str| names.iter().any(|it| it == name);
     let is_bodiless = record.kind == "method" && record.source.ends_with(';');
     let facts = [
         (Traits::PUBLIC, has(&method.modifiers, "public") || has(&method.modifiers, "default") || is_bodiless),

@@ -22,10 +22,15 @@ impl Part {
             _ => (std::mem::discriminant(condition), at + 1),
         };
         for alternatives in conditions.iter().enumerate().into_group_map_by(kind).into_values() {
-            let (mut holds, (first, is_wanted)) = (vec![false; methods], alternatives[0].1);
+            let mut holds = vec![false; methods];
+            let (first, is_wanted) = alternatives[0].1;
             if *is_wanted || !matches!(first, Condition::Phrase(_)) {
-                alternatives.iter().for_each(|(_, (condition, _))| self.mark(condition, &mut holds));
-                allowed.iter_mut().zip(holds).for_each(|(allowed, holds)| *allowed &= holds == *is_wanted);
+                for (_, (condition, _)) in &alternatives {
+                    self.mark(condition, &mut holds);
+                }
+                for (allowed, holds) in allowed.iter_mut().zip(holds) {
+                    *allowed &= holds == *is_wanted;
+                }
             }
         }
         allowed
@@ -38,7 +43,9 @@ impl Part {
         let mut mark_types = |test: &dyn Fn(&TypeEntry, &FileEntry) -> bool| {
             let types =
                 segment.catalogue.types.iter().filter(|ty| test(ty, &segment.catalogue.files[ty.file as usize]));
-            types.for_each(|ty| holds[ty.methods.start as usize..ty.methods.end as usize].fill(true));
+            for ty in types {
+                holds[ty.methods.start as usize..ty.methods.end as usize].fill(true);
+            }
         };
         match condition {
             Condition::Repo(name) => mark_types(&|_, file| file.repo == name),
@@ -66,9 +73,15 @@ impl Part {
             }
             Condition::Calls(callee) => mark_term(holds, Field::Call, &call_term(callee)),
             Condition::Tag(tag) => mark_term(holds, Field::Tag, tag),
-            Condition::Neuron(ids) => ids.iter().for_each(|id| mark_term(holds, Field::Neuron, id)),
+            Condition::Neuron(ids) => {
+                for id in ids {
+                    mark_term(holds, Field::Neuron, id);
+                }
+            }
             Condition::Complexity(range) => {
-                holds.iter_mut().zip(segment.entries()).for_each(|(holds, it)| *holds = range.contains(&it.complexity));
+                for (holds, it) in holds.iter_mut().zip(segment.entries()) {
+                    *holds = range.contains(&it.complexity);
+                }
             }
             Condition::Phrase(phrase) => {
                 // In lower case its identifiers no longer show their humps, so each may be a stem or a whole.
@@ -76,8 +89,12 @@ impl Part {
                 for run in words::plain_runs(phrase) {
                     let mut has_it = vec![false; holds.len()];
                     mark_term(&mut has_it, Field::Body, &words::stem(run));
-                    [Field::WholeWord, Field::Run].into_iter().for_each(|field| mark_term(&mut has_it, field, run));
-                    holds.iter_mut().zip(has_it).for_each(|(holds, has_it)| *holds &= has_it);
+                    for field in [Field::WholeWord, Field::Run] {
+                        mark_term(&mut has_it, field, run);
+                    }
+                    for (holds, has_it) in holds.iter_mut().zip(has_it) {
+                        *holds &= has_it;
+                    }
                 }
             }
         }

@@ -36,7 +36,9 @@ impl Index {
         if let Some(word) = words.last_mut().filter(|word| !is_known && word.typed.len() > 1) {
             word.probes.clear();
             word.add_prefix(&[Field::Name, Field::TypeName], &word.typed.clone(), 0.9);
-            lists.iter_mut().zip(&self.parts).for_each(|(lists, part)| lists.extend(part.lists(words, last)));
+            for (lists, part) in lists.iter_mut().zip(&self.parts) {
+                lists.extend(part.lists(words, last));
+            }
         }
 
         // How many documents have each word in each field: as it was typed, or in any form.
@@ -86,7 +88,8 @@ impl Part {
     }
 
     fn postings(&self, probe: &Probe, term: &str) -> Vec<(u32, f32)> {
-        let (mut postings, lengths) = (Vec::new(), self.segment.section::<[u16; 2]>(Section::Lengths));
+        let mut postings = Vec::new();
+        let lengths = self.segment.section::<[u16; 2]>(Section::Lengths);
         self.segment.visit(probe.field, term, |document, count| postings.push((document, count as f32)));
         if let Some(live) = &self.live {
             postings.retain(|(document, _)| live[*document as usize]);

@@ -16,7 +16,6 @@ mod terms;
 mod vectors;
 pub mod words;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 pub use builder::{Builder, MethodDocument, TypeDocument};
@@ -48,11 +47,14 @@ pub struct Place(usize, u32);
 impl Index {
     /// `groups` are the keys of the segment's groups that are alive.
     pub fn push(&mut self, segment: Arc<Segment>, groups: &[u64]) {
-        let (mut live, mut methods) = (vec![false; segment.documents()], 0);
+        let mut live = vec![false; segment.documents()];
+        let mut methods = 0;
         for key in groups {
             let [own, types] = segment.group(*key);
             methods += own.len();
-            [own, types].into_iter().for_each(|range: Range<usize>| live[range].fill(true));
+            for range in [own, types] {
+                live[range].fill(true);
+            }
         }
         self.parts.push(Part { live: live.contains(&false).then_some(live), methods, segment });
     }
@@ -77,9 +79,10 @@ impl Index {
     /// What `work` makes of each part. Threads are worth waking only for a large index.
     fn each_part<T: Send>(&self, work: impl Fn(usize, &Part) -> T + Sync) -> Vec<T> {
         use rayon::prelude::*;
-        match self.methods() > 150_000 {
-            true => self.parts.par_iter().enumerate().map(|(at, part)| work(at, part)).collect(),
-            false => self.parts.iter().enumerate().map(|(at, part)| work(at, part)).collect(),
+        if self.methods() > 150_000 {
+            self.parts.par_iter().enumerate().map(|(at, part)| work(at, part)).collect()
+        } else {
+            self.parts.iter().enumerate().map(|(at, part)| work(at, part)).collect()
         }
     }
 }

@@ -35,7 +35,8 @@ impl Query {
             return Err(Error::usage(cause).hint("keep its telling words"));
         }
         // Phones and word processors curl the quotes.
-        let (mut query, typed) = (Self::default(), typed.replace(['“', '”'], "\""));
+        let mut query = Self::default();
+        let typed = typed.replace(['“', '”'], "\"");
         let mut rest = typed.trim_start();
         while !rest.is_empty() {
             let (is_wanted, term) = rest.strip_prefix('-').map_or((true, rest), |term| (false, term));

@@ -71,7 +71,8 @@ fn best_first(a: &Candidate, b: &Candidate) -> std::cmp::Ordering {
 
 impl Index {
     pub fn search(&self, request: &Request) -> Result<Hits> {
-        let (Query { text, conditions }, wanted) = (request.query, request.offset + request.limit + 1);
+        let Query { text, conditions } = request.query;
+        let wanted = request.offset + request.limit + 1;
         let (mut words, intent) = terms::analyse(text, &|stem| request.neurons.get(stem).map_or(&[], Vec::as_slice));
         let matches = self.matches(&mut words);
         let allowed = (!conditions.is_empty()).then(|| self.each_part(|_, part| part.allowed(conditions)));
@@ -81,8 +82,8 @@ impl Index {
 
         let count = wanted.max(CANDIDATES);
         let rough = self.each_part(|at, part| {
-            let (scores, allowed) =
-                (part.rough_scores(&matches.lists[at], &matches.rarities, intent), allowed.as_ref());
+            let scores = part.rough_scores(&matches.lists[at], &matches.rarities, intent);
+            let allowed = allowed.as_ref();
             let choice =
                 Choice { part: at, intent, needs_no_word, count: if has_phrases { usize::MAX } else { count } };
             choice.best(part, scores, allowed.map(|it| &it[at][..]))
@@ -134,8 +135,8 @@ impl Index {
         let unranked = rest.iter().map(|&it| (Candidate { score: floor, ..it }, Signals::default(), &[][..]));
         let describe = |(candidate, signals, strengths): (Candidate, Signals, &[Strengths])| {
             let record = self.record(candidate.place);
-            let (snippet, why) =
-                (explain::snippet(&record, &words, conditions), explain::reasons(&words, strengths, &signals));
+            let snippet = explain::snippet(&record, &words, conditions);
+            let why = explain::reasons(&words, strengths, &signals);
             Hit { record, score: candidate.score, signals, snippet, why }
         };
         Ok(Hits {
@@ -146,7 +147,8 @@ impl Index {
     }
 
     fn subject(&self, place: Place) -> Subject<'_> {
-        let (segment, entry) = (&self.parts[place.0].segment, self.entry(place));
+        let segment = &self.parts[place.0].segment;
+        let entry = self.entry(place);
         let ty = &segment.catalogue.types[entry.owner as usize];
         let [body_words, _] = segment.section::<[u16; 2]>(Section::Lengths)[place.1 as usize];
         Subject { entry, ty, file: &segment.catalogue.files[ty.file as usize], body_words }
@@ -155,14 +157,16 @@ impl Index {
     /// For each candidate, which are in order of place, those of each word.
     fn strengths(&self, pool: &[Candidate], matches: &Matches) -> Vec<Strengths> {
         let words = matches.rarities.len();
-        let (mut strengths, mut first) = (vec![Strengths::default(); pool.len() * words], 0);
+        let mut strengths = vec![Strengths::default(); pool.len() * words];
+        let mut first = 0;
         for same_part in pool.chunk_by(|a, b| a.place.0 == b.place.0) {
             let part = same_part[0].place.0;
             let first_type = self.parts[part].segment.entries().len() as u32;
             let documents =
                 same_part.iter().map(|it| [it.place.1, first_type + self.entry(it.place).owner]).collect_vec();
             for List { word, field, postings, .. } in &matches.lists[part] {
-                let (mut rest, side) = (&postings[..], usize::from(postings[0].0 >= first_type));
+                let mut rest = &postings[..];
+                let side = usize::from(postings[0].0 >= first_type);
                 for (at, document) in (first..).zip(documents.iter().map(|it| it[side])) {
                     if rest.first().is_some_and(|posting| posting.0 < document) {
                         rest = &rest[rest.partition_point(|posting| posting.0 < document)..];
@@ -188,10 +192,11 @@ impl Index {
             });
             let callers = callers.take(MAX_CALLERS).collect_vec();
             signals[at].callers = (callers.len() as f32).ln_1p() / (MAX_CALLERS as f32).ln_1p();
-            let few = callers.iter().filter(|_| callers.len() < MAX_CALLERS);
-            for caller in
-                few.filter_map(|place| pool.binary_search_by_key(place, |it| it.place).ok()).filter(|&it| it != at)
-            {
+            if callers.len() == MAX_CALLERS {
+                continue;
+            }
+            let in_pool = callers.iter().filter_map(|place| pool.binary_search_by_key(place, |it| it.place).ok());
+            for caller in in_pool.filter(|&caller| caller != at) {
                 signals[at].matching_callers = signals[at].matching_callers.max(signals[caller].anywhere);
                 signals[caller].matching_callees = signals[caller].matching_callees.max(signals[at].anywhere);
             }
@@ -217,13 +222,16 @@ impl Index {
     /// The positions of the best, in order. Each one lowers the scores of the others in its file.
     fn spread(&self, pool: &mut [Candidate], intent: Intent, count: usize) -> Vec<usize> {
         let files = pool.iter().map(|it| (it.place.0, self.subject(it.place).ty.file)).collect_vec();
-        let (mut left, mut order) = ((0..pool.len()).collect_vec(), Vec::new());
+        let mut left = (0..pool.len()).collect_vec();
+        let mut order = Vec::new();
         while let Some(best) =
             left.iter().position_min_by(|&&a, &&b| best_first(&pool[a], &pool[b])).filter(|_| order.len() < count)
         {
             let best = left.swap_remove(best);
             let same_file = left.iter().filter(|&&other| files[other] == files[best]);
-            same_file.for_each(|&other| pool[other].score -= REPETITION[usize::from(!intent.is_action)]);
+            for &other in same_file {
+                pool[other].score -= REPETITION[usize::from(!intent.is_action)];
+            }
             order.push(best);
         }
         order
@@ -237,7 +245,9 @@ impl Part {
         // A neuron's name alone should not make a match.
         for list in lists.iter().filter(|list| list.field != Field::Neuron) {
             let weight = rarities[list.word] * rough_weight(list.field, intent);
-            list.postings.iter().for_each(|&(document, strength)| scores[document as usize] += weight * strength);
+            for &(document, strength) in &list.postings {
+                scores[document as usize] += weight * strength;
+            }
         }
         scores
     }
@@ -254,14 +264,18 @@ struct Choice {
 
 impl Choice {
     fn best(&self, part: &Part, scores: Vec<f32>, allowed: Option<&[bool]>) -> Vec<Candidate> {
-        let (entries, catalogue) = (part.segment.entries(), &part.segment.catalogue);
-        let (mut best, mut least) = (Vec::<Candidate>::new(), f32::MIN_POSITIVE);
+        let entries = part.segment.entries();
+        let catalogue = &part.segment.catalogue;
+        let mut best = Vec::<Candidate>::new();
+        let mut least = f32::MIN_POSITIVE;
         for (ty, &of_type) in catalogue.types.iter().zip(&scores[entries.len()..]) {
-            let (before, own) = (best.len(), &scores[ty.methods.start as usize..ty.methods.end as usize]);
+            let before = best.len();
+            let own = &scores[ty.methods.start as usize..ty.methods.end as usize];
             for (method, &own) in
                 ty.methods.clone().zip(own).filter(|(_, own)| self.needs_no_word || *own + of_type >= least)
             {
-                let (entry, is_test) = (&entries[method as usize], catalogue.files[ty.file as usize].is_test);
+                let entry = &entries[method as usize];
+                let is_test = catalogue.files[ty.file as usize].is_test;
                 let score = match (own + of_type) * rough_prior(entry) {
                     0.0 => entry.complexity as f32 * 1e-9,
                     score if is_test && !self.intent.mentions_tests => 0.7 * score,
@@ -273,7 +287,9 @@ impl Choice {
             }
             if !self.intent.is_action && !self.needs_no_word && best.len() > before + METHODS_OF_A_TYPE {
                 let (_, _, others) = best[before..].select_nth_unstable_by(METHODS_OF_A_TYPE - 1, best_first);
-                others.iter_mut().for_each(|it| it.score *= 0.5);
+                for it in others.iter_mut() {
+                    it.score *= 0.5;
+                }
             }
             if best.len() / 2 > self.count {
                 least = best.select_nth_unstable_by(self.count - 1, best_first).1.score;

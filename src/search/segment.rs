@@ -192,7 +192,8 @@ impl Segment {
 
     /// The documents of a group's methods, and of its types.
     pub(super) fn group(&self, key: u64) -> [Range<usize>; 2] {
-        let ([methods, types], first_type) = (self.catalogue.groups[&key].clone(), self.entries().len());
+        let [methods, types] = self.catalogue.groups[&key].clone();
+        let first_type = self.entries().len();
         [methods, first_type + types.start..first_type + types.end]
     }
 
@@ -236,7 +237,9 @@ impl Segment {
     pub(super) fn visit(&self, field: Field, term: &str, mut visit: impl FnMut(u32, u32)) {
         let Some(mut blocks) = self.blocks(field, term) else { return };
         while !blocks.docs().is_empty() {
-            blocks.docs().iter().zip(blocks.freqs()).for_each(|(&document, &count)| visit(document, count));
+            for (&document, &count) in blocks.docs().iter().zip(blocks.freqs()) {
+                visit(document, count);
+            }
             blocks.advance();
         }
     }
@@ -258,7 +261,8 @@ impl Segment {
 
     /// The terms that start with a prefix, in order.
     pub(super) fn completions(&self, field: Field, prefix: &str) -> Vec<Text> {
-        let (from, mut terms) = (format!("{}{prefix}", field.letter()).into_bytes(), Vec::new());
+        let from = format!("{}{prefix}", field.letter()).into_bytes();
+        let mut terms = Vec::new();
         let stream = self.postings.terms().range().ge(&from).lt([&from[..], &[u8::MAX]].concat()).into_stream();
         if let Ok(mut stream) = stream {
             while stream.advance() {

@@ -88,7 +88,11 @@ pub(super) fn analyse<'n>(text: &str, neurons: &dyn Fn(&str) -> &'n [Text]) -> (
         let is_slight = has(SLIGHT, part) && kept.iter().any(|other| !has(SLIGHT, &other.2));
         let mut word = Word { typed: part.clone(), stem: words::stem(part), is_slight, probes: Vec::new() };
         word.add_own_terms(position == 0);
-        neurons(&word.stem).iter().filter(|_| !is_slight).for_each(|id| word.add(&[Neuron], id, 1.0));
+        if !is_slight {
+            for id in neurons(&word.stem) {
+                word.add(&[Neuron], id, 1.0);
+            }
+        }
         if *at == 0 && (is_name || identifier.len() > part.len()) {
             word.add(&[WholeName, WholeType, WholeWord], &words::whole(identifier), 1.0);
         }
@@ -120,13 +124,16 @@ impl Word {
     }
 
     fn add_own_terms(&mut self, is_first: bool) {
-        let (stem, typed) = (self.stem.clone(), self.typed.clone());
+        let stem = self.stem.clone();
+        let typed = self.typed.clone();
         self.add(if self.is_slight { &[Name, TypeName] } else { &PLAIN_FIELDS }, &stem, 1.0);
         let entries = SYNONYMS.split(' ').filter_map(|entry| entry.split_once(':'));
         for (_, others) in
             entries.filter(|(word, _)| word.as_bytes()[0] == stem.as_bytes()[0] && words::stem(word) == stem)
         {
-            others.split(',').for_each(|other| self.add(&NAME_FIELDS, &words::stem(other), SYNONYM));
+            for other in others.split(',') {
+                self.add(&NAME_FIELDS, &words::stem(other), SYNONYM);
+            }
         }
         // `configuration` may be written `conf` or `config`.
         for short in (3..=6).filter(|&end| end + 2 <= typed.len()).filter_map(|end| typed.get(..end)) {

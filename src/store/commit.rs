@@ -11,15 +11,12 @@ use std::path::Path;
 use bytes::Bytes;
 use serde::Deserialize;
 
-use super::bucket::Bucket;
+use super::backend::bucket::Bucket;
+use super::format::parquet::{Audience, Encoder};
 use super::heads::Vacancy;
-use super::parquet::{Audience, Encoder};
-use super::tables::{HistoryRow, PUBLIC};
-use super::{BACKUP, FORMAT, Garbage, Head, MANIFEST, Manifest, Writer, now_millis, views};
+use super::{BACKUP, FORMAT, Garbage, Head, MANIFEST, Manifest, View, Writer, now_millis, views};
 use crate::error::{Error, IoContext, Result};
 use crate::pipeline::Retention;
-
-const HISTORY_ROWS_PER_FILE: usize = 1 << 18;
 
 impl Writer {
     /// Makes `next` the head's snapshot in place of `previous`. An error after the commit point is returned as a
@@ -29,6 +26,7 @@ impl Writer {
         head: &Head,
         next: &mut Manifest,
         previous: Option<&Manifest>,
+        views: &[View],
         retention: Retention,
     ) -> Result<Option<Error>> {
         // A backup that stands in for a lost manifest has no number.
@@ -36,7 +34,7 @@ impl Writer {
         next.format = FORMAT;
         next.snapshot = previous.map_or(0, |previous| previous.snapshot) + 1;
         next.home = self.bucket.is_none().then(|| self.dir().to_owned().into());
-        self.add_placeholders(next)?;
+        self.add_placeholders(next, views)?;
         next.garbage = previous.map(|previous| previous.garbage).unwrap_or_default();
         next.garbage.bytes_since += previous.map_or(0, |previous| self.retire(previous, next));
         let should_sweep = next.garbage.is_due(retention);
@@ -47,9 +45,9 @@ impl Writer {
         let followed = match &self.bucket {
             Some(bucket) => {
                 self.commit_to_bucket(bucket, head, next, previous)?;
-                self.follow_manifest(head, next)
+                self.follow_manifest(head, next, views)
             }
-            None => Ok(self.commit_to_disk(head, next, previous.is_none())?),
+            None => Ok(self.commit_to_disk(head, next, views, previous.is_none())?),
         };
         self.forget_unpublished();
         let sweep = || {
@@ -61,11 +59,11 @@ impl Writer {
         Ok(followed.and_then(|()| should_sweep.then(sweep).transpose()).err())
     }
 
-    fn commit_to_disk(&self, head: &Head, next: &Manifest, is_first: bool) -> Result<()> {
+    fn commit_to_disk(&self, head: &Head, next: &Manifest, views: &[View], is_first: bool) -> Result<()> {
         let folder = self.head_dir(head);
         std::fs::create_dir_all(&folder).doing("create", &folder)?;
         let mut files = vec![(self.write_scratch(&to_json(next)?)?, MANIFEST)];
-        for (name, content) in self.companions(next)? {
+        for (name, content) in self.companions(next, views)? {
             if name == views::FILE || !self.holds(&head.file(name), &content) {
                 files.push((self.write_scratch(&content)?, name));
             }
@@ -114,32 +112,9 @@ impl Writer {
         Ok(())
     }
 
-    /// Publishes `current` again, with these rows in `method_history` in place of those of the named sources. Returns the
-    /// new snapshot's number.
-    pub fn publish_history(
-        &self,
-        head: &Head,
-        current: &Manifest,
-        replaced: &[&str],
-        mut rows: Vec<HistoryRow>,
-        retention: Retention,
-    ) -> Result<u64> {
-        for object in current.runs::<HistoryRow>() {
-            let stored = self.read::<HistoryRow>(Some(object))?;
-            rows.extend(stored.into_iter().filter(|row| !replaced.contains(&row.repo.as_str())));
-        }
-        let mut next = current.clone();
-        next.runs_mut::<HistoryRow>().clear();
-        for rows in rows.chunks(HISTORY_ROWS_PER_FILE) {
-            next.runs_mut::<HistoryRow>().extend(self.write(rows)?);
-        }
-        self.publish(head, &mut next, Some(current), retention)?;
-        Ok(next.snapshot)
-    }
-
     /// Rewrites the views and the backup if the index has moved, or a crash left them behind the manifest.
-    pub fn follow_manifest(&self, head: &Head, manifest: &Manifest) -> Result<()> {
-        for (name, content) in self.companions(manifest)? {
+    pub fn follow_manifest(&self, head: &Head, manifest: &Manifest, views: &[View]) -> Result<()> {
+        for (name, content) in self.companions(manifest, views)? {
             let name = head.file(name);
             match &self.bucket {
                 Some(bucket) => self.replace_in_bucket(bucket, &name, content.into())?,
@@ -155,8 +130,8 @@ impl Writer {
     }
 
     /// The files that lie beside a manifest, and are made from it.
-    fn companions(&self, manifest: &Manifest) -> Result<[(&'static str, Vec<u8>); 2]> {
-        Ok([(BACKUP, to_json(&manifest.backup())?), (views::FILE, self.views(manifest, None)?.into_bytes())])
+    fn companions(&self, manifest: &Manifest, views: &[View]) -> Result<[(&'static str, Vec<u8>); 2]> {
+        Ok([(BACKUP, to_json(&manifest.backup())?), (views::FILE, self.views(manifest, views, None)?.into_bytes())])
     }
 
     fn holds(&self, name: &str, content: &[u8]) -> bool {
@@ -178,8 +153,8 @@ impl Writer {
     }
 
     /// DuckDB refuses an empty list of files.
-    fn add_placeholders(&self, manifest: &mut Manifest) -> Result<()> {
-        for info in PUBLIC {
+    fn add_placeholders(&self, manifest: &mut Manifest, views: &[View]) -> Result<()> {
+        for info in views.iter().map(View::info) {
             if manifest.files_of(info.name).next().is_some() {
                 manifest.placeholders.remove(info.name);
             } else if !manifest.placeholders.contains_key(info.name) {

@@ -19,9 +19,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::bucket::Bucket;
+use super::backend::bucket::Bucket;
+use super::backend::medium::{Listed, Medium};
 use super::heads::Vacancy;
-use super::medium::{Listed, Medium};
 use super::{BACKUP, Garbage, Head, MANIFEST, Manifest, POOL, RECEIPTS, Writer, now_millis, views};
 use crate::error::{Error, IoContext, Result};
 use crate::git::remote::Remote;
@@ -56,8 +56,8 @@ impl Writer {
     /// Stamps the files that `next` drops, and returns their size.
     pub(super) fn retire(&self, previous: &Manifest, next: &Manifest) -> u64 {
         let kept: HashSet<&str> = next.objects().map(|object| object.name.as_str()).collect();
-        let (dropped, now) =
-            (previous.objects().filter(|object| !kept.contains(object.name.as_str())), SystemTime::now());
+        let dropped = previous.objects().filter(|object| !kept.contains(object.name.as_str()));
+        let now = SystemTime::now();
         // A file that is already missing needs no stamp.
         dropped
             .filter(|object| {
@@ -74,7 +74,9 @@ impl Writer {
             );
         }
         match self.existing_manifest(head) {
-            Ok(manifest) => _ = self.retire(&manifest, &Manifest::default()),
+            Ok(manifest) => {
+                let _ = self.retire(&manifest, &Manifest::default());
+            }
             Err(error) if error.kind == crate::error::ErrorKind::Damaged => {}
             Err(error) => return Err(error),
         }
@@ -95,7 +97,8 @@ impl Writer {
     }
 
     pub fn remove_unused_mirrors(&self) -> Result<()> {
-        let (manifests, mirrors) = (self.manifests()?, self.mirrors());
+        let manifests = self.manifests()?;
+        let mirrors = self.mirrors();
         let locations = manifests.iter().flat_map(|manifest| &manifest.sources).map(|source| source.location.to_path());
         let used: HashSet<_> =
             locations.map(|location| Remote::new(&location.to_string_lossy(), &mirrors).mirror).collect();
@@ -112,7 +115,9 @@ impl Writer {
     /// While a manifest is damaged, nothing is known to be unnamed.
     pub(super) fn remove_unless_named(&self, mut names: HashSet<&str>) -> Result<()> {
         let Ok(manifests) = self.manifests() else { return Ok(()) };
-        manifests.iter().flat_map(Manifest::objects).for_each(|object| _ = names.remove(object.name.as_str()));
+        for object in manifests.iter().flat_map(Manifest::objects) {
+            names.remove(object.name.as_str());
+        }
         let names = names.into_iter().filter(|name| !name.is_empty() && !name.contains('/'));
         self.medium().remove(&names.map(|name| format!("{POOL}/{name}")).collect::<Vec<_>>())
     }
@@ -201,10 +206,10 @@ fn date_retirements(bucket: &dyn Medium, files: &mut [Listed]) -> Result<()> {
     let known: HashMap<String, SystemTime> =
         bucket.read(RETIRED)?.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
     let now = SystemTime::now();
-    files.iter_mut().for_each(|file| {
+    for file in files.iter_mut() {
         file.modified =
-            known.get(&file.name).copied().filter(|&it| it >= file.modified).unwrap_or(now.max(file.modified))
-    });
+            known.get(&file.name).copied().filter(|&it| it >= file.modified).unwrap_or(now.max(file.modified));
+    }
     let noted: HashMap<_, _> = files.iter().map(|file| (file.name.clone(), file.modified)).collect();
     if noted == known { Ok(()) } else { bucket.write(RETIRED, serde_json::to_vec(&noted).map_err(Error::new)?.into()) }
 }

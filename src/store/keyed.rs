@@ -9,7 +9,7 @@ use itertools::Itertools;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::file::statistics::Statistics;
 
-use super::parquet::{self as codec, Excerpt, Part};
+use super::format::parquet::{self as codec, Excerpt, Part};
 use super::{Object, Store, Table, Writer};
 use crate::error::{Error, Result};
 use crate::facts::Key;
@@ -31,21 +31,23 @@ pub trait Keyed: Table + Ord {
     const GROUP_ROWS: usize;
 
     fn key(&self) -> Key;
-    fn count(&mut self) -> &mut i64;
+    fn count_mut(&mut self) -> &mut i64;
     /// Whether two rows differ only in their counts.
     fn is_same_entry(&self, other: &Self) -> bool;
 }
 
+/// Makes a table with the columns `key` and `count` a [`Keyed`] one. A lookup reads one group of rows from each run.
+#[macro_export]
 macro_rules! keyed {
     ($row:ident by ($($column:ident),*) in groups of $rows:literal) => {
-        impl $crate::store::keyed::Keyed for $row {
+        impl $crate::store::Keyed for $row {
             const GROUP_ROWS: usize = $rows;
 
-            fn key(&self) -> Key {
+            fn key(&self) -> $crate::facts::Key {
                 self.key
             }
 
-            fn count(&mut self) -> &mut i64 {
+            fn count_mut(&mut self) -> &mut i64 {
                 &mut self.count
             }
 
@@ -55,10 +57,9 @@ macro_rules! keyed {
         }
     };
 }
-pub(super) use keyed;
 
 /// Changes to a keyed table: rows in memory, and runs that are already written.
-#[derive(Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Delta<T> {
     pub rows: Vec<T>,
     pub runs: Vec<Object>,
@@ -70,18 +71,9 @@ impl<T: Keyed> Delta<T> {
         self.spill_above(SPILL_ROWS, writer)
     }
 
-    /// Hands one worker's changes over to the snapshot's.
-    pub fn hand_over(mut self, total: &parking_lot::Mutex<Self>, writer: &Writer) -> Result<()> {
-        self.spill_above(FINAL_SPILL_ROWS, writer)?;
-        let mut total = total.lock();
-        total.rows.append(&mut self.rows);
-        total.runs.append(&mut self.runs);
-        Ok(())
-    }
-
-    /// Writes whatever is still in memory.
-    pub fn into_runs(mut self, writer: &Writer) -> Result<Vec<Object>> {
-        self.spill_above(0, writer).map(|()| self.runs)
+    /// For a worker that has no more rows to add.
+    pub fn spill_unless_small(&mut self, writer: &Writer) -> Result<()> {
+        self.spill_above(FINAL_SPILL_ROWS, writer)
     }
 
     fn spill_above(&mut self, limit: usize, writer: &Writer) -> Result<()> {
@@ -101,7 +93,12 @@ struct Run {
 impl Store {
     /// The rows of one key, summed.
     pub fn lookup<T: Keyed>(&self, runs: &[Object], key: Key) -> Result<Vec<T>> {
-        let mut rows = Vec::new();
+        self.lookup_after(runs, key, Vec::new())
+    }
+
+    /// The same, once these changes to that key have been applied.
+    pub fn lookup_after<T: Keyed>(&self, runs: &[Object], key: Key, changes: Vec<T>) -> Result<Vec<T>> {
+        let mut rows = changes;
         for object in runs {
             let run = self.run(object)?;
             let first = run.ranges.partition_point(|&(_, last)| last < key);
@@ -114,9 +111,7 @@ impl Store {
                 rows.extend(from.iter().take_while(|row| row.key() == key).cloned());
             }
         }
-        if runs.len() > 1 {
-            rows.sort_unstable();
-        }
+        rows.sort_unstable();
         summed(rows.into_iter().map(Ok)).collect()
     }
 
@@ -193,7 +188,8 @@ impl Writer {
         let rows: Vec<T> = summed(delta.rows.into_iter().map(Ok)).collect::<Result<_>>()?;
         runs.append(&mut delta.runs);
         runs.sort_by_key(|run| std::cmp::Reverse(run.rows));
-        let (mut kept, mut size) = (runs.len(), rows.len() as u64);
+        let mut kept = runs.len();
+        let mut size = rows.len() as u64;
         while kept > 0 && (kept >= MAX_RUNS || size > 0 && runs[kept - 1].rows <= TINY_RUN.max(size * FOLD_RATIO)) {
             kept -= 1;
             size += runs[kept].rows;
@@ -205,8 +201,8 @@ impl Writer {
 
     fn fold<T: Keyed>(&self, mut rows: Vec<T>, runs: &[Object]) -> Result<Option<Object>> {
         rows.sort_unstable();
-        let (mut encoder, mut count) =
-            (codec::Encoder::new(Vec::new(), T::INFO, codec::Audience::Index).map_err(Error::new)?, 0);
+        let mut encoder = codec::Encoder::new(Vec::new(), T::INFO, codec::Audience::Index).map_err(Error::new)?;
+        let mut count = 0;
         for group in &self.scan_with(rows, runs)?.chunks(T::GROUP_ROWS) {
             let group: Vec<T> = group.collect::<Result<_>>()?;
             encoder.push_group(&group).map_err(Error::new)?;
@@ -218,12 +214,21 @@ impl Writer {
 
 /// Sums neighbouring rows of one entry, and drops the entries that come to zero.
 fn summed<T: Keyed>(sorted: impl Iterator<Item = Result<T>>) -> impl Iterator<Item = Result<T>> {
-    let sums = sorted.coalesce(|sum, next| match (sum, next) {
-        (Ok(mut sum), Ok(mut next)) if sum.is_same_entry(&next) => {
-            *sum.count() += *next.count();
-            Ok(Ok(sum))
+    let mut sorted = sorted.peekable();
+    std::iter::from_fn(move || {
+        loop {
+            let mut sum = match sorted.next()? {
+                Ok(row) => row,
+                Err(error) => return Some(Err(error)),
+            };
+            while let Some(Ok(mut next)) =
+                sorted.next_if(|next| next.as_ref().is_ok_and(|next| sum.is_same_entry(next)))
+            {
+                *sum.count_mut() += *next.count_mut();
+            }
+            if *sum.count_mut() != 0 {
+                return Some(Ok(sum));
+            }
         }
-        pair => Err(pair),
-    });
-    sums.filter_map_ok(|mut row| (*row.count() != 0).then_some(row))
+    })
 }

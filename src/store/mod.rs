@@ -3,54 +3,39 @@
 //! Invariant: a manifest names only files that are complete and durable. Readers take no lock, and
 //! keep whichever snapshot they opened.
 
-mod aws;
-mod bucket;
-mod columns;
+pub mod backend;
 mod commit;
-mod declarations;
-mod derived;
-pub mod disk;
-mod export;
+pub mod format;
 mod gc;
 mod heads;
 mod keyed;
-mod lease;
-mod manifest;
-mod medium;
 mod models;
-mod pack;
-mod parquet;
 mod pool;
-mod sheet;
-pub mod tables;
-mod tags;
 mod views;
 mod writer;
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use bytes::Bytes;
 use quick_cache::sync::Cache;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{Error, Result};
-use bucket::Bucket;
-pub use bucket::Traffic;
-pub use columns::{Blob, Table, TableInfo, Timestamp};
-pub use declarations::Declarations;
+use crate::project::Project;
+use backend::bucket::Bucket;
+pub use backend::bucket::Traffic;
+use backend::medium::{Folder, Medium};
+pub use format::columns::{Blob, Table, TableInfo, Timestamp};
+pub use format::manifest::*;
+use format::parquet;
 pub use gc::Swept;
 pub use heads::Head;
 use heads::{BACKUP, HEADS, MANIFEST};
 pub use keyed::{Delta, Keyed};
-pub use manifest::*;
-use medium::{Folder, Medium};
-pub use models::{Embedding, Loaded, LoadedNetwork, part_of};
-pub use pack::{Card, CorpusEntry};
-pub use sheet::{Sheet, plain_number};
-pub use tags::TagFolder;
+pub use models::{Embedding, Loaded, LoadedNetwork};
+pub use views::View;
 pub use writer::Writer;
 
 pub const DEFAULT_CACHE_BYTES: u64 = 96 << 20;
@@ -61,7 +46,6 @@ pub struct Store {
     bucket: Option<Arc<Bucket>>,
     /// Decoded parts of files. Files never change, so nothing here goes stale.
     cache: Cache<(u64, usize), (u64, Decoded), ByStatedWeight>,
-    maps_derived: AtomicBool,
 }
 
 type Decoded = Arc<dyn Any + Send + Sync>;
@@ -87,7 +71,7 @@ impl Store {
             None => location.canonicalize().unwrap_or_else(|_| location.into()),
         };
         let cache = Cache::with_weighter(1024, cache_bytes, ByStatedWeight);
-        Self { folder: Folder(dir), bucket, cache, maps_derived: AtomicBool::new(false) }
+        Self { folder: Folder(dir), bucket, cache }
     }
 
     /// The folder or the bucket, as [`Self::new`] takes it.
@@ -136,22 +120,16 @@ impl Store {
 
     fn read_part<T: Table>(&self, object: Option<&Object>, columns: Option<&[&str]>) -> Result<Vec<T>> {
         let Some(object) = object else { return Ok(Vec::new()) };
-        let (bytes, part) = (self.bytes(object)?, parquet::Part { columns, row_group: None });
+        let bytes = self.bytes(object)?;
+        let part = parquet::Part { columns, row_group: None };
         parquet::footer(&bytes)
             .and_then(|footer| parquet::decode(bytes, footer, part))
             .map_err(|cause| Error::damaged(&self.path(object), cause))
     }
 
-    /// The number of files that are not fully indexed, apart from those that the pipeline leaves out.
-    pub fn problem_count(&self, manifest: &Manifest) -> Result<usize> {
-        let has_problem =
-            |row: &&tables::FileRow| row.problem.as_ref().is_some_and(|it| !it.starts_with(tables::EXCLUDED));
-        let count =
-            |object| Ok((64, self.read_columns(Some(object), &["problem"])?.iter().filter(has_problem).count()));
-        manifest
-            .files_of(tables::FileRow::INFO.name)
-            .map(|object| self.cached(object, 0, || count(object)).map(|it| *it))
-            .sum()
+    pub fn project(&self, manifest: &Manifest) -> Result<Project> {
+        let Some(object) = &manifest.project else { return Ok(Project::default()) };
+        postcard::from_bytes(&self.bytes(object)?).map_err(|cause| Error::damaged(&self.path(object), cause))
     }
 
     /// Something derived from a file, kept while there is room. `load` also returns its size in bytes.
@@ -170,7 +148,7 @@ impl Store {
     }
 }
 
-const POOL: &str = "objects";
+pub const POOL: &str = "objects";
 const RECEIPTS: &str = "receipts";
 
 fn content_name(bytes: &[u8]) -> String {

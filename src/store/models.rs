@@ -1,23 +1,12 @@
-//! A snapshot's models, loaded, and the tables that each one fills.
+//! A snapshot's models, loaded.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use compact_str::format_compact;
-
-use super::tables::{ActivationRow, EmbeddingRow, TagRow};
-use super::{Manifest, Models, Store, StoredModel, Table};
+use super::{Models, Store, StoredModel};
 use crate::embed::Embedder;
-use crate::embed::onnx::runtime;
 use crate::error::{Error, Result};
-use crate::facts::{Text, fingerprint};
+use crate::facts::Text;
 use crate::neurons::Network;
-use crate::neurons::tags::Fit;
-
-/// Each model has a file of its own in each shard, so that one can come or go without the others.
-pub fn part_of<T: Table>(model: &str) -> Text {
-    format_compact!("{}/{model}", T::INFO.name)
-}
 
 /// In order of name.
 #[derive(Default, Clone)]
@@ -48,7 +37,8 @@ impl Store {
             loaded.embeddings.push(self.embedding(name, model)?);
         }
         for (name, model) in &stored.networks {
-            let (network, input) = (self.network(name, model)?, model.input());
+            let network = self.network(name, model)?;
+            let input = model.input();
             if !loaded.embeddings.iter().any(|it| it.name == input && it.model.dimensions() == network.inputs()) {
                 let cause = format!("the network `{name}` in {} does not fit its embedding", self.dir().display());
                 return Err(Error::new(cause).hint("train them together, with `dendra train` or `--retrain`"));
@@ -79,58 +69,11 @@ impl Store {
 }
 
 impl Loaded {
-    /// The models whose tables pass the test.
-    #[must_use]
-    pub fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
-        let mut kept = self.clone();
-        kept.embeddings.retain(|it| is_wanted(&part_of::<EmbeddingRow>(&it.name)));
-        kept.networks.retain(|it| is_wanted(&part_of::<ActivationRow>(&it.name)));
-        kept
-    }
-}
-
-impl Models {
-    /// Whether a tag was fitted to one of these.
-    pub fn suit(&self, fit: &Fit) -> bool {
-        self.networks.get(&fit.network).is_some_and(|network| network.fingerprint() == fit.model)
-    }
-}
-
-impl StoredModel {
-    /// For a network, the name of its embedding.
-    pub fn input(&self) -> &str {
-        self.settings["embedding"].as_str().unwrap_or_default()
+    pub fn embedding_position(&self, name: &str) -> usize {
+        self.embeddings.iter().position(|embedding| embedding.name == name).expect("it is one of the snapshot's")
     }
 
-    pub fn kind(&self) -> &str {
-        self.settings["kind"].as_str().unwrap_or_default()
-    }
-
-    /// Tells this version of the model from any other.
-    pub fn fingerprint(&self) -> &str {
-        self.object.name.get(..16).unwrap_or_default()
-    }
-}
-
-impl Manifest {
-    /// What [`Manifest::computed`] should be for these models and tags, on this machine.
-    pub fn computations(&self) -> Result<BTreeMap<Text, u64>> {
-        let own = |model: &StoredModel| {
-            Ok(fingerprint(&(model.fingerprint(), (model.kind() == "onnx").then(runtime::identity).transpose()?)))
-        };
-        let mut tables = BTreeMap::new();
-        for (name, model) in &self.models.embeddings {
-            tables.insert(part_of::<EmbeddingRow>(name), own(model)?);
-        }
-        for (name, model) in &self.models.networks {
-            let input = tables.get(&part_of::<EmbeddingRow>(model.input())).copied();
-            tables.insert(part_of::<ActivationRow>(name), fingerprint(&(own(model)?, input)));
-        }
-        if !self.tags.is_empty() {
-            let inputs =
-                self.tags.iter().map(|(name, fit)| (name, fit, tables.get(&part_of::<ActivationRow>(&fit.network))));
-            tables.insert(TagRow::INFO.name.into(), fingerprint(&inputs.collect::<Vec<_>>()));
-        }
-        Ok(tables)
+    pub fn network_position(&self, name: &str) -> usize {
+        self.networks.iter().position(|network| network.name == name).expect("it is one of the snapshot's")
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::medium::Medium;
+use super::backend::medium::Medium;
 use super::{Manifest, Object, POOL, Store, content_name};
 use crate::error::{Error, Result};
 
@@ -48,9 +48,10 @@ impl Store {
 
     pub(super) fn checked(&self, object: &Object, medium: &dyn Medium) -> Result<Bytes> {
         let bytes = medium.read(&object.file())?.ok_or_else(|| self.missing(object))?;
-        match object.name.starts_with(&content_name(&bytes)) && object.bytes == bytes.len() as u64 {
-            true => Ok(bytes),
-            false => Err(Error::damaged(&self.path(object), "its content does not match its checksum")),
+        if object.name.starts_with(&content_name(&bytes)) && object.bytes == bytes.len() as u64 {
+            Ok(bytes)
+        } else {
+            Err(Error::damaged(&self.path(object), "its content does not match its checksum"))
         }
     }
 
@@ -59,7 +60,8 @@ impl Store {
         if range.start > range.end || range.end > object.bytes {
             return Err(Error::damaged(&self.path(object), "it refers to bytes that it does not have"));
         }
-        let (path, mut bytes) = (self.folder.place(&object.file()), vec![0; (range.end - range.start) as usize]);
+        let path = self.folder.place(&object.file());
+        let mut bytes = vec![0; (range.end - range.start) as usize];
         match (File::open(&path).and_then(|file| file.read_exact_at(&mut bytes, range.start)), &self.bucket) {
             (Ok(()), _) => Ok(bytes.into()),
             (Err(_), Some(bucket)) if object.bytes > SMALL_BYTES => {

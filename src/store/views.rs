@@ -8,11 +8,42 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::tables::{NgramRow, PUBLIC};
-use super::{Head, Manifest, POOL, Store, Table};
+use super::{Head, Manifest, POOL, Store, TableInfo};
 use crate::error::{Error, IoContext, Result};
 
 pub const FILE: &str = "views.sql";
+
+/// How users see a table.
+#[derive(Clone, Copy)]
+pub enum View {
+    Rows(&'static TableInfo),
+    /// The files hold signed changes to the column `count`. Only the rows that meet the SQL condition are shown.
+    Sums {
+        info: &'static TableInfo,
+        condition: Option<&'static str>,
+    },
+}
+
+impl View {
+    pub fn info(&self) -> &'static TableInfo {
+        match self {
+            Self::Rows(info) | Self::Sums { info, .. } => info,
+        }
+    }
+
+    fn query(&self, source: &str) -> String {
+        let columns = self.info().public_columns().map(|column| column.name);
+        let quoted = |name| format!("\"{name}\"");
+        let Self::Sums { condition, .. } = self else {
+            return format!("SELECT {} FROM {source}", columns.map(quoted).join(", "));
+        };
+        let groups = columns.filter(|name| *name != "count").map(quoted).join(", ");
+        let filter = condition.map_or(String::new(), |condition| format!(" WHERE {condition}"));
+        format!(
+            "SELECT {groups}, sum(count)::BIGINT AS count FROM {source}{filter} GROUP BY ALL HAVING sum(count) <> 0"
+        )
+    }
+}
 
 impl Store {
     pub fn views_path(&self, head: &Head) -> PathBuf {
@@ -20,7 +51,7 @@ impl Store {
     }
 
     /// With a schema, the views go there instead, so that two heads can be compared.
-    pub fn views(&self, manifest: &Manifest, schema: Option<&str>) -> Result<String> {
+    pub fn views(&self, manifest: &Manifest, views: &[View], schema: Option<&str>) -> Result<String> {
         let pool = literal(&self.pool_as_text()?);
         let mut sql =
             format!("-- Snapshot {} of a dendra index. Read this file again to see a newer one.\n", manifest.snapshot);
@@ -32,24 +63,13 @@ impl Store {
             }
             None => ("TEMP VIEW", String::new()),
         };
-        for table in PUBLIC {
-            let mut files = manifest
-                .files_of(table.name)
-                .chain(manifest.placeholders.get(table.name))
-                .map(|it| format!("\n  '{pool}/{}'", it.name));
+        for view in views {
+            let name = view.info().name;
+            let files = manifest.files_of(name).chain(manifest.placeholders.get(name));
+            let list = files.map(|file| format!("\n  '{pool}/{}'", file.name)).join(",");
             // Otherwise a parent folder named `repo=x` would overwrite that column.
-            let source = format!("read_parquet([{}\n], hive_partitioning = false)", files.join(","));
-            let query = match table.name == NgramRow::INFO.name {
-                // Its files hold signed changes, and totals under the empty context.
-                true => format!(
-                    "context, callee, sum(count)::BIGINT AS count FROM {source} WHERE context <> '' GROUP BY ALL HAVING sum(count) <> 0"
-                ),
-                false => format!(
-                    "{} FROM {source}",
-                    table.public_columns().map(|column| format!("\"{}\"", column.name)).join(", ")
-                ),
-            };
-            writeln!(sql, "CREATE OR REPLACE {kind} {prefix}{} AS SELECT {query};", table.name).expect("strings grow");
+            let query = view.query(&format!("read_parquet([{list}\n], hive_partitioning = false)"));
+            writeln!(sql, "CREATE OR REPLACE {kind} {prefix}{name} AS {query};").expect("strings grow");
         }
         Ok(sql)
     }

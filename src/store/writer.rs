@@ -10,14 +10,14 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use super::disk::Disk;
-use super::lease::Lease;
-use super::parquet::{Audience, Encoder};
+use super::backend::disk::Disk;
+use super::backend::lease::{Lease, busy};
+use super::format::parquet::{Audience, Encoder};
 use super::{BACKUP, HEADS, MANIFEST, Object, POOL, RECEIPTS, Store, Table, content_name};
 use crate::error::{Error, IoContext, Result};
 
 /// Holds the writer's lock, and marks the folder as an index.
-const LOCK: &str = super::lease::FILE;
+const LOCK: &str = super::backend::lease::FILE;
 const SCRATCH: &str = "tmp";
 /// Lists the files added to the pool since the last snapshot.
 const UNPUBLISHED: &str = "unpublished";
@@ -26,7 +26,7 @@ const SYNC_THREADS: usize = 16;
 
 pub struct Writer {
     store: Store,
-    pub(super) disk: Arc<dyn Disk>,
+    pub disk: Arc<dyn Disk>,
     /// Dropped first, so that whoever gets the folder next finds the bucket free.
     lease: Option<Lease>,
     /// The system releases it when the process ends, however it ends. A cluster's first process holds it for all.
@@ -157,7 +157,9 @@ impl Writer {
         }
         self.unsynced.lock().clear();
         self.forget_stock();
-        self.bucket.iter().for_each(|bucket| _ = bucket.finish_uploads());
+        if let Some(bucket) = &self.bucket {
+            let _ = bucket.finish_uploads();
+        }
         for path in scratch.read_dir().doing("read", &scratch)?.flatten().map(|entry| entry.path()) {
             if path.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) }
                 .doing("remove", &path)?;
@@ -195,7 +197,9 @@ impl Writer {
         match &self.bucket {
             Some(_) if self.uploaded.lock().contains(&(object.name.clone(), object.bytes)) => {}
             Some(bucket) => bucket.start_upload(&object.file(), bytes.to_vec().into())?,
-            None => _ = self.unsynced.lock().insert(path),
+            None => {
+                let _ = self.unsynced.lock().insert(path);
+            }
         }
         Ok(object)
     }
@@ -294,9 +298,4 @@ fn holder() -> String {
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname")
         .map_or(String::new(), |host| format!(" on {}", host.trim()));
     format!("process {}{host}, since {:.0}", std::process::id(), jiff::Timestamp::now())
-}
-
-pub(super) fn busy(index: &str, holder: Option<&str>) -> Error {
-    Error::unavailable(format!("the index in {index} is being written by {}", holder.unwrap_or("another dendra")))
-        .hint("wait for it or stop it; the lock ends with its process")
 }

@@ -13,8 +13,13 @@ CASES = [
     ("callees", {"method": "Net.retryWithBackoff"}, "calls java.lang.Thread#sleep(long)"),
     ("similar", {"method": "Orders.leak", "limit": 2}, "(more from offset 2)"),
     ("history", {"method": "Net.parseHeaders"}, "added by Test: Change"),
-    ("diff", {"from": "HEAD~1", "to": "HEAD"}, "added Net#maxConfigSize()"),
+    ("diff", {"from": "HEAD~1", "to": "HEAD"}, "added    Net#maxConfigSize()"),
+    ("impact", {"from": "HEAD", "to": "HEAD"}, "0 test classes reached"),
     ("complete", {"path": NET, "line": 10, "col": 21}, "boolean isEmpty()"),
+    ("neurons", {"limit": 2}, "fires for"),
+    ("neuron", {"neuron": "0:0", "limit": 2}, "(snapshot 1)"),
+    ("tags", {}, "Nothing was found."),
+    ("tag", {"tag": "retry"}, None),
     ("status", {}, "in 6 files"),
 ]
 
@@ -28,6 +33,9 @@ async def main():
         for name, arguments, expected in CASES:
             result = await client.call_tool(name, arguments)
             text = result.content[0].text
+            if expected is None:
+                assert result.is_error and "there is no" in text, (name, text)
+                continue
             assert not result.is_error and expected in text and text.endswith("(snapshot 1)"), (name, text)
             assert len(text) < 800, text
         for arguments, expected in [({"method": "write"}, "could be any of"), ({"name": "a"}, "unknown field")]:

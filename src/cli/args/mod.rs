@@ -14,6 +14,8 @@ pub use completion::*;
 pub use mining::*;
 pub use serving::*;
 
+use super::questions::Asked;
+
 /// An incremental indexer for Java: methods, resolved calls, embeddings and neurons, as Parquet tables.
 #[derive(Parser)]
 #[command(
@@ -23,13 +25,13 @@ pub use serving::*;
 )]
 pub struct Cli {
     /// The index's folder, or s3://BUCKET/PREFIX [default: .dendra]
-    #[arg(long, global = true, env = "DENDRA_INDEX", value_name = "DIR")]
+    #[arg(long, global = true, help_heading = "For every command", env = "DENDRA_INDEX", value_name = "DIR")]
     pub index: Option<PathBuf>,
     /// A named head, such as another branch, in place of the default one
-    #[arg(long, global = true, env = "DENDRA_HEAD", value_name = "NAME")]
+    #[arg(long, global = true, help_heading = "For every command", env = "DENDRA_HEAD", value_name = "NAME")]
     pub head: Option<String>,
     /// Print results as JSON
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = "For every command")]
     pub json: bool,
     #[command(subcommand)]
     pub command: Command,
@@ -41,14 +43,12 @@ pub enum Command {
     Index(IndexArgs),
     /// Keep the index up to date until stopped
     Watch(WatchArgs),
-    /// Find methods by what they do, or by name
-    Search(SearchArgs),
+    #[command(flatten)]
+    Asked(Asked),
     /// Serve the web page and the JSON API
     Serve(ServeArgs),
     /// Serve coding agents over the Model Context Protocol, on stdin and stdout
     Mcp(ServiceArgs),
-    /// Show what is indexed and what is not
-    Status,
     /// Check every file of the index, and compare its tables with a rebuild
     Verify,
     /// Print the SQL that defines the DuckDB views
@@ -71,36 +71,8 @@ pub enum Command {
         #[arg(long, value_name = "SOURCE")]
         drop_history: Option<String>,
     },
-    /// Show the methods that call a method
-    Callers(GraphArgs),
-    /// Show the methods that a method calls
-    Callees(GraphArgs),
-    /// List the methods added, removed, changed, moved or renamed between two commits
-    Diff(RangeArgs),
-    /// List the commits that changed a method, or fill the method_history view
-    History {
-        /// Type.method, 'Type#method(int, String)' or File.java:LINE
-        #[arg(required_unless_present = "fill", conflicts_with = "fill")]
-        method: Option<String>,
-        /// Fill the method_history view from this many commits of each source
-        #[arg(long, value_name = "COMMITS", num_args = 0..=1, default_missing_value = "1000")]
-        fill: Option<usize>,
-        /// The most commits to list
-        #[arg(long, default_value_t = 50, value_name = "N")]
-        limit: usize,
-    },
-    /// List the callers and tests that the changes between two commits reach
-    Impact {
-        #[command(flatten)]
-        range: RangeArgs,
-        /// Print only the arguments that make a build tool run those tests
-        #[arg(long, value_enum, conflicts_with = "json")]
-        format: Option<BuildTool>,
-    },
     /// Train a model pack on many projects, to share between indexes
     Train(TrainArgs),
-    /// List the methods most like a method
-    Similar(SimilarArgs),
     /// Rank, show, probe or export the neurons, or write a report on them
     Neurons(NeuronArgs),
     /// Define a tag by examples or by a property, show where it applies, or list the tags
@@ -218,57 +190,8 @@ pub struct TrainArgs {
     pub workers: Option<u16>,
 }
 
-#[derive(Args)]
-pub struct SimilarArgs {
-    /// Type.method, 'Type#method(int, String)' or File.java:LINE
-    pub method: String,
-    /// The embedding to compare by [default: blend, or the only one]
-    #[arg(long, value_name = "NAME")]
-    pub embedding: Option<String>,
-    /// The most methods to list
-    #[arg(long, default_value_t = 10, value_name = "N")]
-    pub limit: usize,
-}
-
-#[derive(Args)]
-pub struct GraphArgs {
-    /// Type.method, 'Type#method(int, String)' or File.java:LINE
-    pub method: String,
-    /// How many calls away to look
-    #[arg(long, default_value = "1", value_name = "N")]
-    pub depth: NonZeroUsize,
-    /// Take every method that the name matches, such as all its overloads
-    #[arg(long)]
-    pub all: bool,
-    /// Follow only the method that a call names, and not those that override it
-    #[arg(long)]
-    pub no_overrides: bool,
-    /// Print a Graphviz graph instead of a tree
-    #[arg(long, conflicts_with = "json")]
-    pub dot: bool,
-}
-
-#[derive(Args)]
-pub struct RangeArgs {
-    /// The old commit: a revision, or the name of a head
-    #[arg(value_name = "A")]
-    pub old: String,
-    /// The new commit
-    #[arg(value_name = "B")]
-    pub new: String,
-    /// The source, if the index has several
-    #[arg(long, value_name = "NAME")]
-    pub repo: Option<String>,
-}
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum LogFormat {
     Text,
     Json,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum BuildTool {
-    Maven,
-    Gradle,
 }

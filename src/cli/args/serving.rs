@@ -1,4 +1,4 @@
-//! The grammar of `search`, `serve` and `mcp`.
+//! The grammar of `serve` and `mcp`, and of the experiment on search.
 
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
@@ -7,22 +7,6 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{WatchArgs, WeightsArgs};
-
-#[derive(Args)]
-#[command(after_help = "Filters: repo:NAME path:TEXT type:NAME calls:Type.method tag:NAME neuron:ID_OR_NAME \
-    complexity:>10 test:false\nA - before a filter or a phrase excludes it. Quote the query if it has a \"phrase\" \
-    or a >, and put -- before one that starts with a -.")]
-pub struct SearchArgs {
-    /// Words, identifiers, "exact phrases" and filters
-    #[arg(required = true)]
-    pub query: Vec<String>,
-    /// The most methods to list
-    #[arg(long, default_value_t = 10, value_name = "N")]
-    pub limit: usize,
-    /// Skip this many first
-    #[arg(long, default_value_t = 0, value_name = "N")]
-    pub offset: usize,
-}
 
 #[derive(Args)]
 pub struct ServiceArgs {

@@ -97,7 +97,9 @@ impl Code2Vec {
 
     /// `keeps` is asked of each word and each context.
     fn batch(&self, methods: &[&Paths], keeps: &mut impl FnMut() -> bool) -> Batch {
-        let (mut batch, mut leaves, mut paths) = (Batch::default(), FxHashMap::default(), FxHashMap::default());
+        let mut batch = Batch::default();
+        let mut leaves = FxHashMap::default();
+        let mut paths = FxHashMap::default();
         for method in methods {
             let number_leaf = |words: &[Term]| {
                 let mut rows = self.words.rows(words);
@@ -135,7 +137,8 @@ impl Code2Vec {
     }
 
     pub fn load(tensors: &TensorReader, dimensions: usize) -> Result<Self, String> {
-        let (words, paths) = (Vocabulary::new(tensors.integers("words")?), Vocabulary::new(tensors.integers("paths")?));
+        let words = Vocabulary::new(tensors.integers("words")?);
+        let paths = Vocabulary::new(tensors.integers("paths")?);
         let names = tensors.lines("names", tensors.matrix("name_vectors", None)?.row_count())?;
         let part = |part: usize| tensors.shaped(&format!("layer.{part}"), dimensions, 3 * dimensions);
         let weights = Weights {
@@ -153,7 +156,9 @@ impl Weights {
     fn forward(&self, batch: &Batch) -> Forward {
         let mut leaves = Matrix::zeros(batch.leaves.len(), self.words.cols);
         for (leaf, words) in leaves.rows_mut().zip(&batch.leaves) {
-            words.iter().for_each(|&word| add_scaled(leaf, 1.0 / words.len() as f32, self.words.row(word as usize)));
+            for &word in words {
+                add_scaled(leaf, 1.0 / words.len() as f32, self.words.row(word as usize));
+            }
         }
         let paths = Matrix::from_rows(self.paths.cols, batch.paths.iter().map(|&row| self.paths.row(row as usize)));
         let parts = [0, 1, 2].map(|part| [&leaves, &paths, &leaves][part].view().times(self.layer[part].view()));
@@ -166,7 +171,9 @@ impl Weights {
             }
             let mut attention: Vec<f32> = combined.rows().map(|row| dot(row, &self.attention)).collect();
             softmax(&mut attention);
-            combined.rows().zip(&attention).for_each(|(row, &share)| add_scaled(vector, share, row));
+            for (row, &share) in combined.rows().zip(&attention) {
+                add_scaled(vector, share, row);
+            }
             (combined, attention)
         };
         let attended = vectors.par_rows_mut().zip(&batch.methods).map(attend).collect();

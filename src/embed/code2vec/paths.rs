@@ -44,7 +44,9 @@ type Leaf<'t> = (&'t str, bool);
 
 pub fn read(method: &Method, settings: &Code2VecSettings) -> Paths {
     let nodes: Vec<Node> = words::nodes(method.syntax).filter(|node| node.kind() != Kind::Token).collect();
-    let (mut rng, mut seen, mut sample) = (fastrand::Rng::with_seed(method.body_hash as u64), 0, Vec::new());
+    let mut rng = fastrand::Rng::with_seed(method.body_hash as u64);
+    let mut seen = 0;
+    let mut sample = Vec::new();
     // Backwards, each node finds its children's leaves on top of the stack, the first child's uppermost.
     let mut stack: Vec<Vec<Rising>> = Vec::new();
     for (at, &node) in nodes.iter().enumerate().rev() {
@@ -59,9 +61,12 @@ pub fn read(method: &Method, settings: &Code2VecSettings) -> Paths {
                     // Reservoir sampling.
                     seen += 1;
                     let context = (left.leaf, mix(mix(left.way, own), right.way), right.leaf);
-                    match sample.len() < settings.paths.0 {
-                        true => sample.push(context),
-                        false => sample.get_mut(rng.usize(..seen)).into_iter().for_each(|slot| *slot = context),
+                    if sample.len() < settings.paths.0 {
+                        sample.push(context);
+                    } else {
+                        if let Some(slot) = sample.get_mut(rng.usize(..seen)) {
+                            *slot = context;
+                        }
                     }
                 }
             }
@@ -74,7 +79,8 @@ pub fn read(method: &Method, settings: &Code2VecSettings) -> Paths {
         });
     }
 
-    let (mut paths, mut numbers) = (Paths::default(), FxHashMap::default());
+    let mut paths = Paths::default();
+    let mut numbers = FxHashMap::default();
     for (left, path, right) in sample {
         let ends = [left, right].map(|leaf| {
             *numbers.entry(leaf).or_insert_with(|| {
@@ -106,9 +112,10 @@ fn leaf<'t>(node: Node<'t>, next: Option<&Node>, own_name: &str) -> Leaf<'t> {
 
 fn leaf_words((text, is_wordy): Leaf, settings: &Code2VecSettings) -> Box<[Term]> {
     let mut terms = Vec::new();
-    match is_wordy {
-        true => words::spell(text, settings.words, &mut |word| terms.push(hash(&Text::from_str_to_lowercase(word)))),
-        false => terms.push(hash(text)),
+    if is_wordy {
+        words::spell(text, settings.words, &mut |word| terms.push(hash(&Text::from_str_to_lowercase(word))));
+    } else {
+        terms.push(hash(text));
     }
     terms.truncate(MAX_LEAF_WORDS);
     terms.into()

@@ -50,15 +50,17 @@ impl Code2Vec {
         seed: u64,
         progress: &dyn Progress,
     ) -> (Self, Vec<f32>) {
-        let (mut rng, min_count) = (fastrand::Rng::with_seed(seed), settings.min_count.0);
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let min_count = settings.min_count.0;
         let words = corpus.iter().flat_map(|method| method.leaves.iter().flatten().copied().unique());
         let paths =
             corpus.iter().flat_map(|method| method.contexts.iter().map(|it| it.path.into()).sorted_unstable().dedup());
-        let (words, paths) =
-            (Vocabulary::commonest(words, min_count, MAX_ROWS).0, Vocabulary::commonest(paths, min_count, MAX_ROWS).0);
+        let words = Vocabulary::commonest(words, min_count, MAX_ROWS).0;
+        let paths = Vocabulary::commonest(paths, min_count, MAX_ROWS).0;
         let named = corpus.iter().filter_map(|method| Some((*method, method.name.as_ref()?)));
         let (names, counts) = Vocabulary::commonest(named.clone().map(|(_, name)| hash(name)), min_count, MAX_ROWS);
-        let (mut spellings, mut examples) = (vec![String::new(); names.size().max(1)], Vec::new());
+        let mut spellings = vec![String::new(); names.size().max(1)];
+        let mut examples = Vec::new();
         for (method, name, row) in named.filter_map(|(method, name)| Some((method, name, names.row(hash(name))?))) {
             spellings[row as usize] = name.to_string();
             examples.push((method, row));
@@ -68,7 +70,9 @@ impl Code2Vec {
         let mut moments = weights.moments();
         let mut model = Self { words, paths, names: spellings, weights };
 
-        let (total, mut step, mut losses) = (settings.epochs.0 * examples.len().div_ceil(BATCH), 0, Vec::new());
+        let total = settings.epochs.0 * examples.len().div_ceil(BATCH);
+        let mut step = 0;
+        let mut losses = Vec::new();
         for _ in 0..settings.epochs.0 {
             rng.shuffle(&mut examples);
             let mut loss = 0.0;
@@ -95,8 +99,8 @@ impl Choices {
         let others = (0..SAMPLED_NAMES).map(|_| rng.u32(..counts.len() as u32));
         let rows: Vec<u32> = answers.iter().copied().chain(others).unique().collect();
         let positions: FxHashMap<u32, usize> = rows.iter().copied().zip(0..).collect();
-        let (total, undrawn) =
-            (counts.iter().sum::<u64>() as f64, (1.0 - 1.0 / counts.len() as f64).powi(SAMPLED_NAMES as i32));
+        let total = counts.iter().sum::<u64>() as f64;
+        let undrawn = (1.0 - 1.0 / counts.len() as f64).powi(SAMPLED_NAMES as i32);
         let absent = |row: u32| (1.0 - counts[row as usize] as f64 / total).powi(answers.len() as i32) * undrawn;
         let offsets = rows.iter().map(|&row| (1.0 - absent(row)).ln() as f32).collect();
         Self { answers: answers.iter().map(|row| positions[row]).collect(), rows, offsets }
@@ -148,7 +152,8 @@ impl Weights {
 
         // Each context's row becomes the derivative by the layer's input.
         let attend = |(method, (contexts, attention)): (usize, &mut (Matrix, Vec<f32>))| {
-            let (by_vector, mut by_attention) = (by_vector.row(method), vec![0.0; contexts.cols]);
+            let by_vector = by_vector.row(method);
+            let mut by_attention = vec![0.0; contexts.cols];
             let mean = dot(by_vector, vectors.row(method));
             for (context, &share) in contexts.rows_mut().zip(&*attention) {
                 let by_logit = share * (dot(by_vector, context) - mean);
@@ -159,7 +164,9 @@ impl Weights {
         };
         let mut attention = vec![0.0; self.attention.len()];
         let by_attention: Vec<_> = attended.par_iter_mut().enumerate().map(attend).collect();
-        by_attention.iter().for_each(|part| add_scaled(&mut attention, 1.0, part));
+        for part in &by_attention {
+            add_scaled(&mut attention, 1.0, part);
+        }
 
         let through_part = |part: usize| {
             let inputs = [&leaves, &paths, &leaves][part];
@@ -179,9 +186,9 @@ impl Weights {
         for (leaf, rows) in batch.leaves.iter().enumerate() {
             for &row in rows {
                 let slope = words.entry(row).or_insert_with(|| vec![0.0; self.words.cols]);
-                [0, 2]
-                    .into_iter()
-                    .for_each(|part| add_scaled(slope, 1.0 / rows.len() as f32, by_input[part].row(leaf)));
+                for part in [0, 2] {
+                    add_scaled(slope, 1.0 / rows.len() as f32, by_input[part].row(leaf));
+                }
             }
         }
         (losses.iter().sum(), Gradient { words, paths: by_input.swap_remove(1), layer, attention, names: by_name })
@@ -194,18 +201,18 @@ impl Weights {
             slopes: impl Iterator<Item = (&'g u32, &'g [f32])>,
             rate: f32,
         ) {
-            slopes.for_each(|(&row, slope)| {
-                adam(table.row_mut(row as usize), slope, moments.row_mut(row as usize), rate)
-            });
+            for (&row, slope) in slopes {
+                adam(table.row_mut(row as usize), slope, moments.row_mut(row as usize), rate);
+            }
         }
         rayon::scope(|scope| {
             let words = gradient.words.iter().map(|(row, slope)| (row, &slope[..]));
             scope.spawn(|_| by_row(&mut self.words, &mut moments.words, words, rate));
             scope.spawn(|_| {
-                by_row(&mut self.paths, &mut moments.paths, batch.paths.iter().zip(gradient.paths.rows()), rate)
+                by_row(&mut self.paths, &mut moments.paths, batch.paths.iter().zip(gradient.paths.rows()), rate);
             });
             scope.spawn(|_| {
-                by_row(&mut self.names, &mut moments.names, choices.rows.iter().zip(gradient.names.rows()), rate)
+                by_row(&mut self.names, &mut moments.names, choices.rows.iter().zip(gradient.names.rows()), rate);
             });
             for (part, slope, moments) in itertools::izip!(&mut self.layer, &gradient.layer, &mut moments.layer) {
                 adam(&mut part.data, &slope.data, &mut moments.data, rate);
@@ -247,7 +254,9 @@ mod tests {
         };
         check(&gradient.words.values().flatten().copied().collect::<Vec<_>>(), &|it| &mut it.words.data);
         check(&gradient.paths.data, &|it| &mut it.paths.data);
-        (0..3).for_each(|part| check(&gradient.layer[part].data, &|it| &mut it.layer[part].data));
+        for part in 0..3 {
+            check(&gradient.layer[part].data, &|it| &mut it.layer[part].data);
+        }
         check(&gradient.attention, &|it| &mut it.attention);
         check(&gradient.names.data, &|it| &mut it.names.data);
     }

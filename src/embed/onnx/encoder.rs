@@ -96,7 +96,8 @@ impl Encoder {
     fn new(sessions: Sessions, tokenizer_json: String, usage: Usage) -> Result<Self, String> {
         let tokenizer = tokenizers::from_str(&tokenizer_json).map_err(|cause| cause.to_string())?;
         let mut encoder = Self { sessions, tokenizer_json, tokenizer, frame: Default::default(), usage };
-        let (bare, framed) = (encoder.tokens("a", false)?, encoder.tokens("a", true)?);
+        let bare = encoder.tokens("a", false)?;
+        let framed = encoder.tokens("a", true)?;
         let start = (0..=framed.len()).find(|&at| framed[at..].starts_with(&bare)).unwrap_or_default();
         encoder.frame = [framed[..start].into(), framed.get(start + bare.len()..).unwrap_or_default().into()];
         Ok(encoder)
@@ -169,7 +170,8 @@ fn refused(file: &Path, error: Error) -> Error {
 }
 
 fn inputs(session: &Session, tokens: &[u32]) -> ort::Result<Vec<(String, SessionInputValue<'static>)>> {
-    let (shape, mut inputs) = ([1, tokens.len()], Vec::new());
+    let shape = [1, tokens.len()];
+    let mut inputs = Vec::new();
     for input in session.inputs() {
         let values: Vec<i64> = match input.name() {
             "input_ids" => tokens.iter().map(|&token| token.into()).collect(),

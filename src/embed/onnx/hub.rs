@@ -44,7 +44,8 @@ impl<'p> Files<'p> {
     /// `None` if the model has no such file.
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         // Remembering what the hub lacks lets a cached model load without a network.
-        let (path, absent) = (self.folder.join(name), self.folder.join(".absent").join(name));
+        let path = self.folder.join(name);
+        let absent = self.folder.join(".absent").join(name);
         if let Some(url) = self.url.as_ref().filter(|_| !path.exists() && !absent.exists() && is_plain(name)) {
             let found = self.download(&format!("{url}/{name}"), name)?;
             let write = |file: &mut std::fs::File| {

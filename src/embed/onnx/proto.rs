@@ -130,7 +130,8 @@ impl Graph {
     }
 
     pub fn output(&mut self, name: &str, size: usize, tensor: &str) {
-        let (inputs, outputs) = (vec![tensor.into()], vec![name.into()]);
+        let inputs = vec![tensor.into()];
+        let outputs = vec![name.into()];
         self.0.nodes.push(Node { inputs, outputs, operator: "Identity".into(), attributes: Vec::new() });
         self.0.outputs.push(batch_of(name, size));
     }
@@ -148,8 +149,8 @@ impl Graph {
     }
 
     fn constant(&mut self, element: i32, shape: &[usize], data: &[u8]) -> String {
-        let (name, shape) =
-            (format!("constant{}", self.0.constants.len()), shape.iter().map(|&it| it as i64).collect());
+        let name = format!("constant{}", self.0.constants.len());
+        let shape = shape.iter().map(|&it| it as i64).collect();
         self.0.constants.push(Tensor {
             shape,
             element,
@@ -189,8 +190,8 @@ impl Graph {
     }
 
     pub fn finish(self) -> Vec<u8> {
-        let (graph, operator_sets) =
-            (GraphProto { name: "dendra".into(), ..self.0 }, vec![OperatorSet { version: OPERATOR_SET }]);
+        let graph = GraphProto { name: "dendra".into(), ..self.0 };
+        let operator_sets = vec![OperatorSet { version: OPERATOR_SET }];
         Model { ir_version: IR_VERSION, producer: "dendra".into(), graph: Some(graph), operator_sets }.encode_to_vec()
     }
 }

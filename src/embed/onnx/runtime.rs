@@ -58,7 +58,9 @@ fn load() -> Result<Runtime> {
                     && session(&environment, true, &ModelFiles::whole(proto::smallest_model())).is_ok();
                 return Ok(Runtime { environment, uses_gpu });
             }
-            Err(cause) => _ = failure.get_or_insert(format!("cannot load ONNX Runtime: {cause}")),
+            Err(cause) => {
+                let _ = failure.get_or_insert(format!("cannot load ONNX Runtime: {cause}"));
+            }
         }
     }
     Err(Error::new(failure.unwrap_or("the pipeline needs ONNX Runtime, which is not installed".into())).hint(INSTALL))
@@ -107,9 +109,10 @@ fn session(environment: &Environment, uses_gpu: bool, model: &ModelFiles) -> ort
 pub fn finite_output<'o>(outputs: &'o SessionOutputs, name: &str) -> ort::Result<(&'o [i64], &'o [f32])> {
     let output = outputs.get(name).ok_or_else(|| ort::Error::new(format!("it has no output `{name}`")))?;
     let (shape, values) = output.try_extract_tensor::<f32>()?;
-    match values.iter().fold(true, |all, value| all & value.is_finite()) {
-        true => Ok((shape, values)),
-        false => Err(ort::Error::new("it returned NaN or infinity")),
+    if values.iter().fold(true, |all, value| all & value.is_finite()) {
+        Ok((shape, values))
+    } else {
+        Err(ort::Error::new("it returned NaN or infinity"))
     }
 }
 

@@ -35,7 +35,8 @@ impl Noise {
         let mut noise =
             Self { vectors: Matrix::from_rows(output.cols, output.rows().take(size)), shares: shares[..size].into() };
         // k-means, weighted by share.
-        for _ in (0..CLUSTERING_ROUNDS).filter(|_| shares.len() > size) {
+        let rounds = if shares.len() > size { CLUSTERING_ROUNDS } else { 0 };
+        for _ in 0..rounds {
             let centres = Matrix::from_rows(output.cols, noise.vectors.rows().skip(COMMON_WORDS));
             let halves: Vec<f32> = centres.rows().map(|centre| dot(centre, centre) / 2.0).collect();
             let products = output.view().times(centres.view().transposed());
@@ -48,7 +49,9 @@ impl Noise {
                 noise.shares[nearest] += shares[word];
             }
             for (centre, share) in noise.vectors.rows_mut().zip(&noise.shares).skip(COMMON_WORDS) {
-                centre.iter_mut().for_each(|value| *value /= share.max(1e-12));
+                for value in centre.iter_mut() {
+                    *value /= share.max(1e-12);
+                }
             }
         }
         noise
@@ -66,7 +69,8 @@ impl Word2Vec {
     /// The random choices are seeded from the sentence.
     pub(super) fn infer_by_descent(&self, sentence: &[u32], paragraph: &mut [f32]) {
         let mut rng = fastrand::Rng::with_seed(crate::facts::fingerprint(sentence));
-        let (epochs, mut record) = (self.plan.settings.epochs.0, Record::default());
+        let epochs = self.variant.settings.epochs.0;
+        let mut record = Record::default();
         for epoch in 0..epochs {
             self.pass(sentence, paragraph, rate(epoch as f32 / (epochs - 1).max(1) as f32), &mut rng, &mut record);
         }
@@ -76,9 +80,10 @@ impl Word2Vec {
     pub(super) fn solve(&self, sentence: &[u32], paragraph: &mut [f32]) {
         let problem = self.regression(sentence);
         // Stopping after so few passes holds the vector back as this penalty on its length does.
-        let penalty = 1.0 / (RATES[0] * self.plan.settings.epochs.0 as f32);
+        let penalty = 1.0 / (RATES[0] * self.variant.settings.epochs.0 as f32);
         let [mut scores, mut changes, mut slopes, mut curvatures] = [(); 4].map(|()| vec![0.0; problem.rows.len()]);
-        let (mut direction, mut last_power) = (vec![0.0; paragraph.len()], f32::INFINITY);
+        let mut direction = vec![0.0; paragraph.len()];
+        let mut last_power = f32::INFINITY;
         for _ in 0..STEPS {
             derivatives(&problem, &scores, &mut slopes, &mut curvatures);
             let mut downhill: Vec<f32> = paragraph.iter().map(|value| -penalty * value).collect();
@@ -94,8 +99,11 @@ impl Word2Vec {
                 if attempt > 0 {
                     derivatives(&problem, &scores, &mut slopes, &mut curvatures);
                 }
-                curvatures.iter_mut().zip(&changes).for_each(|(curvature, change)| *curvature *= change);
-                let (slope, curvature) = (dot(&slopes, &changes), dot(&curvatures, &changes));
+                for (curvature, change) in curvatures.iter_mut().zip(&changes) {
+                    *curvature *= change;
+                }
+                let slope = dot(&slopes, &changes);
+                let curvature = dot(&curvatures, &changes);
                 let step = (slope - penalty * dot(paragraph, &direction))
                     / (curvature + penalty * dot(&direction, &direction));
                 add_scaled(paragraph, step, &direction);
@@ -105,7 +113,9 @@ impl Word2Vec {
     }
 
     fn regression(&self, sentence: &[u32]) -> Regression<'_> {
-        let (mut problem, mut sorted, mut words) = (Regression::with_capacity(256), sentence.to_vec(), 0.0);
+        let mut problem = Regression::with_capacity(256);
+        let mut sorted = sentence.to_vec();
+        let mut words = 0.0;
         match &self.targets {
             Targets::Sampled { .. } => sorted.sort_unstable(),
             Targets::Tree { ranks, .. } => sorted.sort_unstable_by_key(|&word| ranks[word as usize]),
@@ -113,7 +123,8 @@ impl Word2Vec {
         // The last word's rows, with their places in the problem. In this order, no earlier word shares more.
         let mut trail: Vec<(u32, usize)> = Vec::with_capacity(32);
         for same in sorted.chunk_by(|a, b| a == b) {
-            let (weight, own) = (same.len() as f32 * self.survival[same[0] as usize], [(same[0], true)]);
+            let weight = same.len() as f32 * self.survival[same[0] as usize];
+            let own = [(same[0], true)];
             let path =
                 if let Targets::Tree { paths, .. } = &self.targets { &paths[same[0] as usize][..] } else { &own };
             for (depth, &(row, fires)) in path.iter().enumerate() {
@@ -129,7 +140,7 @@ impl Word2Vec {
             }
             words += weight;
         }
-        let draws = words * self.plan.settings.negative.0 as f32;
+        let draws = words * self.variant.settings.negative.0 as f32;
         problem.rows.extend(self.noise.vectors.rows());
         problem.trials.extend(self.noise.shares.iter().map(|share| share * draws));
         problem.successes.resize(problem.rows.len(), 0.0);

@@ -23,27 +23,28 @@ const RATES: [f32; 2] = [0.025, 0.0001];
 const SUBSAMPLING: f64 = 1e-3;
 
 #[derive(Clone)]
-pub struct Plan {
+pub struct Variant {
     pub settings: ParagraphSettings,
     /// Without paragraph vectors, a method's vector is the mean of its words'.
     pub has_paragraphs: bool,
 }
 
-impl From<&ParagraphSettings> for Plan {
+impl From<&ParagraphSettings> for Variant {
     fn from(settings: &ParagraphSettings) -> Self {
         Self { settings: settings.clone(), has_paragraphs: true }
     }
 }
 
-impl From<&Ast2VecSettings> for Plan {
+impl From<&Ast2VecSettings> for Variant {
     fn from(&Ast2VecSettings { dimensions, window, negative, min_count, epochs }: &Ast2VecSettings) -> Self {
-        let (architecture, defaults) = (Architecture::Dm, ParagraphSettings::default());
+        let architecture = Architecture::Dm;
+        let defaults = ParagraphSettings::default();
         let settings = ParagraphSettings { architecture, dimensions, window, negative, min_count, epochs, ..defaults };
         Self { settings, has_paragraphs: false }
     }
 }
 
-impl Plan {
+impl Variant {
     /// Rows are padded with zeros to suit the kernels.
     fn width(&self) -> usize {
         self.settings.dimensions.0.next_multiple_of(LANES)
@@ -60,7 +61,7 @@ impl Plan {
 }
 
 pub struct Word2Vec {
-    plan: Plan,
+    variant: Variant,
     pub vocabulary: Vocabulary,
     counts: Vec<u64>,
     /// The chance that each word survives subsampling.
@@ -74,29 +75,30 @@ pub struct Word2Vec {
 
 impl Word2Vec {
     /// With all weights zero.
-    fn new(plan: Plan, vocabulary: Vocabulary, counts: Vec<u64>) -> Self {
+    fn new(variant: Variant, vocabulary: Vocabulary, counts: Vec<u64>) -> Self {
         let threshold = SUBSAMPLING * counts.iter().sum::<u64>() as f64;
         let survival = |&count: &u64| ((count as f64 / threshold).sqrt() + 1.0) * threshold / count as f64;
-        let width = plan.width();
+        let width = variant.width();
         Self {
             survival: counts.iter().map(|count| survival(count).min(1.0) as f32).collect(),
-            targets: Targets::new(&counts, &plan.settings),
-            words: Matrix::zeros(if plan.has_words() { counts.len() } else { 0 }, width),
+            targets: Targets::new(&counts, &variant.settings),
+            words: Matrix::zeros(if variant.has_words() { counts.len() } else { 0 }, width),
             output: Matrix::zeros(counts.len(), width),
             noise: Noise::none(width),
-            plan,
+            variant,
             vocabulary,
             counts,
         }
     }
 
     pub fn dimensions(&self) -> usize {
-        self.plan.settings.dimensions.0
+        self.variant.settings.dimensions.0
     }
 
     pub fn embed(&self, sentence: &[Term]) -> Vec<f32> {
-        let (sentence, mut vector) = (self.vocabulary.rows(sentence), vec![0.0; self.plan.width()]);
-        match (self.plan.has_paragraphs, self.plan.has_words()) {
+        let sentence = self.vocabulary.rows(sentence);
+        let mut vector = vec![0.0; self.variant.width()];
+        match (self.variant.has_paragraphs, self.variant.has_words()) {
             (false, _) => self.mean_of_words(&sentence, &mut vector),
             (true, false) => self.solve(&sentence, &mut vector),
             (true, true) => self.infer_by_descent(&sentence, &mut vector),
@@ -127,18 +129,22 @@ impl Word2Vec {
             descend(hidden, &examples, rate, &mut record.likelihood);
         };
         let mut hidden = paragraph.to_vec();
-        if !self.plan.has_words() {
+        if !self.variant.has_words() {
             predict(paragraph, &kept, rng, record);
             // The output rows see the paragraph's vector halfway, as they would on average if they took turns.
-            hidden.iter_mut().zip(&*paragraph).for_each(|(before, after)| *before = 0.5 * (*before + after));
+            for (before, after) in hidden.iter_mut().zip(&*paragraph) {
+                *before = 0.5 * (*before + after);
+            }
             return record.end_example(&hidden, &[], [&[], &[]]);
         }
         let rows: Vec<&[f32]> = kept.iter().map(|&word| self.words.row(word as usize)).collect();
-        let (mut shares, mut change) = (Vec::new(), hidden.clone());
+        let mut shares = Vec::new();
+        let mut change = hidden.clone();
         for at in 0..kept.len() {
-            let reach = rng.usize(1..=self.plan.settings.window.0);
-            let (before, after) = (at.saturating_sub(reach)..at, at + 1..kept.len().min(at + 1 + reach));
-            let share = 1.0 / (before.len() + after.len() + usize::from(self.plan.has_paragraphs)).max(1) as f32;
+            let reach = rng.usize(1..=self.variant.settings.window.0);
+            let before = at.saturating_sub(reach)..at;
+            let after = at + 1..kept.len().min(at + 1 + reach);
+            let share = 1.0 / (before.len() + after.len() + usize::from(self.variant.has_paragraphs)).max(1) as f32;
             shares.clear();
             shares.resize(reach, share);
             hidden.fill(0.0);
@@ -149,7 +155,7 @@ impl Word2Vec {
             predict(&mut change, &kept[at..=at], rng, record);
             add_scaled(&mut change, -1.0, &hidden);
             // As in word2vec, each input takes the hidden vector's whole step.
-            if self.plan.has_paragraphs {
+            if self.variant.has_paragraphs {
                 add_scaled(paragraph, 1.0, &change);
             }
             record.end_example(&hidden, &change, [&kept[before], &kept[after]]);
@@ -164,23 +170,26 @@ impl Word2Vec {
             .floats("noise_shares", &self.noise.shares)
     }
 
-    pub fn load(tensors: &TensorReader, plan: Plan) -> Result<Self, String> {
-        let (terms, counts) = (tensors.integers("terms")?, tensors.integers("counts")?);
+    pub fn load(tensors: &TensorReader, variant: Variant) -> Result<Self, String> {
+        let terms = tensors.integers("terms")?;
+        let counts = tensors.integers("counts")?;
         if terms.len() != counts.len() || counts.iter().any(|count| !(1..1 << 40).contains(count)) {
             return Err("its word counts do not fit its vocabulary".into());
         }
-        let (size, width) = (terms.len(), plan.width());
-        let words = tensors.shaped("words", if plan.has_words() { size } else { 0 }, width)?;
-        let (output, noise_rows) = (tensors.shaped("output", size, width)?, tensors.matrix("noise", None)?.row_count());
+        let size = terms.len();
+        let width = variant.width();
+        let words = tensors.shaped("words", if variant.has_words() { size } else { 0 }, width)?;
+        let output = tensors.shaped("output", size, width)?;
+        let noise_rows = tensors.matrix("noise", None)?.row_count();
         let noise = Noise {
             vectors: tensors.shaped("noise", noise_rows, width)?,
             shares: tensors.floats("noise_shares", noise_rows)?,
         };
-        Ok(Self { words, output, noise, ..Self::new(plan, Vocabulary::new(terms), counts) })
+        Ok(Self { words, output, noise, ..Self::new(variant, Vocabulary::new(terms), counts) })
     }
 
     fn samples_noise(&self) -> bool {
-        self.plan.settings.objective == Objective::Negative
+        self.variant.settings.objective == Objective::Negative
     }
 }
 

@@ -28,11 +28,15 @@ pub fn noise_shares(counts: &[u64]) -> Vec<f64> {
 impl Targets {
     pub fn new(counts: &[u64], settings: &ParagraphSettings) -> Self {
         if settings.objective == Objective::Hierarchical {
-            let (paths, mut ranks) = (huffman_paths(counts), vec![0; counts.len()]);
-            (0..counts.len()).sorted_by_key(|&word| &paths[word]).zip(0..).for_each(|(word, rank)| ranks[word] = rank);
+            let paths = huffman_paths(counts);
+            let mut ranks = vec![0; counts.len()];
+            for (word, rank) in (0..counts.len()).sorted_by_key(|&word| &paths[word]).zip(0..) {
+                ranks[word] = rank;
+            }
             return Self::Tree { paths, ranks };
         }
-        let (mut noise, mut reached) = (Vec::new(), 0.0);
+        let mut noise = Vec::new();
+        let mut reached = 0.0;
         for (word, share) in noise_shares(counts).into_iter().enumerate() {
             reached += share * (SLOTS_PER_WORD * counts.len()) as f64;
             noise.resize(reached.round() as usize, word as u32);
@@ -45,10 +49,14 @@ impl Targets {
             Self::Sampled { noise, draws } => {
                 visit(word, 1.0);
                 let drawn = (0..*draws).map(|_| noise[rng.u32(..noise.len() as u32) as usize]);
-                drawn.filter(|&other| other != word).for_each(|other| visit(other, 0.0));
+                for other in drawn.filter(|&other| other != word) {
+                    visit(other, 0.0);
+                }
             }
             Self::Tree { paths, .. } => {
-                paths[word as usize].iter().for_each(|&(row, branch)| visit(row, f32::from(branch)))
+                for &(row, branch) in &paths[word as usize] {
+                    visit(row, f32::from(branch));
+                }
             }
         }
     }

@@ -6,7 +6,7 @@
 
 use rayon::prelude::*;
 
-use super::{Noise, Plan, Word2Vec, rate};
+use super::{Noise, Variant, Word2Vec, rate};
 use crate::embed::kernels::{Example, Likelihood, add_rows, descend};
 use crate::embed::matrix::Matrix;
 use crate::embed::words::mix;
@@ -79,19 +79,23 @@ struct Task {
 
 impl Word2Vec {
     /// Also returns each epoch's mean loss for one word.
-    pub fn train(corpus: &[&[Term]], plan: Plan, seed: u64, progress: &dyn Progress) -> (Self, Vec<f32>) {
+    pub fn train(corpus: &[&[Term]], variant: Variant, seed: u64, progress: &dyn Progress) -> (Self, Vec<f32>) {
         let mut rng = fastrand::Rng::with_seed(seed);
         let all = corpus.iter().flat_map(|sentence| sentence.iter().copied());
-        let (vocabulary, counts) = Vocabulary::commonest(all, plan.settings.min_count.0, MAX_WORDS);
-        let mut model = Self::new(plan.clone(), vocabulary, counts);
-        model.words.rows_mut().for_each(|row| plan.random_vector(row, &mut rng));
+        let (vocabulary, counts) = Vocabulary::commonest(all, variant.settings.min_count.0, MAX_WORDS);
+        let mut model = Self::new(variant.clone(), vocabulary, counts);
+        for row in model.words.rows_mut() {
+            variant.random_vector(row, &mut rng);
+        }
         let mut tasks = model.tasks(corpus, &mut rng);
         let mut records: Vec<Record> = (0..TASKS_PER_ROUND).map(|_| Record::default()).collect();
 
-        let (epochs, rounds) = (plan.settings.epochs.0, tasks.len().div_ceil(TASKS_PER_ROUND));
+        let epochs = variant.settings.epochs.0;
+        let rounds = tasks.len().div_ceil(TASKS_PER_ROUND);
         let mut losses = Vec::new();
         for epoch in 0..epochs {
-            let (mut loss, mut predictions) = (0.0, 0);
+            let mut loss = 0.0;
+            let mut predictions = 0;
             for (round, tasks) in tasks.chunks_mut(TASKS_PER_ROUND).enumerate() {
                 let records = &mut records[..tasks.len()];
                 let rate = rate((epoch * rounds + round) as f32 / (epochs * rounds) as f32);
@@ -103,7 +107,7 @@ impl Word2Vec {
             losses.push((loss / predictions.max(1) as f64) as f32);
             progress.loss(losses[epoch]);
         }
-        if model.samples_noise() && !plan.has_words() {
+        if model.samples_noise() && !variant.has_words() {
             model.noise = Noise::summarise(&model.output, &model.counts);
         }
         (model, losses)
@@ -113,16 +117,21 @@ impl Word2Vec {
         let mut sentences: Vec<_> = corpus.par_iter().map(|sentence| self.vocabulary.rows(sentence)).collect();
         rng.shuffle(&mut sentences);
         // A round's hidden vectors should stay in the cache. PV-DBOW has one a sentence, and the others one a word.
-        let most = if self.plan.has_words() { 64 } else { 2048 };
+        let most = if self.variant.has_words() { 64 } else { 2048 };
         let size = most.min(self.counts.iter().sum::<u64>() as usize / (TASKS_PER_ROUND * MIN_ROUNDS));
-        let (mut tasks, mut open, mut words, last) = (Vec::new(), Vec::new(), 0, sentences.len());
+        let mut tasks = Vec::new();
+        let mut open = Vec::new();
+        let mut words = 0;
+        let last = sentences.len();
         for (number, sentence) in (1..).zip(sentences) {
             words += sentence.len();
             open.push(sentence);
             if words >= size || number == last {
                 let mut paragraphs =
-                    Matrix::zeros(if self.plan.has_paragraphs { open.len() } else { 0 }, self.plan.width());
-                paragraphs.rows_mut().for_each(|row| self.plan.random_vector(row, rng));
+                    Matrix::zeros(if self.variant.has_paragraphs { open.len() } else { 0 }, self.variant.width());
+                for row in paragraphs.rows_mut() {
+                    self.variant.random_vector(row, rng);
+                }
                 tasks.push(Task { sentences: std::mem::take(&mut open), paragraphs });
                 words = 0;
             }
@@ -132,8 +141,8 @@ impl Word2Vec {
 
     fn round(&mut self, tasks: &mut [Task], records: &mut [Record], rate: f32, seed: u64) {
         tasks.par_iter_mut().zip(&mut *records).enumerate().for_each(|(number, (task, record))| {
-            let (mut rng, mut blank) =
-                (fastrand::Rng::with_seed(mix(seed, number as u64)), vec![0.0; self.plan.width()]);
+            let mut rng = fastrand::Rng::with_seed(mix(seed, number as u64));
+            let mut blank = vec![0.0; self.variant.width()];
             let mut paragraphs = task.paragraphs.rows_mut();
             record.start();
             for sentence in &task.sentences {
@@ -164,15 +173,22 @@ type Touches<'r> = (&'r [Vec<Touch>; GROUPS], &'r [f32]);
 
 /// Gives each touched row the examples that met it, in the order of the records.
 fn for_each_row(matrix: &mut Matrix, records: Vec<Touches>, update: impl Fn(&mut [f32], &[Example]) + Sync) {
-    let (width, rows_per_group) = (matrix.cols, matrix.row_count().div_ceil(GROUPS));
+    let width = matrix.cols;
+    let rows_per_group = matrix.row_count().div_ceil(GROUPS);
     let mut groups: Vec<Vec<&mut [f32]>> = (0..GROUPS).map(|_| Vec::with_capacity(rows_per_group)).collect();
-    matrix.rows_mut().enumerate().for_each(|(at, row)| groups[at % GROUPS].push(row));
+    for (at, row) in matrix.rows_mut().enumerate() {
+        groups[at % GROUPS].push(row);
+    }
     groups.into_par_iter().enumerate().with_max_len(1).for_each(|(group, mut rows)| {
         // A counting sort by row.
         let mut places = vec![0; rows.len() + 1];
         let touches = records.iter().flat_map(|(touches, _)| &touches[group]);
-        touches.for_each(|touch| places[touch.row as usize / GROUPS + 1] += 1);
-        (1..places.len()).for_each(|at| places[at] += places[at - 1]);
+        for touch in touches {
+            places[touch.row as usize / GROUPS + 1] += 1;
+        }
+        for at in 1..places.len() {
+            places[at] += places[at - 1];
+        }
         let mut examples = vec![Example { vector: &[], label: 0.0 }; places[rows.len()]];
         for (touches, vectors) in &records {
             for &Touch { row, example, label } in &touches[group] {
@@ -198,14 +214,18 @@ mod tests {
     use crate::pipeline::{Architecture, Objective, ParagraphSettings, Within};
     use crate::progress::Silent;
 
-    fn plans() -> impl Iterator<Item = Plan> {
+    const RATE: f32 = 2e-4;
+
+    fn variants() -> impl Iterator<Item = Variant> {
         let shapes = [(Architecture::Dbow, true), (Architecture::Dm, true), (Architecture::Dm, false)];
         itertools::iproduct!(shapes, [Objective::Negative, Objective::Hierarchical]).map(
             |((architecture, has_paragraphs), objective)| {
-                let (dimensions, min_count, epochs) = (Within(20), Within(1), Within(15));
+                let dimensions = Within(20);
+                let min_count = Within(1);
+                let epochs = Within(15);
                 let settings =
                     ParagraphSettings { architecture, objective, dimensions, min_count, epochs, ..Default::default() };
-                Plan { settings, has_paragraphs }
+                Variant { settings, has_paragraphs }
             },
         )
     }
@@ -216,22 +236,20 @@ mod tests {
         (0..sentences).map(|at| (0..30).map(|_| at % 8 * 100 + rng.u64(..100)).collect()).collect()
     }
 
-    fn trained(plan: Plan) -> (Word2Vec, Vec<f32>) {
+    fn trained(variant: Variant) -> (Word2Vec, Vec<f32>) {
         let corpus = corpus(800);
-        Word2Vec::train(&corpus.iter().map(Vec::as_slice).collect::<Vec<_>>(), plan, 1, &Silent)
+        Word2Vec::train(&corpus.iter().map(Vec::as_slice).collect::<Vec<_>>(), variant, 1, &Silent)
     }
 
     #[test]
     fn every_step_follows_the_gradient() {
-        for plan in plans() {
+        for variant in variants() {
             let fresh = || {
-                let (mut model, mut rng) = (
-                    Word2Vec::new(plan.clone(), Vocabulary::new((0..4).collect()), vec![9, 5, 3, 2]),
-                    fastrand::Rng::with_seed(2),
-                );
+                let mut model = Word2Vec::new(variant.clone(), Vocabulary::new((0..4).collect()), vec![9, 5, 3, 2]);
+                let mut rng = fastrand::Rng::with_seed(2);
                 model.survival.fill(1.0);
                 model.words.data.iter_mut().chain(&mut model.output.data).for_each(|weight| *weight = rng.f32() - 0.5);
-                let paragraph = (0..32).map(|_| if plan.has_paragraphs { rng.f32() - 0.5 } else { 0.0 });
+                let paragraph = (0..32).map(|_| if variant.has_paragraphs { rng.f32() - 0.5 } else { 0.0 });
                 (model, paragraph.collect::<Vec<f32>>())
             };
             let pass = |model: &Word2Vec, paragraph: &mut [f32], rate: f32| {
@@ -240,12 +258,12 @@ mod tests {
                 model.pass(&[1, 2], paragraph, rate, &mut fastrand::Rng::with_seed(3), &mut record);
                 record
             };
-            const RATE: f32 = 2e-4;
-            let ((before, old), (mut after, mut new)) = (fresh(), fresh());
+            let (before, old) = fresh();
+            let (mut after, mut new) = fresh();
             let record = pass(&after, &mut new, RATE);
             after.learn(&[record], RATE);
             // The hidden vector is a mean of this many inputs, each of which takes the whole step.
-            let inputs = if plan.has_words() && plan.has_paragraphs { 2.0 } else { 1.0 };
+            let inputs = if variant.has_words() && variant.has_paragraphs { 2.0 } else { 1.0 };
             let check = |step: f32, nudge: &dyn Fn(&mut Word2Vec, &mut [f32], f32)| {
                 assert_slope(-step / RATE, |by| {
                     let (mut model, mut paragraph) = fresh();
@@ -255,11 +273,11 @@ mod tests {
             };
             for at in (0..128).step_by(7) {
                 check(after.output.data[at] - before.output.data[at], &|model, _, by| model.output.data[at] += by);
-                if plan.has_words() {
+                if variant.has_words() {
                     let step = (after.words.data[at] - before.words.data[at]) / inputs;
                     check(step, &|model, _, by| model.words.data[at] += by);
                 }
-                if plan.has_paragraphs {
+                if variant.has_paragraphs {
                     check((new[at % 32] - old[at % 32]) / inputs, &|_, paragraph, by| paragraph[at % 32] += by);
                 }
             }
@@ -268,38 +286,43 @@ mod tests {
 
     #[test]
     fn unseen_sentences_land_nearest_their_own_topic() {
-        for plan in plans() {
-            let (model, losses) = trained(plan.clone());
+        for variant in variants() {
+            let (model, losses) = trained(variant.clone());
             assert!(losses[14] < 0.9 * losses[0], "{losses:?}");
             let mut vectors: Vec<_> = corpus(16).iter().map(|sentence| model.embed(sentence)).collect();
-            vectors.iter_mut().for_each(|vector| normalise(vector));
+            for vector in &mut vectors {
+                normalise(vector);
+            }
             let rank = |topic: usize| {
                 let cosine = |other: usize| dot(&vectors[topic], &vectors[other]);
                 (8..16).filter(|&other| cosine(other) > cosine(topic + 8)).count()
             };
             // Under PV-DM with a hierarchical softmax, the words around a word already tell the topic, and the
             // paragraph's vector learns none of it. gensim's does no better on this corpus.
-            let is_blind = plan.has_paragraphs && plan.has_words() && !model.samples_noise();
-            assert!(is_blind || (0..8).all(|topic| rank(topic) == 0), "{:?}", plan.settings);
+            let is_blind = variant.has_paragraphs && variant.has_words() && !model.samples_noise();
+            assert!(is_blind || (0..8).all(|topic| rank(topic) == 0), "{:?}", variant.settings);
         }
     }
 
     #[test]
     fn solving_agrees_with_descent() {
-        for plan in plans().filter(|plan| !plan.has_words()) {
-            let (model, _) = trained(plan);
-            let (sentence, mut descended) = (&corpus(1)[0], vec![0.0; 32]);
+        for variant in variants().filter(|variant| !variant.has_words()) {
+            let (model, _) = trained(variant);
+            let sentence = &corpus(1)[0];
+            let mut descended = vec![0.0; 32];
             model.infer_by_descent(&model.vocabulary.rows(sentence), &mut descended);
             let mut solved = model.embed(sentence);
-            [&mut solved, &mut descended].into_iter().for_each(|vector| normalise(vector));
+            for vector in [&mut solved, &mut descended] {
+                normalise(vector);
+            }
             assert!(dot(&solved, &descended[..20]) > 0.95);
         }
     }
 
     #[test]
     fn threads_change_no_bit() {
-        for plan in plans().step_by(3) {
-            let [one, three] = [1, 3].map(|threads| crate::runtime::with_pool(threads, || trained(plan.clone()).0));
+        for variant in variants().step_by(3) {
+            let [one, three] = [1, 3].map(|threads| crate::runtime::with_pool(threads, || trained(variant.clone()).0));
             assert_eq!((one.output, one.words), (three.output, three.words));
         }
     }

@@ -124,7 +124,8 @@ impl<'t> Lowering<'t> {
             decl.binary_name = qualify(&self.out.outline.package, &decl.name);
             return decl.name.clone();
         };
-        let (name, outer_decl) = (decl.name.clone(), &mut self.out.outline.types[outer.index]);
+        let name = decl.name.clone();
+        let outer_decl = &mut self.out.outline.types[outer.index];
         let outer_name = outer_decl.binary_name.clone();
         if place == Place::Member {
             outer_decl.member_types.push((name.clone(), Some(index as u32)));
@@ -154,7 +155,7 @@ impl<'t> Lowering<'t> {
                 Kind::Block | Kind::StaticInitializer => self.initializer_block(node, doc.take()),
                 Kind::TypeBody | Kind::Error => self.members(owner, node, with_types),
                 kind if kind.is_type_declaration() && with_types => {
-                    self.documented_type(node, Place::Member, doc.take())
+                    self.documented_type(node, Place::Member, doc.take());
                 }
                 _ => {}
             }

@@ -43,7 +43,9 @@ impl<'t> Lowering<'t> {
         let is_constructor = node.kind() != Kind::Method;
         // A compact constructor takes the record's components.
         let parameters = types::parameters(if node.kind() == Kind::CompactConstructor { owner } else { node });
-        let (modifiers, name, block) = (Modifiers::of(node), types::declared_name(node), node.child(Kind::Block));
+        let modifiers = Modifiers::of(node);
+        let name = types::declared_name(node);
+        let block = node.child(Kind::Block);
         let header = Header {
             node,
             modifiers,
@@ -89,7 +91,8 @@ impl<'t> Lowering<'t> {
         if self.current_type().kind.is_interface() {
             flags |= Flags::PUBLIC | Flags::STATIC | Flags::FINAL;
         }
-        let (base, is_alone) = (types::declared_type(node), node.children_of(Kind::Declarator).nth(1).is_none());
+        let base = types::declared_type(node);
+        let is_alone = node.children_of(Kind::Declarator).nth(1).is_none();
         for declarator in node.children_of(Kind::Declarator) {
             let name = types::declared_name(declarator);
             let field = FieldDecl { name: name.into(), flags, ty: base.clone().array(types::dimensions(declarator)) };
@@ -107,11 +110,13 @@ impl<'t> Lowering<'t> {
     pub(super) fn enum_constant(&mut self, node: Node<'t>, doc: Option<Doc<'t>>) {
         let Some(name) = node.child(Kind::Identifier) else { return };
         let enum_name = self.current_type().name.clone();
-        let (ty, flags) = (TypeRef::simple(&enum_name), Flags::PUBLIC | Flags::STATIC | Flags::FINAL);
+        let ty = TypeRef::simple(&enum_name);
+        let flags = Flags::PUBLIC | Flags::STATIC | Flags::FINAL;
         self.current_type().fields.push(FieldDecl { name: name.text().into(), flags, ty: ty.clone() });
         if node.child(Kind::Arguments).is_some() || node.child(Kind::TypeBody).is_some() {
             self.initializer(Header::initializer(node, Modifiers::of(node), name.text(), doc), |this| {
-                let (site, args) = (this.site(SiteKind::New, &enum_name, name), this.arguments(node));
+                let site = this.site(SiteKind::New, &enum_name, name);
+                let args = this.arguments(node);
                 let new = New { site, outer: None, ty, diamond: false, args, body: this.anonymous_type(node) };
                 vec![Stmt::Expr(Expr::New(Box::new(new)))]
             });

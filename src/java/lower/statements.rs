@@ -12,16 +12,18 @@ use crate::java::syntax::{Kind, Node};
 impl<'t> Lowering<'t> {
     pub(super) fn block(&mut self, node: Node<'t>) -> Vec<Stmt> {
         let mut statements = Vec::new();
-        node.children().for_each(|child| self.statement(child, &mut statements));
+        for child in node.children() {
+            self.statement(child, &mut statements);
+        }
         statements
     }
 
     /// The statement in a position that takes exactly one.
     fn nested(&mut self, node: Option<Node<'t>>) -> Stmt {
         let mut statements = Vec::with_capacity(1);
-        node.filter(|node| node.kind() != Kind::Token)
-            .into_iter()
-            .for_each(|node| self.statement(node, &mut statements));
+        if let Some(node) = node.filter(|node| node.kind() != Kind::Token) {
+            self.statement(node, &mut statements);
+        }
         match <[Stmt; 1]>::try_from(statements) {
             Ok([only]) => only,
             Err(statements) => Stmt::Block(statements),
@@ -88,7 +90,9 @@ impl<'t> Lowering<'t> {
 
     fn basic_loop(&mut self, node: Node<'t>) -> Stmt {
         self.member.branches += 1;
-        let (mut init, mut condition, mut update) = (Vec::new(), None, Vec::new());
+        let mut init = Vec::new();
+        let mut condition = None;
+        let mut update = Vec::new();
         let body = match node.kind() {
             Kind::While => {
                 condition = Some(self.optional_expr(node.children().next()));
@@ -154,7 +158,7 @@ impl<'t> Lowering<'t> {
                 match part.kind() {
                     Kind::SwitchLabel => self.case_label(part, &mut case),
                     Kind::ExpressionStatement if case.is_rule && has_value => {
-                        case.body.push(Stmt::Yield(self.only_expr(part)))
+                        case.body.push(Stmt::Yield(self.only_expr(part)));
                     }
                     _ => self.statement(part, &mut case.body),
                 }

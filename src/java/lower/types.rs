@@ -36,9 +36,13 @@ pub fn type_ref(node: Node) -> TypeRef {
 fn push_segments(node: Node, segments: &mut Vec<Segment>) {
     match node.kind() {
         Kind::TypeIdentifier | Kind::Identifier => {
-            segments.push(Segment { name: node.text().into(), args: Vec::new() })
+            segments.push(Segment { name: node.text().into(), args: Vec::new() });
         }
-        Kind::ScopedType | Kind::GenericType => node.children().for_each(|child| push_segments(child, segments)),
+        Kind::ScopedType | Kind::GenericType => {
+            for child in node.children() {
+                push_segments(child, segments);
+            }
+        }
         Kind::TypeArguments => {
             if let Some(last) = segments.last_mut() {
                 last.args = node.children().map(type_ref).collect();

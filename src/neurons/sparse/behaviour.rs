@@ -24,17 +24,25 @@ const RATE: f32 = 0.02;
 
 pub fn train(specific: &Layer, vectors: &Matrix, nameless: &Matrix, rng: &mut fastrand::Rng) -> Layer {
     let neurons = specific.bias.len().div_ceil(SPECIFIC_PER_NEURON).min(MAX_NEURONS);
-    let (answers, methods) = (answers(specific, vectors, nameless, neurons), vectors.row_count());
+    let answers = answers(specific, vectors, nameless, neurons);
+    let methods = vectors.row_count();
     // A neuron's few methods count for as much as all the others.
     let mut emphasis = vec![0.0f32; neurons];
-    answers.iter().flatten().for_each(|&neuron| emphasis[neuron] += 1.0);
-    emphasis.iter_mut().for_each(|count| *count = (methods as f32 - *count) / count.max(1.0));
+    for &neuron in answers.iter().flatten() {
+        emphasis[neuron] += 1.0;
+    }
+    for count in &mut emphasis {
+        *count = (methods as f32 - *count) / count.max(1.0);
+    }
 
-    let (weights, bias) = (Matrix::zeros(vectors.cols, neurons), vec![0.0; neurons]);
+    let weights = Matrix::zeros(vectors.cols, neurons);
+    let bias = vec![0.0; neurons];
     let active = (neurons / NEURONS_PER_ACTIVE).max(2 * specific.active);
     let mut layer = Layer { weights, bias, active, is_graded: true };
     let mut moments = [&layer.weights.data, &layer.bias].map(|it| vec![0.0; 2 * it.len()]);
-    let (mut order, mut step, steps) = ((0..methods).collect_vec(), 0, EPOCHS * methods.div_ceil(BATCH));
+    let mut order = (0..methods).collect_vec();
+    let mut step = 0;
+    let steps = EPOCHS * methods.div_ceil(BATCH);
     for _ in 0..EPOCHS {
         rng.shuffle(&mut order);
         for rows in order.chunks(BATCH) {
@@ -51,7 +59,8 @@ pub fn train(specific: &Layer, vectors: &Matrix, nameless: &Matrix, rng: &mut fa
 
 /// Picks the specific neurons that owe most to names, and lists for each method those that clearly fire.
 fn answers(specific: &Layer, vectors: &Matrix, nameless: &Matrix, neurons: usize) -> Vec<Vec<usize>> {
-    let (fired, directions) = (specific.activate_in_parallel(vectors), specific.weights.transposed());
+    let fired = specific.activate_in_parallel(vectors);
+    let directions = specific.weights.transposed();
     let [mut owed, mut strongest] = [(); 2].map(|()| vec![0.0f32; specific.bias.len()]);
     for (fired, nameless) in fired.iter().zip(nameless.rows()) {
         for it in fired {
@@ -62,7 +71,9 @@ fn answers(specific: &Layer, vectors: &Matrix, nameless: &Matrix, neurons: usize
     }
     let mut numbers = vec![None; owed.len()];
     let chosen = (0..owed.len()).sorted_by(|&a, &b| owed[b].total_cmp(&owed[a])).take(neurons);
-    chosen.enumerate().for_each(|(number, neuron)| numbers[neuron] = Some(number));
+    for (number, neuron) in chosen.enumerate() {
+        numbers[neuron] = Some(number);
+    }
     let clear =
         |it: &crate::neurons::Activation| numbers[it.neuron].filter(|_| it.value > CLEAR_FIRING * strongest[it.neuron]);
     fired.iter().map(|fired| fired.iter().filter_map(clear).collect()).collect()
@@ -75,10 +86,13 @@ fn gradient<'a>(
     answers: impl Iterator<Item = &'a [usize]>,
     emphasis: &[f32],
 ) -> (Matrix, Vec<f32>) {
-    let (mut slopes, mut by_bias) = (batch.view().times(layer.weights.view()), vec![0.0; layer.bias.len()]);
+    let mut slopes = batch.view().times(layer.weights.view());
+    let mut by_bias = vec![0.0; layer.bias.len()];
     for (slopes, answers) in slopes.rows_mut().zip(answers) {
         to_chances(slopes, &layer.bias);
-        answers.iter().for_each(|&neuron| slopes[neuron] = emphasis[neuron] * (slopes[neuron] - 1.0));
+        for &neuron in answers {
+            slopes[neuron] = emphasis[neuron] * (slopes[neuron] - 1.0);
+        }
         add_scaled(&mut by_bias, 1.0, slopes);
     }
     (batch.view().transposed().times(slopes.view()), by_bias)
@@ -100,9 +114,10 @@ mod tests {
     fn gradients_match_finite_differences() {
         let mut rng = fastrand::Rng::with_seed(1);
         let mut random = |rows: usize, cols| Matrix { cols, data: (0..rows * cols).map(|_| rng.f32() - 0.5).collect() };
-        let (layer, batch) =
-            (Layer { weights: random(4, 3), bias: random(1, 3).data, active: 1, is_graded: true }, random(2, 4));
-        let (answers, emphasis): ([&[usize]; 2], _) = ([&[0, 2], &[1]], [3.0, 1.0, 7.0]);
+        let layer = Layer { weights: random(4, 3), bias: random(1, 3).data, active: 1, is_graded: true };
+        let batch = random(2, 4);
+        let answers: [&[usize]; 2] = [&[0, 2], &[1]];
+        let emphasis = [3.0, 1.0, 7.0];
         let loss = |layer: Layer| {
             let scores = batch.view().times(layer.weights.view());
             let term = |(row, neuron): (usize, usize)| match sigmoid(scores.row(row)[neuron] + layer.bias[neuron]) {

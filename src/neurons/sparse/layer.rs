@@ -24,8 +24,10 @@ pub struct Layer {
 impl Layer {
     pub fn activate(&self, vectors: &[f32]) -> Vec<Vec<Activation>> {
         let mut fired = activate(self.weights.view(), &self.bias, self.active, vectors);
-        for it in fired.iter_mut().flatten().filter(|_| self.is_graded) {
-            it.value = (it.value * GRADES_PER_UNIT).ceil() / GRADES_PER_UNIT;
+        if self.is_graded {
+            for activation in fired.iter_mut().flatten() {
+                activation.value = (activation.value * GRADES_PER_UNIT).ceil() / GRADES_PER_UNIT;
+            }
         }
         fired
     }
@@ -35,11 +37,14 @@ impl Layer {
     }
 
     pub fn export(&self, graph: &mut Graph, input: &str) -> String {
-        let (weights, bias) = (graph.matrix(&self.weights), graph.floats(&self.bias));
-        let (active, zero) = (graph.integer(self.active.min(self.bias.len())), graph.floats(&[0.0]));
+        let weights = graph.matrix(&self.weights);
+        let bias = graph.floats(&self.bias);
+        let active = graph.integer(self.active.min(self.bias.len()));
+        let zero = graph.floats(&[0.0]);
         let scores = graph.apply("Gemm", &[input, &weights, &bias], &[]);
         let [top, places] = graph.apply_for("TopK", &[&scores, &active], &[]);
-        let (mut values, silent) = (graph.apply("Relu", &[&top], &[]), graph.apply("Mul", &[&scores, &zero], &[]));
+        let mut values = graph.apply("Relu", &[&top], &[]);
+        let silent = graph.apply("Mul", &[&scores, &zero], &[]);
         if self.is_graded {
             let grades = graph.floats(&[GRADES_PER_UNIT]);
             let scaled = graph.apply("Mul", &[&values, &grades], &[]);

@@ -37,11 +37,12 @@ impl Sparse {
         seed: u64,
         progress: &dyn Progress,
     ) -> (Self, Vec<f32>) {
-        let (methods, mut rng) = (sample.vectors.row_count(), fastrand::Rng::with_seed(seed));
+        let methods = sample.vectors.row_count();
+        let mut rng = fastrand::Rng::with_seed(seed);
         let neurons = settings.neurons.map_or(USUAL_NEURONS << usize::from(methods > LARGE_SAMPLE), |it| it.0);
         progress.begin(&format!("training {name}"), settings.epochs.0 * methods);
-        let plan = specific::Plan { neurons, active: settings.active.0, epochs: settings.epochs.0 };
-        let (first, decoder, losses) = specific::train(sample.vectors, &plan, &mut rng, progress);
+        let sizes = specific::Sizes { neurons, active: settings.active.0, epochs: settings.epochs.0 };
+        let (first, decoder, losses) = specific::train(sample.vectors, &sizes, &mut rng, progress);
         let mut layers = Vec::new();
         if let Some(parts) = sample.parts.as_ref().filter(|_| settings.broad_layers) {
             progress.begin(&format!("training {name}'s broad layers"), 0);
@@ -57,7 +58,8 @@ impl Sparse {
     }
 
     pub fn activate(&self, vectors: &[f32]) -> Vec<Vec<Activation>> {
-        let (mut all, mut first) = (self.layers[0].activate(vectors), self.layers[0].bias.len());
+        let mut all = self.layers[0].activate(vectors);
+        let mut first = self.layers[0].bias.len();
         for layer in &self.layers[1..] {
             for (all, fired) in all.iter_mut().zip(layer.activate(vectors)) {
                 all.extend(fired.into_iter().map(|it| Activation { neuron: first + it.neuron, ..it }));
@@ -70,7 +72,9 @@ impl Sparse {
     pub fn rebuild(&self, vectors: &[f32]) -> Matrix {
         let mut rebuilt = Matrix::zeros(vectors.len() / self.decoder.cols, self.decoder.cols);
         for (row, fired) in rebuilt.rows_mut().zip(self.layers[0].activate(vectors)) {
-            fired.iter().for_each(|it| add_scaled(row, it.value, self.decoder.row(it.neuron)));
+            for it in &fired {
+                add_scaled(row, it.value, self.decoder.row(it.neuron));
+            }
         }
         rebuilt
     }

@@ -21,11 +21,17 @@ pub fn train(vectors: &Matrix, dimensions: Range<usize>, specific: usize, rng: &
     // The embedding is centred. Rare constructs should count as much as common ones.
     let mut counts = Matrix::from_rows(dimensions.len(), vectors.rows().map(|row| &row[dimensions.clone()]));
     let spreads = spreads_of(&counts);
-    counts.rows_mut().for_each(|row| row.iter_mut().zip(&spreads).for_each(|(value, spread)| *value /= spread));
+    for row in counts.rows_mut() {
+        for (value, spread) in row.iter_mut().zip(&spreads) {
+            *value /= spread;
+        }
+    }
 
     let mut directions =
         Matrix::from_rows(counts.cols, (0..neurons).map(|_| counts.row(rng.usize(..counts.row_count()))));
-    directions.data.iter_mut().for_each(|value| *value += 0.1 * (rng.f32() - 0.5));
+    for value in &mut directions.data {
+        *value += 0.1 * (rng.f32() - 0.5);
+    }
     for _ in 0..ROUNDS {
         directions.rows_mut().for_each(normalise);
         // This is a sparse autoencoder with one active neuron, whose best weights have a closed form.
@@ -36,7 +42,9 @@ pub fn train(vectors: &Matrix, dimensions: Range<usize>, specific: usize, rng: &
     }
     // Every count grows with a method's length. Squaring leaves each neuron mostly what sets its cluster apart.
     directions.rows_mut().for_each(normalise);
-    directions.data.iter_mut().for_each(|weight| *weight *= weight.abs());
+    for weight in &mut directions.data {
+        *weight *= weight.abs();
+    }
 
     let scales = spreads_of(&counts.view().times(directions.view().transposed()));
     let mut weights = Matrix::zeros(vectors.cols, neurons);

@@ -11,7 +11,7 @@ use crate::progress::Progress;
 const BATCH: usize = 256;
 const RATE: f32 = 0.002;
 
-pub struct Plan {
+pub struct Sizes {
     pub neurons: usize,
     pub active: usize,
     pub epochs: usize,
@@ -20,20 +20,21 @@ pub struct Plan {
 /// Returns the encoder, the decoder, whose rows have unit length, and each epoch's squared error for one method.
 pub fn train(
     data: &Matrix,
-    plan: &Plan,
+    sizes: &Sizes,
     rng: &mut fastrand::Rng,
     progress: &dyn Progress,
 ) -> (Layer, Matrix, Vec<f32>) {
     let mut order: Vec<usize> = (0..data.row_count()).collect();
     rng.shuffle(&mut order);
-    let mut model = Autoencoder::from_data_points(data, &order, plan, rng);
-    let (mut moments, mut losses) = (vec![Moments::new(data.cols); plan.neurons], Vec::new());
-    for epoch in 0..plan.epochs {
+    let mut model = Autoencoder::from_data_points(data, &order, sizes, rng);
+    let mut moments = vec![Moments::new(data.cols); sizes.neurons];
+    let mut losses = Vec::new();
+    for epoch in 0..sizes.epochs {
         rng.shuffle(&mut order);
         let mut loss = 0.0;
         for (step, rows) in order.chunks(BATCH).enumerate() {
             // Slowing down over the last epoch averages out the noise of the batches.
-            let left = if epoch + 1 == plan.epochs { 1.0 - (step * BATCH) as f32 / order.len() as f32 } else { 1.0 };
+            let left = if epoch + 1 == sizes.epochs { 1.0 - (step * BATCH) as f32 / order.len() as f32 } else { 1.0 };
             let batch = Matrix::from_rows(data.cols, rows.iter().map(|&row| data.row(row)));
             loss += model.step(&batch, &mut moments, RATE * left) / order.len() as f32;
             progress.advance(rows.len());
@@ -66,24 +67,28 @@ struct Firing {
 
 impl Autoencoder {
     /// Points each neuron at one method, which is far closer to the goal than noise is.
-    fn from_data_points(data: &Matrix, order: &[usize], plan: &Plan, rng: &mut fastrand::Rng) -> Self {
+    fn from_data_points(data: &Matrix, order: &[usize], sizes: &Sizes, rng: &mut fastrand::Rng) -> Self {
         let mut decoder =
-            Matrix::from_rows(data.cols, order.iter().cycle().take(plan.neurons).map(|&row| data.row(row)));
+            Matrix::from_rows(data.cols, order.iter().cycle().take(sizes.neurons).map(|&row| data.row(row)));
         for row in decoder.rows_mut() {
             normalise(row);
             // Noise tells apart the neurons that start from equal methods.
-            row.iter_mut().for_each(|value| *value += (rng.f32() - 0.5) * 0.5 / (data.cols as f32).sqrt());
+            for value in row.iter_mut() {
+                *value += (rng.f32() - 0.5) * 0.5 / (data.cols as f32).sqrt();
+            }
             normalise(row);
         }
         let mut model =
-            Self { encoder: decoder.clone(), bias: vec![0.0; plan.neurons], active: plan.active, decoder, gain: 1.0 };
+            Self { encoder: decoder.clone(), bias: vec![0.0; sizes.neurons], active: sizes.active, decoder, gain: 1.0 };
 
         // Neurons that fire together point the same way and overshoot: shrink them by the least-squares factor.
         let batch = Matrix::from_rows(data.cols, order.iter().rev().take(BATCH).map(|&row| data.row(row)));
         let (mut rebuilt, _) = model.errors(&batch);
         add_scaled(&mut rebuilt.data, 1.0, &batch.data);
         model.gain = (dot(&rebuilt.data, &batch.data) / dot(&rebuilt.data, &rebuilt.data).max(1e-12)).clamp(0.01, 1.0);
-        model.encoder.data.iter_mut().for_each(|weight| *weight *= model.gain);
+        for weight in &mut model.encoder.data {
+            *weight *= model.gain;
+        }
         model
     }
 
@@ -97,7 +102,9 @@ impl Autoencoder {
         let mut firings: Vec<Vec<Firing>> = (0..self.decoder.row_count()).map(|_| Vec::new()).collect();
         for (row, (error, fired)) in errors.rows_mut().zip(&fired).enumerate() {
             add_scaled(error, -1.0, batch.row(row));
-            fired.iter().for_each(|it| add_scaled(error, it.value, self.decoder.row(it.neuron)));
+            for it in fired {
+                add_scaled(error, it.value, self.decoder.row(it.neuron));
+            }
             for &Activation { neuron, value } in fired {
                 firings[neuron].push(Firing { row, value, slope: dot(error, self.decoder.row(neuron)) });
             }
@@ -107,7 +114,8 @@ impl Autoencoder {
 
     /// Returns the squared error before the step.
     fn step(&mut self, batch: &Matrix, moments: &mut [Moments], rate: f32) -> f32 {
-        let ((errors, firings), gain) = (self.errors(batch), self.gain);
+        let (errors, firings) = self.errors(batch);
+        let gain = self.gain;
         let neurons = (self.encoder.par_rows_mut(), &mut self.bias, self.decoder.par_rows_mut(), moments, firings);
         neurons.into_par_iter().with_min_len(64).for_each(|(weights, bias, direction, moments, firings)| {
             if firings.is_empty() {
@@ -167,12 +175,12 @@ mod tests {
     use super::*;
     use crate::embed::kernels::tests::assert_slope;
 
-    fn plan(epochs: usize) -> Plan {
-        Plan { neurons: 96, active: 3, epochs }
+    fn sizes(epochs: usize) -> Sizes {
+        Sizes { neurons: 96, active: 3, epochs }
     }
 
     fn trained(data: &Matrix, epochs: usize) -> (Layer, Matrix, Vec<f32>) {
-        train(data, &plan(epochs), &mut fastrand::Rng::with_seed(1), &crate::progress::Silent)
+        train(data, &sizes(epochs), &mut fastrand::Rng::with_seed(1), &crate::progress::Silent)
     }
 
     /// Sums of two out of forty directions.
@@ -180,8 +188,9 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(7);
         let directions = Matrix { cols: 24, data: (0..40 * 24).map(|_| rng.f32() - 0.5).collect() };
         let mut data = Matrix::zeros(rows, 24);
-        data.rows_mut()
-            .for_each(|row| (0..2).for_each(|_| add_scaled(row, rng.f32() + 0.5, directions.row(rng.usize(..40)))));
+        for row in data.rows_mut() {
+            (0..2).for_each(|_| add_scaled(row, rng.f32() + 0.5, directions.row(rng.usize(..40))));
+        }
         data
     }
 
@@ -192,8 +201,9 @@ mod tests {
 
     #[test]
     fn gradients_match_finite_differences() {
-        let (data, order) = (data(100), (0..100).collect::<Vec<_>>());
-        let model = Autoencoder::from_data_points(&data, &order, &plan(0), &mut fastrand::Rng::with_seed(1));
+        let data = data(100);
+        let order = (0..100).collect::<Vec<_>>();
+        let model = Autoencoder::from_data_points(&data, &order, &sizes(0), &mut fastrand::Rng::with_seed(1));
         let batch = Matrix::from_rows(24, data.rows().take(2));
         let (errors, firings) = model.errors(&batch);
         let neuron = firings.iter().position(|firings| !firings.is_empty()).unwrap();
@@ -215,8 +225,8 @@ mod tests {
     #[test]
     fn training_lowers_the_loss_on_unseen_rows() {
         let all = data(3000);
-        let (seen, unseen) =
-            (Matrix::from_rows(24, all.rows().take(2500)), Matrix::from_rows(24, all.rows().skip(2500)));
+        let seen = Matrix::from_rows(24, all.rows().take(2500));
+        let unseen = Matrix::from_rows(24, all.rows().skip(2500));
         let [before, after] = [0, 30].map(|epochs| {
             let (Layer { weights, bias, active, .. }, decoder, _) = trained(&seen, epochs);
             loss(&Autoencoder { encoder: weights.transposed(), bias, active, decoder, gain: 1.0 }, &unseen)

@@ -166,7 +166,7 @@ impl<'s, 'a> Walk<'s, 'a> {
                 Waiting::Lambda(lambda, target) => self.finish_lambda(lambda, target, inference),
                 Waiting::Reference(reference, target) => self.finish_reference(reference, target, inference),
                 Waiting::AnonymousClass(index, env, base) => {
-                    _ = self.anonymous_class(index, inference.solver.solve(base), env)
+                    _ = self.anonymous_class(index, inference.solver.solve(base), env);
                 }
             }
         }
@@ -186,16 +186,19 @@ impl<'s, 'a> Walk<'s, 'a> {
     }
 
     fn inputs_and_outputs(&self, waiting: Waiting<'a>, solver: &Solver<'s, 'a>) -> (Vec<u32>, Vec<u32>) {
-        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut outputs = Vec::new();
         match waiting {
             Waiting::Lambda(_, target) | Waiting::Reference(_, target)
                 if let Ok(function) = self.function_type(solver.apply(target)) =>
             {
-                function.params.iter().for_each(|&param| solver.collect_unsolved(param, &mut inputs));
+                for &param in function.params {
+                    solver.collect_unsolved(param, &mut inputs);
+                }
                 solver.collect_unsolved(function.returns, &mut outputs);
             }
             Waiting::Lambda(_, ty) | Waiting::Reference(_, ty) | Waiting::AnonymousClass(_, _, ty) => {
-                solver.collect_unsolved(ty, &mut inputs)
+                solver.collect_unsolved(ty, &mut inputs);
             }
         }
         (inputs, outputs)

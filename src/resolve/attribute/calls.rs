@@ -20,12 +20,14 @@ pub struct Making {
 
 impl<'a> Walk<'_, 'a> {
     pub(super) fn call(&mut self, call: &'a Call, env: Env<'a>) -> Arg<'a> {
-        let (symbols, name) = (self.symbols, self.callee(call.site));
+        let symbols = self.symbols;
+        let name = self.callee(call.site);
         let qualifier = call.receiver.as_ref().map(|receiver| self.qualifier(receiver, env));
         if let Some(value) = self.meet_cursor(call.site, qualifier, env) {
             return value;
         }
-        let (type_args, args) = (symbols.types(&call.type_args, env.scope), self.args(&call.args, env));
+        let type_args = symbols.types(&call.type_args, env.scope);
+        let args = self.args(&call.args, env);
         let constructed = match self.code.sites[call.site as usize].kind {
             SiteKind::This => Some(symbols.this_type(env.class)),
             SiteKind::Super => Some(symbols.superclass(env.class).unwrap_or(Ty::Unknown(SYNTAX_ERROR))),
@@ -109,7 +111,8 @@ impl<'a> Walk<'_, 'a> {
         type_args: &'a [Ty<'a>],
         env: Env<'a>,
     ) -> Overloads<'a> {
-        let (symbols, receiver) = (self.symbols, self.type_of(qualifier, env));
+        let symbols = self.symbols;
+        let receiver = self.type_of(qualifier, env);
         let (site, methods) = match receiver {
             Ty::Class(class, _) => (receiver, symbols.methods(class, name)),
             _ => {
@@ -165,7 +168,8 @@ impl<'a> Walk<'_, 'a> {
         args: &'a [Arg<'a>],
         env: Env<'a>,
     ) -> Result<Invocation<'a>, Reason<'a>> {
-        let (symbols, mut passed_gap) = (self.symbols, None);
+        let symbols = self.symbols;
+        let mut passed_gap = None;
         for class in env.class.outwards() {
             let overloads = self.members(Qualifier::Super(symbols.this_type(class)), name, &[], env);
             if !overloads.candidates.is_empty() {
@@ -202,9 +206,12 @@ impl<'a> Walk<'_, 'a> {
             return Overloads { candidates: Vec::new(), gap: Some(ty.doubt().unwrap_or(SYNTAX_ERROR)) };
         };
         // Outside its package, a protected constructor is only for making a subclass (JLS 6.6.2.2).
-        let is_usable = |method: &&&'a Method<'a>| match method.is(Flags::PROTECTED) {
-            true => making.is_subclass || class.package() == env.class.package(),
-            false => self.can_access(method.decl.flags, class, env),
+        let is_usable = |method: &&&'a Method<'a>| {
+            if method.is(Flags::PROTECTED) {
+                making.is_subclass || class.package() == env.class.package()
+            } else {
+                self.can_access(method.decl.flags, class, env)
+            }
         };
         let candidates = symbols.constructors(class).iter().filter(is_usable).map(|&method| {
             let candidate = Candidate { result: Some(ty), ..Candidate::new(symbols, method, ty, &[]) };

@@ -61,9 +61,13 @@ impl<'a> Walk<'_, 'a> {
         let is_asked = self.watch.as_ref().is_some_and(|watch| watch.expected.is_none());
         if is_asked && (is_cursor(&value) || matches!(value, Arg::Choice(values) if values.iter().any(is_cursor))) {
             // Finding the types may test the value again.
-            self.watch.iter_mut().for_each(|watch| watch.expected = Some(Vec::new()));
+            if let Some(watch) = &mut self.watch {
+                watch.expected = Some(Vec::new());
+            }
             let types = types(self);
-            self.watch.iter_mut().for_each(|watch| watch.expected = Some(types.clone()));
+            if let Some(watch) = &mut self.watch {
+                watch.expected = Some(types.clone());
+            }
         }
     }
 
@@ -103,7 +107,8 @@ impl<'a> Walk<'_, 'a> {
 
     /// `None` if the walk never reached the cursor.
     pub(super) fn offer<T>(&self, is_wanted: &dyn Fn(&str) -> bool, consume: impl FnOnce(Offers) -> T) -> Option<T> {
-        let (symbols, watch) = (self.symbols, self.watch.as_ref()?);
+        let symbols = self.symbols;
+        let watch = self.watch.as_ref()?;
         let (qualifier, env) = watch.place?;
         let is_reference = self.code.sites[watch.cursor.site as usize].kind == SiteKind::Reference;
         let origins = match qualifier {
@@ -121,7 +126,8 @@ impl<'a> Walk<'_, 'a> {
             .filter(|ty| !matches!(ty, Ty::Unknown(_) | Ty::Void));
         let scene = Scene { expected: expected.dedup().collect(), at_hand: self.types_at_hand(env), env };
 
-        let (mut methods, mut by_name) = (Vec::<Offer>::new(), FxHashMap::<&str, (usize, Origin)>::default());
+        let mut methods = Vec::<Offer>::new();
+        let mut by_name = FxHashMap::<&str, (usize, Origin)>::default();
         for origin in origins.iter().copied() {
             for (depth, position, method) in self.callable(origin, env, is_wanted) {
                 let name = method.decl.name.as_str();
@@ -167,7 +173,9 @@ impl<'a> Walk<'_, 'a> {
 
     /// The classes around the cursor, innermost first, then the static imports.
     fn origins_in_scope(&self, env: Env<'a>, is_static_member: bool) -> Vec<Origin<'a>> {
-        let (mut origins, mut only_static, mut is_in_member) = (Vec::new(), false, true);
+        let mut origins = Vec::new();
+        let mut only_static = false;
+        let mut is_in_member = true;
         for (distance, class) in env.class.outwards().enumerate() {
             let is_local = class.outwards().any(|it| it.decl.nesting == Nesting::Local);
             only_static |= !is_local && std::mem::take(&mut is_in_member) && is_static_member;
@@ -203,7 +211,9 @@ impl<'a> Walk<'_, 'a> {
         env: Env<'a>,
         is_wanted: &dyn Fn(&str) -> bool,
     ) -> Vec<(usize, usize, &'a Method<'a>)> {
-        let (symbols, receiver, mut found) = (self.symbols, self.type_of(origin.qualifier, env), Vec::new());
+        let symbols = self.symbols;
+        let receiver = self.type_of(origin.qualifier, env);
+        let mut found = Vec::new();
         // `Type::name` calls an instance method on a value of that type.
         let qualifier = |method: &Method| match origin.qualifier {
             Qualifier::Type(ty) if !method.is(Flags::STATIC) => Qualifier::Value(ty),
@@ -232,7 +242,8 @@ impl<'a> Walk<'_, 'a> {
 
     /// The simple names of the types of the variables in scope, each with its rank, the latest first.
     fn types_at_hand(&self, env: Env<'a>) -> FxHashMap<&'a str, usize> {
-        let (symbols, mut at_hand) = (self.symbols, FxHashMap::default());
+        let symbols = self.symbols;
+        let mut at_hand = FxHashMap::default();
         let locals = std::iter::successors(env.locals, |local| local.earlier).take(64).map(|local| local.ty);
         for (rank, ty) in locals.chain([env.class.raw()]).enumerate() {
             let own = symbols.erased_name(ty).map(|name| &*symbols.arena.alloc_str(simple_name(&name)));
@@ -241,12 +252,14 @@ impl<'a> Walk<'_, 'a> {
                 .filter(|_| rank < LATEST_VARIABLES)
                 .into_iter()
                 .flat_map(|class| symbols.lineage(class).classes);
-            own.into_iter()
-                .chain(above.map(|class| simple_name(class.name)))
-                .for_each(|name| _ = at_hand.entry(name).or_insert(rank));
+            for name in own.into_iter().chain(above.map(|class| simple_name(class.name))) {
+                at_hand.entry(name).or_insert(rank);
+            }
         }
         let fields: FxHashSet<&str> = env.class.decl.fields.iter().map(|field| self.written_name(&field.ty)).collect();
-        fields.into_iter().for_each(|name| _ = at_hand.entry(name).or_insert(LATEST_VARIABLES));
+        for name in fields {
+            at_hand.entry(name).or_insert(LATEST_VARIABLES);
+        }
         at_hand
     }
 
@@ -262,7 +275,9 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn add_overload(&self, offer: &mut Offer<'a>, method: &'a Method<'a>, origin: Origin<'a>, scene: &Scene<'a>) {
-        let (symbols, decl, receiver) = (self.symbols, method.decl, self.type_of(origin.qualifier, scene.env));
+        let symbols = self.symbols;
+        let decl = method.decl;
+        let receiver = self.type_of(origin.qualifier, scene.env);
         let is_variable = |name: &str| {
             method.vars.iter().chain(method.owner.vars).any(|var| var.decl.is_some_and(|it| it.name == name))
         };
@@ -297,7 +312,9 @@ impl<'a> Walk<'_, 'a> {
             fits(&converts),
             matches!(returned, Some(Ty::Var(var)) if method.vars.contains(&var)),
         ];
-        offer.traits.iter_mut().zip(traits).for_each(|(any, own)| *any |= own);
+        for (any, own) in offer.traits.iter_mut().zip(traits) {
+            *any |= own;
+        }
         offer.overloads += usize::from(offer.owners.first().is_none_or(|first| *first == method.owner.name));
         offer.least_arity = offer.least_arity.min(method.arity());
         offer.arguments_at_hand = offer.arguments_at_hand.max(at_hand);

@@ -79,7 +79,9 @@ impl<'a> Walk<'_, 'a> {
             }
             Expr::Array(parts) => {
                 let ty = symbols.ty(&parts.0, env.scope);
-                parts.1.iter().for_each(|size| self.visit(size, env));
+                for size in &parts.1 {
+                    self.visit(size, env);
+                }
                 self.elements(&parts.2, ty, env);
                 ty
             }
@@ -113,7 +115,9 @@ impl<'a> Walk<'_, 'a> {
                 self.promoted(operand, Ty::Prim(Primitive::Int))
             }
             Expr::Broken(inner) => {
-                inner.iter().for_each(|expr| self.visit(expr, env));
+                for expr in inner {
+                    self.visit(expr, env);
+                }
                 Ty::Unknown(SYNTAX_ERROR)
             }
             Expr::Int(_)
@@ -128,7 +132,9 @@ impl<'a> Walk<'_, 'a> {
 
     fn elements(&mut self, elements: &'a [Expr], array: Ty<'a>, env: Env<'a>) {
         let element = self.element_type(array);
-        elements.iter().for_each(|value| self.assign(value, element, env));
+        for value in elements {
+            self.assign(value, element, env);
+        }
     }
 
     fn element_type(&self, array: Ty<'a>) -> Ty<'a> {

@@ -126,14 +126,16 @@ impl<'s, 'a> Walk<'s, 'a> {
     ) {
         let target = self.settled_target(target, &mut inference.solver);
         match self.function_type(target) {
-            _ if lambda.explicit.is_some() => _ = self.constrain_lambda(lambda, target, inference),
+            _ if lambda.explicit.is_some() => {
+                let _ = self.constrain_lambda(lambda, target, inference);
+            }
             Ok(function) if function.params.len() == lambda.code.params.len() => {
                 let params: Vec<Ty> = function.params.iter().map(|&param| inference.solver.solve(param)).collect();
                 let values = self.lambda_body(lambda.code, &params, lambda.env);
                 self.constrain_returns(&values, function.returns, inference);
             }
             other => {
-                _ = self.finish_untargeted(lambda, other.err().unwrap_or(NoFunction::NotFunctional), target, inference)
+                _ = self.finish_untargeted(lambda, other.err().unwrap_or(NoFunction::NotFunctional), target, inference);
             }
         }
     }
@@ -185,7 +187,9 @@ impl<'s, 'a> Walk<'s, 'a> {
         let mut scratch = self.solver();
         let open = symbols.list(args.iter().map(|_| scratch.fresh()));
         let Ok(function) = self.function_type(Ty::Class(class, open)) else { return target };
-        function.params.iter().zip(params).for_each(|(&theirs, &ours)| _ = scratch.is_same(theirs, ours));
+        for (&theirs, &ours) in function.params.iter().zip(params) {
+            scratch.is_same(theirs, ours);
+        }
         let fitted = args
             .iter()
             .zip(open)
@@ -248,11 +252,13 @@ impl<'s, 'a> Walk<'s, 'a> {
             Arg::Reference(reference) => symbols.list([Arg::Typed(reference.exact_result(symbols)?)]),
             _ => return None,
         };
-        let (a, b) = (ours.class()?, theirs.class()?);
+        let a = ours.class()?;
+        let b = theirs.class()?;
         if symbols.is_subclass(a, b) || symbols.is_subclass(b, a) {
             return None;
         }
-        let (ours, theirs) = (self.function_type(ours).ok()?, self.function_type(theirs).ok()?);
+        let ours = self.function_type(ours).ok()?;
+        let theirs = self.function_type(theirs).ok()?;
         let same_params = ours.params.len() == theirs.params.len()
             && ours.params.iter().zip(theirs.params).all(|(&a, &b)| solver.is_same(a, b));
         let is_primitive = |value: &Arg<'a>| value.standalone_type().is_some_and(Ty::is_primitive);

@@ -87,7 +87,8 @@ impl<'s, 'a> Walk<'s, 'a> {
         code: &'a Code,
         watch: Option<Watch<'a>>,
     ) -> Self {
-        let (file, out) = (symbols.source_file(unit), Resolved::failed(code, SYNTAX_ERROR));
+        let file = symbols.source_file(unit);
+        let out = Resolved::failed(code, SYNTAX_ERROR);
         budget.grant(FILE_BUDGET + SITE_BUDGET * code.sites.len() as i64);
         let mut walk =
             Self { symbols, budget, code, out, returns: Results::Typed(None), yields: Vec::new(), nesting: 0, watch };
@@ -102,7 +103,9 @@ impl<'s, 'a> Walk<'s, 'a> {
         let parents =
             symbols.parents(class).iter().filter(|parent| !(class.is_interface() && parent.raw().is_object()));
         self.out.supertypes[index] = parents.map(|parent| parent.name.into()).collect();
-        self.code.types[index].bodies.iter().for_each(|body| self.body(class, body));
+        for body in &self.code.types[index].bodies {
+            self.body(class, body);
+        }
         for member in class.decl.member_types.iter().filter_map(|&(_, member)| member) {
             self.class(symbols.class_in(class.file, member as usize), member as usize);
         }
@@ -141,7 +144,9 @@ impl<'s, 'a> Walk<'s, 'a> {
         if self.watch.is_some() {
             return;
         }
-        let (symbols, class, name) = (self.symbols, method.owner, &method.decl.name);
+        let symbols = self.symbols;
+        let class = method.owner;
+        let name = &method.decl.name;
         let can_override = |method: &Method| !method.is(Flags::STATIC) && !method.is(Flags::PRIVATE);
         let Some(id) = method.decl.id.filter(|_| can_override(method) && name != CONSTRUCTOR) else { return };
         for &above in

@@ -88,7 +88,8 @@ impl<'a> Candidate<'a> {
     }
 
     fn with_arguments(self, symbols: &Symbols<'a>, mut infer: impl FnMut(&'a TypeVar<'a>) -> Ty<'a>) -> Instance<'a> {
-        let (method, owner) = (self.method, self.method.owner);
+        let method = self.method;
+        let owner = self.method.owner;
         let mut instance = Instance { candidate: self, vars: &[], args: &[], params: symbols.params(method) };
         match (self.owner_args, method.vars) {
             (Given::Types([]), []) => return instance,
@@ -103,7 +104,8 @@ impl<'a> Candidate<'a> {
                     Given::Types(types) => types,
                     Given::Erased => &[],
                 };
-                let (own, owners) = (choose(self.own_args, method.vars), choose(self.owner_args, owner.own_vars()));
+                let own = choose(self.own_args, method.vars);
+                let owners = choose(self.owner_args, owner.own_vars());
                 instance.vars = symbols.list(method.vars.iter().chain(owner.vars).copied());
                 instance.args = symbols.list(own.iter().chain(owners).copied());
             }
@@ -240,7 +242,8 @@ impl<'a> Walk<'_, 'a> {
 
     /// Whether each argument has exactly its parameter's type, so that no unseen overload could be better.
     fn is_exact(&self, invocation: &Invocation<'a>) -> bool {
-        let (symbols, instance) = (self.symbols, invocation.candidate.signature(self.symbols));
+        let symbols = self.symbols;
+        let instance = invocation.candidate.signature(self.symbols);
         let mut pairs = invocation.args.iter().zip(instance.params);
         invocation.phase != Phase::Varargs
             && pairs.all(|(arg, &param)| {
@@ -286,7 +289,8 @@ impl<'a> Walk<'_, 'a> {
 
     /// Turns a chosen call into an argument: pending if its type may depend on its target, else finished.
     pub(super) fn invoke(&mut self, invocation: Invocation<'a>) -> Arg<'a> {
-        let (symbols, candidate) = (self.symbols, invocation.candidate);
+        let symbols = self.symbols;
+        let candidate = invocation.candidate;
         let mut solver = self.solver();
         let instance = candidate.with_arguments(symbols, |_| solver.fresh());
         let params = invocation.args.iter().enumerate().map(|(at, arg)| (*arg, instance.param(at, invocation.phase)));
@@ -300,7 +304,9 @@ impl<'a> Walk<'_, 'a> {
             }
             self.complete(pending, None)
         } else {
-            params.for_each(|(arg, param)| _ = self.complete(arg, Some(param)));
+            for (arg, param) in params {
+                self.complete(arg, Some(param));
+            }
             symbols.capture(result)
         };
         // A constructor with written type arguments still makes that type.
@@ -315,7 +321,9 @@ impl<'a> Walk<'_, 'a> {
 
     /// Walks the arguments of a call that has no target, so that the calls inside them still get theirs.
     pub(super) fn give_up(&mut self, args: &[Arg<'a>], reason: Reason<'a>) -> Arg<'a> {
-        args.iter().for_each(|&arg| _ = self.complete(arg, Some(Ty::Unknown(reason))));
+        for &arg in args {
+            self.complete(arg, Some(Ty::Unknown(reason)));
+        }
         Arg::Typed(Ty::Unknown(reason))
     }
 }

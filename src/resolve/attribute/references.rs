@@ -51,7 +51,8 @@ impl<'a> ReferenceArg<'a> {
 
 impl<'s, 'a> Walk<'s, 'a> {
     pub(super) fn reference(&mut self, code: &'a Reference, env: Env<'a>) -> Arg<'a> {
-        let (symbols, name) = (self.symbols, self.callee(code.site));
+        let symbols = self.symbols;
+        let name = self.callee(code.site);
         let qualifier = match self.qualifier(&code.receiver, env) {
             Qualifier::Type(ty) => Qualifier::Type(symbols.capture(ty)),
             other => other,
@@ -59,8 +60,9 @@ impl<'s, 'a> Walk<'s, 'a> {
         if let Some(value) = self.meet_cursor(code.site, Some(qualifier), env) {
             return value;
         }
-        let (receiver, type_args, is_constructor) =
-            (self.type_of(qualifier, env), symbols.types(&code.type_args, env.scope), name == "new");
+        let receiver = self.type_of(qualifier, env);
+        let type_args = symbols.types(&code.type_args, env.scope);
+        let is_constructor = name == "new";
         let Overloads { candidates, gap } = if is_constructor {
             self.constructors(receiver, Making { infers: receiver.is_raw(), is_subclass: false }, env)
         } else {
@@ -86,7 +88,8 @@ impl<'s, 'a> Walk<'s, 'a> {
         inference: &mut Inference<'s, 'a>,
     ) -> bool {
         let target = inference.solver.apply(target);
-        let (function, is_exact) = (self.function_type(target), reference.exact().is_some() || reference.makes_array());
+        let function = self.function_type(target);
+        let is_exact = reference.exact().is_some() || reference.makes_array();
         if let Some(waiting) = &mut inference.waiting {
             if !is_exact || function.is_err() {
                 waiting.push(Waiting::Reference(reference, target));
@@ -99,10 +102,8 @@ impl<'s, 'a> Walk<'s, 'a> {
             Ok(function) if is_exact => self.constrain_exact(reference, function, inference),
             Ok(function) => {
                 let takes = |candidate: &Candidate| {
-                    let (given, arity) = (
-                        function.params.len().checked_sub(usize::from(reference.is_unbound(candidate))),
-                        candidate.method.arity(),
-                    );
+                    let given = function.params.len().checked_sub(usize::from(reference.is_unbound(candidate)));
+                    let arity = candidate.method.arity();
                     given.is_some_and(|given| {
                         given == arity || candidate.method.is(Flags::VARARGS) && given + 1 >= arity
                     })
@@ -127,11 +128,12 @@ impl<'s, 'a> Walk<'s, 'a> {
         function: FunctionType<'a>,
         inference: &mut Inference<'s, 'a>,
     ) -> bool {
-        let (symbols, solver) = (self.symbols, &mut inference.solver);
+        let symbols = self.symbols;
+        let solver = &mut inference.solver;
         let (params, result): (Vec<Ty>, _) = match reference.exact() {
             Some(candidate) => {
-                let (instance, receiver) =
-                    (candidate.signature(symbols), reference.is_unbound(&candidate).then_some(reference.receiver));
+                let instance = candidate.signature(symbols);
+                let receiver = reference.is_unbound(&candidate).then_some(reference.receiver);
                 let params = (0..candidate.method.arity()).map(|position| instance.param(position, Phase::Strict));
                 (receiver.into_iter().chain(params).collect(), symbols.capture(instance.returns(symbols)))
             }
@@ -152,11 +154,15 @@ impl<'s, 'a> Walk<'s, 'a> {
         target: Ty<'a>,
         inference: &mut Inference<'s, 'a>,
     ) {
-        let (symbols, target) = (self.symbols, self.settled_target(target, &mut inference.solver));
+        let symbols = self.symbols;
+        let target = self.settled_target(target, &mut inference.solver);
         let function = self.function_type(target);
         if reference.exact().is_some() || reference.makes_array() {
             self.record_exact(reference);
-            return function.into_iter().for_each(|function| _ = self.constrain_exact(reference, function, inference));
+            if let Ok(function) = function {
+                self.constrain_exact(reference, function, inference);
+            }
+            return;
         }
         let choice = function.map_err(|why| why.reason()).and_then(|function| {
             let args = symbols
@@ -166,9 +172,11 @@ impl<'s, 'a> Walk<'s, 'a> {
         let value = self.conclude(reference.site, Some(reference.receiver), choice, &[]);
         match function {
             Ok(function) if function.returns != Ty::Void => {
-                _ = self.constrain(value, function.returns, true, inference)
+                _ = self.constrain(value, function.returns, true, inference);
             }
-            _ => _ = self.complete(value, None),
+            _ => {
+                let _ = self.complete(value, None);
+            }
         }
         // With one method of that name, the target is known even when its arguments are not.
         if let ([only], None, Err(_)) =
@@ -184,7 +192,8 @@ impl<'s, 'a> Walk<'s, 'a> {
         reference: &ReferenceArg<'a>,
         args: &'a [Arg<'a>],
     ) -> Result<Invocation<'a>, Reason<'a>> {
-        let (symbols, name) = (self.symbols, self.callee(reference.site));
+        let symbols = self.symbols;
+        let name = self.callee(reference.site);
         let all = Overloads { candidates: reference.candidates.to_vec(), gap: reference.gap };
         let first_search = self
             .choose(&all, args)

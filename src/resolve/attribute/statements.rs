@@ -33,7 +33,9 @@ impl<'a> Walk<'_, 'a> {
             Stmt::Labeled(_, body) => return self.statement(body, env),
             Stmt::Initialise(ty, value) => self.assign(value, self.symbols.ty(ty, env.scope), env),
             Stmt::Expr(value) | Stmt::Throw(value) => self.visit(value, env),
-            Stmt::Block(statements) => _ = self.block(statements, env),
+            Stmt::Block(statements) => {
+                let _ = self.block(statements, env);
+            }
             Stmt::ForEach(parts) => self.for_each(&parts.0, &parts.1, &parts.2, env),
             Stmt::Switch(switch) => self.switch(switch, env),
             Stmt::Try(it) => self.try_statement(it, env),
@@ -41,7 +43,9 @@ impl<'a> Walk<'_, 'a> {
                 let value = self.arg(value, env);
                 match &mut self.returns {
                     Results::Collected(values) => values.push(value),
-                    &mut Results::Typed(target) => _ = self.complete(value, target),
+                    &mut Results::Typed(target) => {
+                        let _ = self.complete(value, target);
+                    }
                 }
             }
             Stmt::Yield(value) => {
@@ -60,19 +64,24 @@ impl<'a> Walk<'_, 'a> {
         }
         let ty = self.symbols.ty(&variable.ty, env.scope);
         let env = self.declare(env, &variable.name, ty);
-        value.into_iter().for_each(|value| self.assign(value, ty, env));
+        if let Some(value) = value {
+            self.assign(value, ty, env);
+        }
         env
     }
 
     fn if_chain(&mut self, arms: &'a [(Expr, Stmt)], otherwise: Option<&'a Stmt>, env: Env<'a>) -> Env<'a> {
-        let (mut current, mut conditions) = (env, Vec::with_capacity(arms.len()));
+        let mut current = env;
+        let mut conditions = Vec::with_capacity(arms.len());
         for (condition, then) in arms {
             let bindings = self.condition(condition, current);
             self.statement(then, self.bind(current, &bindings.when_true));
             current = self.bind(current, &bindings.when_false);
             conditions.push(bindings);
         }
-        otherwise.into_iter().for_each(|otherwise| _ = self.statement(otherwise, current));
+        if let Some(otherwise) = otherwise {
+            self.statement(otherwise, current);
+        }
 
         // When only one branch can fall out of the statement, what it knows stays known.
         let (Some(first), Some((_, then))) = (conditions.first(), arms.first()) else { return env };
@@ -92,7 +101,9 @@ impl<'a> Walk<'_, 'a> {
         let inside = self.block(&it.init, env);
         let bindings = it.condition.as_ref().map(|condition| self.condition(condition, inside)).unwrap_or_default();
         let inside = if it.tests_first { self.bind(inside, &bindings.when_true) } else { inside };
-        it.update.iter().for_each(|update| self.visit(update, inside));
+        for update in &it.update {
+            self.visit(update, inside);
+        }
         self.statement(&it.body, inside);
         if bindings.when_false.is_empty() || flow::breaks_out(&it.body) {
             env
@@ -102,7 +113,8 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn for_each(&mut self, variable: &'a Variable, source: &'a Expr, body: &'a Stmt, env: Env<'a>) {
-        let (symbols, source) = (self.symbols, self.expr(source, env));
+        let symbols = self.symbols;
+        let source = self.expr(source, env);
         self.expect(Arg::Typed(source), |_| {
             let element =
                 (variable.ty != TypeRef::Inferred).then(|| symbols.array_of(symbols.ty(&variable.ty, env.scope)));
@@ -134,7 +146,9 @@ impl<'a> Walk<'_, 'a> {
         let selector = self.expr(&switch.selector, env);
         for case in &switch.cases {
             let mut bound = Vec::new();
-            case.patterns.iter().for_each(|pattern| self.pattern(pattern, selector, env, &mut bound));
+            for pattern in &case.patterns {
+                self.pattern(pattern, selector, env, &mut bound);
+            }
             let mut inside = self.bind(env, &bound);
             if let Some(guard) = &case.guard {
                 let bindings = self.condition(guard, inside);
@@ -157,7 +171,8 @@ impl<'a> Walk<'_, 'a> {
                 Bindings { when_true: when_false, when_false: when_true }
             }
             Expr::InstanceOf(parts) => {
-                let (value, mut bindings) = (self.expr(&parts.0, env), Bindings::default());
+                let value = self.expr(&parts.0, env);
+                let mut bindings = Bindings::default();
                 self.pattern(&parts.1, value, env, &mut bindings.when_true);
                 bindings
             }
@@ -221,14 +236,15 @@ impl<'a> Walk<'_, 'a> {
 
     /// Infers the arguments that a record pattern leaves out from the value that it tests (JLS 18.5.5).
     fn record_type(&self, written: Ty<'a>, value: Ty<'a>) -> Ty<'a> {
-        let (symbols, mut solver) = (self.symbols, self.solver());
+        let symbols = self.symbols;
+        let mut solver = self.solver();
         let Some(class) = written.class().filter(|_| written.is_raw()) else { return written };
         let open = Ty::Class(class, symbols.list(class.vars.iter().map(|_| solver.fresh())));
         for &bound in symbols.class_bounds(value) {
             let ours = bound.class().and_then(|above| symbols.as_super(open, above)).map_or(&[][..], Ty::args);
-            ours.iter()
-                .zip(symbols.capture(bound).args())
-                .for_each(|(&ours, &theirs)| _ = solver.is_same(ours, theirs));
+            for (&ours, &theirs) in ours.iter().zip(symbols.capture(bound).args()) {
+                solver.is_same(ours, theirs);
+            }
         }
         symbols.rewrite(solver.apply(open), &mut |part| matches!(part, Ty::Infer(_)).then_some(Ty::Wildcard))
     }

@@ -32,9 +32,10 @@ impl<'a> Walk<'_, 'a> {
             Expr::Super(named) => {
                 let named = named.as_deref().map_or(Some(env.class), |name| self.named_class(name, env));
                 let ty = named.and_then(|class| {
-                    match class.is_interface() && class != env.class || class.missing.is_some() {
-                        true => symbols.as_super(symbols.this_type(env.class), class),
-                        false => symbols.superclass(class),
+                    if class.is_interface() && class != env.class || class.missing.is_some() {
+                        symbols.as_super(symbols.this_type(env.class), class)
+                    } else {
+                        symbols.superclass(class)
                     }
                 });
                 Qualifier::Super(ty.unwrap_or(Ty::Unknown("no such supertype")))
@@ -63,7 +64,8 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn variable(&self, name: &str, env: Env<'a>) -> Option<Ty<'a>> {
-        let (symbols, mut locals) = (self.symbols, env.locals);
+        let symbols = self.symbols;
+        let mut locals = env.locals;
         for class in env.class.outwards() {
             let mut passed = 0;
             let local = std::iter::successors(locals, |local| local.earlier)

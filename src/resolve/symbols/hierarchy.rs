@@ -53,7 +53,8 @@ impl<'a> Symbols<'a> {
 
     pub fn lineage(&self, class: &'a Class<'a>) -> Lineage<'a> {
         self.recorder.memo(&class.lineage, Lineage::default(), || {
-            let (mut classes, mut is_cyclic) = (vec![class], false);
+            let mut classes = vec![class];
+            let mut is_cyclic = false;
             while let Some(&superclass) =
                 self.parents(classes[classes.len() - 1]).first().filter(|_| classes.len() < MAX_LINEAGE)
             {
@@ -63,7 +64,8 @@ impl<'a> Symbols<'a> {
                 }
                 classes.push(superclass);
             }
-            let (superclasses, mut next) = (classes.len(), 0);
+            let superclasses = classes.len();
+            let mut next = 0;
             while next < classes.len() && classes.len() < MAX_LINEAGE {
                 for &parent in self.parents(classes[next]) {
                     is_cyclic |= parent == class;
@@ -123,7 +125,8 @@ impl<'a> Symbols<'a> {
     /// Every supertype, in terms of the class's own type parameters.
     fn ancestors(&self, class: &'a Class<'a>) -> &'a [Ty<'a>] {
         self.recorder.memo(&class.ancestors, &[], || {
-            let (mut found, mut next) = (vec![self.this_type(class)], 0);
+            let mut found = vec![self.this_type(class)];
+            let mut next = 0;
             while let Some(&ty @ Ty::Class(below, args)) = found.get(next).filter(|_| found.len() < MAX_LINEAGE) {
                 for &supertype in self.supertypes(below) {
                     if !found.iter().any(|known| known.class() == supertype.class()) {
@@ -155,7 +158,8 @@ impl<'a> Symbols<'a> {
 
     /// The type itself, then what its variables and intersections are bounded by. Bounds may be cyclic.
     pub fn upper_bounds(&self, ty: Ty<'a>) -> impl Iterator<Item = Ty<'a>> {
-        let (mut first, mut pending) = (Some(ty), Vec::new());
+        let mut first = Some(ty);
+        let mut pending = Vec::new();
         let next = move || {
             let ty = first.take().or_else(|| pending.pop())?;
             match ty {

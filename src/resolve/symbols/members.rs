@@ -60,13 +60,14 @@ impl<'a> Symbols<'a> {
         self.cached(&self.member_methods, address(class), name, &[], |name| {
             let is_inherited = |method: &&'a Method<'a>| self.is_member(method, class);
             let declared = self.lineage(class).classes.iter().flat_map(|owner| self.declared_methods(owner, name));
-            let (all, site): (Vec<_>, _) = (declared.copied().filter(is_inherited).collect(), self.this_type(class));
+            let all: Vec<_> = declared.copied().filter(is_inherited).collect();
+            let site = self.this_type(class);
             let by_owner: Vec<_> = all.chunk_by(|a, b| a.owner == b.owner).collect();
             let mut members = Vec::new();
             for group in &by_owner {
                 // An interface's method that is overridden anywhere below must not win a tie against a third.
-                let (owner, is_below) =
-                    (group[0].owner, |below: &'a Class<'a>, above| below != above && self.is_subclass(below, above));
+                let owner = group[0].owner;
+                let is_below = |below: &'a Class<'a>, above| below != above && self.is_subclass(below, above);
                 let below = by_owner.iter().filter(|other| owner.is_interface() && is_below(other[0].owner, owner));
                 let is_overridden = |method| {
                     below.clone().flat_map(|other| *other).any(|other| self.same_signature(other, method, site))
@@ -186,7 +187,9 @@ impl<'a> Symbols<'a> {
         } else {
             Scope::TypeVars(self.arena.alloc((vars, Scope::Body(owner))))
         };
-        vars.iter().for_each(|var| var.scope.set(Some(scope)));
+        for var in vars {
+            var.scope.set(Some(scope));
+        }
         self.arena.alloc(Method { owner, decl, vars, scope, params: Memo::default(), returns: Memo::default() })
     }
 

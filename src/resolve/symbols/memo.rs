@@ -104,7 +104,8 @@ impl Recorder {
     /// Ends a file, and returns every key that it depended on, sorted.
     pub fn take_lookups(&self) -> Vec<Key> {
         let graph = &mut *self.graph.borrow_mut();
-        let (mut keys, mut seen) = (Vec::new(), vec![false; graph.nodes.len()]);
+        let mut keys = Vec::new();
+        let mut seen = vec![false; graph.nodes.len()];
         while let Some(next) = graph.pending.pop() {
             match next {
                 Use::Key(key) => keys.push(key),

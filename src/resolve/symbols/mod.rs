@@ -79,7 +79,9 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn take_lookups(&self) -> Vec<Key> {
-        self.view.keys.iter().for_each(|&key| self.recorder.note(key));
+        for &key in &self.view.keys {
+            self.recorder.note(key);
+        }
         self.recorder.take_lookups()
     }
 
@@ -204,7 +206,9 @@ impl<'a> Symbols<'a> {
 
     fn finish_class(&self, class: Class<'a>, index: usize) -> &'a Class<'a> {
         let class = &*self.arena.alloc(class);
-        class.own_vars().iter().for_each(|var| var.scope.set(Some(Scope::Header(class))));
+        for var in class.own_vars() {
+            var.scope.set(Some(Scope::Header(class)));
+        }
         class.file.classes[index].set(Some(class));
         class
     }
@@ -233,7 +237,8 @@ impl<'a> Symbols<'a> {
         match known {
             Some(memo) => self.recorder.memo(memo, fallback, || compute(self.arena.alloc_str(name))),
             None => {
-                let (name, memo) = (&*self.arena.alloc_str(name), &*self.arena.alloc(Memo::default()));
+                let name = &*self.arena.alloc_str(name);
+                let memo = &*self.arena.alloc(Memo::default());
                 table.borrow_mut().insert((owner, name), memo);
                 self.recorder.memo(memo, fallback, || compute(name))
             }

@@ -36,9 +36,12 @@ impl<'a> Symbols<'a> {
     }
 
     fn named(&self, segments: &'a [Segment], scope: Scope<'a>, with_args: bool) -> Ty<'a> {
-        let apply = |class, segment: &'a Segment, outer: Option<Ty<'a>>| match with_args {
-            true => self.member_type(class, self.types(&segment.args, scope), outer, scope),
-            false => Class::raw(class),
+        let apply = |class, segment: &'a Segment, outer: Option<Ty<'a>>| {
+            if with_args {
+                self.member_type(class, self.types(&segment.args, scope), outer, scope)
+            } else {
+                Class::raw(class)
+            }
         };
         let Some((first, mut rest)) = segments.split_first() else { return Ty::Unknown("syntax error") };
         let mut ty = match self.simple_type(&first.name, scope) {
@@ -196,7 +199,8 @@ impl<'a> Symbols<'a> {
     pub fn qualified(&self, path: &str) -> Option<&'a Class<'a>> {
         self.cached(&self.by_qualified_name, 0, path, None, |path| {
             // A class cannot share a package's name, so the likeliest split may be tried first.
-            let (likely, dots) = (top_level_end(path), path.match_indices('.').map(|(at, _)| at));
+            let likely = top_level_end(path);
+            let dots = path.match_indices('.').map(|(at, _)| at);
             let ends = [likely]
                 .into_iter()
                 .chain(dots.chain([path.len()]).skip(1).filter(|&end| end != likely).take(MAX_PACKAGE_DEPTH));

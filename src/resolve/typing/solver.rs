@@ -113,7 +113,8 @@ impl<'s, 'a> Solver<'s, 'a> {
         if !self.budget.spend(variable.upper.len() / 8) || bound.is_object() || variable.upper.contains(&bound) {
             return true;
         }
-        let (lowers, uppers) = (variable.lower.clone(), variable.upper.clone());
+        let lowers = variable.lower.clone();
+        let uppers = variable.upper.clone();
         variable.upper.push(bound);
         let holds = lowers.into_iter().fold(true, |holds, lower| holds & self.is_subtype(lower, bound));
         uppers.into_iter().fold(holds, |holds, other| holds & self.agree(bound, other))
@@ -214,9 +215,12 @@ impl<'s, 'a> Solver<'s, 'a> {
     }
 
     fn dependencies(&self, var: u32) -> Vec<u32> {
-        let (Variable { lower, upper, .. }, mut vars) = (&self.vars[var as usize], Vec::new());
+        let Variable { lower, upper, .. } = &self.vars[var as usize];
+        let mut vars = Vec::new();
         self.budget.spend(lower.len() + upper.len());
-        lower.iter().chain(upper).for_each(|&bound| self.collect_unsolved(bound, &mut vars));
+        for &bound in lower.iter().chain(upper) {
+            self.collect_unsolved(bound, &mut vars);
+        }
         vars
     }
 
@@ -234,7 +238,9 @@ impl<'s, 'a> Solver<'s, 'a> {
     /// Variables that `start` depends on, and that depend only on each other: the first strongly
     /// connected component that a depth-first search completes.
     fn independent_group(&self, start: u32) -> Vec<u32> {
-        let (mut visited, mut roots, mut path) = (vec![start], vec![0], vec![(0, self.dependencies(start))]);
+        let mut visited = vec![start];
+        let mut roots = vec![0];
+        let mut path = vec![(0, self.dependencies(start))];
         while let Some((position, edges)) = path.last_mut() {
             match edges.pop().map(|next| (next, visited.iter().position(|&var| var == next))) {
                 Some((_, Some(earlier))) => roots.truncate(roots.partition_point(|&root| root <= earlier)),

@@ -53,7 +53,8 @@ impl<'a> Solver<'_, 'a> {
     }
 
     fn within_limits(&mut self, one: Ty<'a>, other: Ty<'a>, check: fn(&mut Self, Ty<'a>, Ty<'a>) -> bool) -> bool {
-        let (one, other) = (self.head(one), self.head(other));
+        let one = self.head(one);
+        let other = self.head(other);
         if one == other && !matches!(one, Ty::Unknown(_)) {
             return true;
         }
@@ -162,7 +163,9 @@ impl<'a> Solver<'_, 'a> {
             }
             // One missing class may go by two names, where a `*` import hides its package.
             (Ty::Class(a, _), Ty::Class(b, _)) if a != b => a.missing.and(b.missing).is_some_and(|reason| {
-                [one, other].into_iter().for_each(|ty| self.taint(ty, reason, true));
+                for ty in [one, other] {
+                    self.taint(ty, reason, true);
+                }
                 self.doubted(reason)
             }),
             (Ty::Class(class, ours), Ty::Class(_, theirs)) => {

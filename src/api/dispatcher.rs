@@ -1,0 +1,82 @@
+//! Answers a server's questions from the newest snapshot, a few at a time, each within a time limit.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::Semaphore;
+
+use super::context::Context;
+use super::printout::{Line, Printout};
+use super::question::{Question, Reply};
+use crate::error::{Error, Result, contain_panic};
+use crate::query::{Live, Service};
+use crate::runtime::{STACK_BYTES, cores};
+
+/// By lane, how many questions may be in progress for each core.
+const TURNS_PER_CORE: [usize; 3] = [4, 1, 1];
+
+pub struct Dispatcher {
+    service: Live<Service>,
+    pub time_limit: Duration,
+    /// By lane.
+    turns: [Arc<Semaphore>; 3],
+}
+
+impl Dispatcher {
+    pub fn new(service: Live<Service>, time_limit: Duration) -> Self {
+        let turns = TURNS_PER_CORE.map(|turns| Semaphore::new(turns * cores().max(2)).into());
+        Self { service, time_limit, turns }
+    }
+
+    pub fn snapshot(&self) -> u64 {
+        self.service.get().snapshot().manifest.snapshot
+    }
+
+    pub async fn reply<Q: Question>(&self, question: Q) -> Result<Reply<Q::Answer>> {
+        self.dispatch(Q::LANE as usize, move |context| Reply::to(&question, context)).await
+    }
+
+    pub async fn brief_text<Q: Question>(&self, question: Q) -> Result<String> {
+        let write = move |context: &Context| {
+            let reply = Reply::to(&question, context)?;
+            let mut out = Printout::new(context.snapshot());
+            question.print_briefly(&reply.answer, &mut out);
+            let mut text = String::new();
+            for Line::Result(line) | Line::Note(line) in &out.lines {
+                text += line;
+                text.push('\n');
+            }
+            Ok(format!("{text}(snapshot {})", reply.snapshot))
+        };
+        self.dispatch(Q::LANE as usize, write).await
+    }
+
+    /// Work that passes the time limit may go on, but its result is dropped.
+    async fn dispatch<T: Send + 'static>(
+        &self,
+        lane: usize,
+        work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let deadline = Instant::now() + self.time_limit;
+        let in_turn = async {
+            let turn = self.turns[lane].clone().acquire_owned().await;
+            let service = self.service.get();
+            let blocking = tokio::task::spawn_blocking(move || {
+                let _turn = turn;
+                contain_panic(|| work(&Context::Server { service: &service, deadline })).map_err(Error::new)?
+            });
+            blocking.await.map_err(Error::wrap)?
+        };
+        tokio::time::timeout(self.time_limit, in_turn).await.map_err(|_| {
+            Error::unavailable(format!("there was no answer within {} s", self.time_limit.as_secs_f64()))
+                .hint("ask for less, or start the server with a higher --time-limit")
+        })?
+    }
+}
+
+/// For a [`Dispatcher`]. Its blocking threads can parse the deepest syntax.
+pub fn runtime() -> Result<tokio::runtime::Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(cores().div_ceil(4)).thread_stack_size(STACK_BYTES);
+    builder.enable_all().build().map_err(Error::wrap)
+}

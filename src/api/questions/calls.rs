@@ -1,0 +1,230 @@
+//! `callers` and `callees`, as a list, as a tree or as Graphviz.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::api::context::Context;
+use crate::api::parameters::{MethodName, paged};
+use crate::api::printout::Printout;
+use crate::api::question::{Question, Reply};
+use crate::error::{ErrorKind, Result};
+use crate::facts::Text;
+use crate::query::graph::calls::call_graph;
+use crate::query::{CallGraph, Direction, Edge, Method, Page, Reach};
+use crate::tables::read::methods;
+
+const MAX_DEPTH: usize = 4;
+
+fn default_depth() -> usize {
+    1
+}
+
+/// The two questions differ only in their direction.
+macro_rules! calls {
+    ($(#[$meta:meta])* $question:ident as $name:literal) => {
+        paged! {
+            $(#[$meta])*
+            pub struct $question {
+                /// A method_id, Type.method, 'Type#method(int, String)' or File.java:LINE.
+                method: MethodName,
+                /// How many calls away to look.
+                #[arg(long, default_value_t = 1, value_name = "N", value_parser = parse_depth)]
+                #[serde(default = "default_depth")]
+                #[schemars(range(min = 1, max = MAX_DEPTH))]
+                depth: usize,
+                /// Take every method that the name matches, such as all its overloads.
+                #[arg(long)]
+                #[serde(default)]
+                all: bool,
+                /// Follow only the method that a call names, and not those that override it.
+                #[arg(long)]
+                #[serde(default)]
+                no_overrides: bool,
+                /// Print a Graphviz graph instead of a tree.
+                #[arg(long, conflicts_with = "json")]
+                #[serde(skip)]
+                dot: bool,
+            }
+            command prints all
+        }
+
+        impl Question for $question {
+            type Answer = Calls;
+            const NAME: &str = $name;
+
+            fn answer(&self, context: &Context) -> Result<Calls> {
+                let depth = context.limited("depth", self.depth, MAX_DEPTH)?;
+                let reach = Reach { direction: Direction::$question, depth, through_overrides: !self.no_overrides };
+                let window = context.window(self.offset, self.limit)?;
+                let graph = call_graph(context.snapshot(), roots(context, &self.method, self.all)?, reach, window.reach())?;
+                let page = window.of(graph.edges.iter().map(|edge| Call::new(&graph, edge)));
+                Ok(Calls { page, graph })
+            }
+
+            fn print(&self, calls: &Calls, out: &mut Printout) {
+                if self.dot {
+                    print_graphviz(&calls.graph, out);
+                } else {
+                    Tree::new(&calls.graph, Direction::$question).print(out);
+                }
+            }
+
+            fn print_briefly(&self, calls: &Calls, out: &mut Printout) {
+                out.page(&calls.page, |out, call| call.describe(Direction::$question, out));
+            }
+
+            fn print_json(&self, reply: &Reply<Calls>, out: &mut Printout) {
+                out.json(&reply.answer.graph);
+            }
+        }
+    };
+}
+
+calls! {
+    /// List the calls of a method, resolved by type, with those that reach it through a method that it overrides.
+    Callers as "callers"
+}
+
+calls! {
+    /// List the calls that a method makes, resolved by type, with the methods that override their targets.
+    Callees as "callees"
+}
+
+fn parse_depth(typed: &str) -> Result<usize, &'static str> {
+    typed.parse().ok().filter(|&depth| depth > 0).ok_or("give a whole number from 1")
+}
+
+fn roots(context: &Context, name: &MethodName, takes_all: bool) -> Result<Vec<Method>> {
+    match context.method(&name.0) {
+        Err(error) if takes_all && error.kind == ErrorKind::NotFound => methods::find_all(context.snapshot(), &name.0),
+        only => Ok(vec![only?]),
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Calls {
+    #[serde(flatten)]
+    page: Page<Call>,
+    #[serde(skip)]
+    graph: CallGraph,
+}
+
+/// The calls from one method to another.
+#[derive(Serialize, JsonSchema)]
+struct Call {
+    caller: Method,
+    callee: Method,
+    /// In the caller's file.
+    lines: Vec<i32>,
+    /// The method that the calls name, when the callee only overrides it.
+    via: Option<String>,
+    /// Why the callee is only a name.
+    unresolved: Option<Text>,
+}
+
+impl Call {
+    fn new(graph: &CallGraph, edge: &Edge) -> Self {
+        Self {
+            caller: graph.methods[edge.caller].clone(),
+            callee: graph.methods[edge.callee].clone(),
+            lines: edge.lines.clone(),
+            via: edge.via.clone(),
+            unresolved: edge.unresolved.clone(),
+        }
+    }
+
+    fn describe(&self, direction: Direction, out: &Printout) -> String {
+        if direction == Direction::Callers {
+            let named = self.via.clone().unwrap_or_else(|| self.callee.to_string());
+            return format!("{} calls {named} at line {}", out.place(&self.caller), self.lines.iter().join(", "));
+        }
+        let remark = match (&self.via, &self.unresolved) {
+            (Some(via), _) => format!(" (overrides {via})"),
+            (None, Some(reason)) => format!(" ({reason})"),
+            (None, None) => String::new(),
+        };
+        format!("{}:{} calls {}{remark}", self.caller.name, self.lines.iter().join(","), out.place(&self.callee))
+    }
+}
+
+fn print_graphviz(graph: &CallGraph, out: &mut Printout) {
+    out.line("digraph calls {\n  rankdir=LR;\n  node [shape=box];");
+    for (position, method) in graph.methods.iter().enumerate() {
+        let label = method.to_string().replace('\\', "\\\\").replace('"', "\\\"");
+        let style = if position < graph.roots { ", style=bold" } else { "" };
+        out.line(format!("  n{position} [label=\"{label}\"{style}];"));
+    }
+    for (caller, callee, is_override) in
+        graph.edges.iter().map(|edge| (edge.caller, edge.callee, edge.via.is_some())).unique()
+    {
+        let style = if is_override { " [style=dashed]" } else { "" };
+        out.line(format!("  n{caller} -> n{callee}{style};"));
+    }
+    out.line("}");
+}
+
+struct Tree<'g> {
+    graph: &'g CallGraph,
+    direction: Direction,
+    /// The edges under each method, each with the method at its far end.
+    branches: Vec<Vec<(&'g Edge, usize)>>,
+    /// The edge under which each method is expanded: the first to reach it, which is at its least depth.
+    first_edge: Vec<Option<&'g Edge>>,
+}
+
+impl<'g> Tree<'g> {
+    fn new(graph: &'g CallGraph, direction: Direction) -> Self {
+        let mut branches = vec![Vec::new(); graph.methods.len()];
+        let mut first_edge = vec![None; graph.methods.len()];
+        for edge in &graph.edges {
+            let (near, far) = match direction {
+                Direction::Callers => (edge.callee, edge.caller),
+                Direction::Callees => (edge.caller, edge.callee),
+            };
+            branches[near].push((edge, far));
+            if far >= graph.roots {
+                first_edge[far].get_or_insert(edge);
+            }
+        }
+        Self { graph, direction, branches, first_edge }
+    }
+
+    fn print(&self, out: &mut Printout) {
+        for (root, method) in self.graph.methods[..self.graph.roots].iter().enumerate() {
+            out.line(format!("{method:#}  {}", method.location().unwrap_or_default()).trim_end());
+            if self.branches[root].is_empty() {
+                let absent = if self.direction == Direction::Callers { "resolved callers" } else { "calls" };
+                out.line(format!("└─ no {absent} in the index"));
+            }
+            self.print_branches(root, "", out);
+        }
+    }
+
+    fn print_branches(&self, near: usize, indent: &str, out: &mut Printout) {
+        for (position, &(edge, far)) in self.branches[near].iter().enumerate() {
+            let is_last = position + 1 == self.branches[near].len();
+            let (connector, deeper) = if is_last { ("└─", "   ") } else { ("├─", "│  ") };
+            let is_expanded = self.first_edge[far].is_some_and(|first| std::ptr::eq(first, edge));
+            let mut parts = self.describe(edge, &self.graph.methods[far]);
+            if !is_expanded && !self.branches[far].is_empty() {
+                parts.push("(expanded elsewhere)".into());
+            }
+            out.line(format!("{indent}{connector} {}", parts.join("  ")));
+            if is_expanded {
+                self.print_branches(far, &format!("{indent}{deeper}"), out);
+            }
+        }
+    }
+
+    fn describe(&self, edge: &Edge, method: &Method) -> Vec<String> {
+        let mut parts = vec![method.to_string()];
+        parts.extend(match self.direction {
+            Direction::Callers => method.path.as_ref().map(|path| format!("{path}:{}", edge.lines.iter().join(","))),
+            Direction::Callees => method.location(),
+        });
+        parts.extend(edge.via.as_ref().map(|via| format!("(via {via})")));
+        parts.extend(edge.unresolved.as_ref().map(|reason| format!("({reason})")));
+        parts
+    }
+}

@@ -1,0 +1,15 @@
+//! One file for each question: its parameters, its answer, and that answer as text.
+
+pub mod calls;
+pub mod complete;
+pub mod diff;
+pub mod history;
+pub mod impact;
+pub mod method;
+pub mod neuron;
+pub mod neurons;
+pub mod search;
+pub mod similar;
+pub mod status;
+pub mod tag;
+pub mod tags;

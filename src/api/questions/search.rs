@@ -1,0 +1,132 @@
+//! `search`.
+
+use itertools::Itertools;
+
+use crate::api::context::Context;
+use crate::api::parameters::paged;
+use crate::api::printout::Printout;
+use crate::api::question::Question;
+use crate::api::words::harmless;
+use crate::error::Result;
+use crate::query::{Found, Page};
+use crate::search::{MAX_QUERY_BYTES, Query, Snippet, words};
+
+/// How many lines of each result an agent gets.
+const BRIEF_LINES: usize = 4;
+const BOLD: &str = "1";
+const DIM: &str = "2";
+const CYAN: &str = "36";
+const HIGHLIGHT: &str = "1;33";
+
+paged! {
+    /// Find methods by a description in English or by their names, best first.
+    #[command(after_help = "Filters: repo:NAME path:TEXT type:NAME calls:Type.method tag:NAME neuron:ID_OR_NAME \
+        complexity:>10 test:false\nA - before a filter or a phrase excludes it. Quote the query if it has a \"phrase\" \
+        or a >, and put -- before one that starts with a -.")]
+    pub struct Search {
+        /// Words, identifiers, `"exact phrases"`, and filters: `repo:NAME`, `path:TEXT`, `type:NAME`,
+        /// `calls:Type.method`, `tag:NAME`, `neuron:ID_OR_NAME`, `complexity:>10` and `test:false`.
+        /// A `-` before a filter or a phrase excludes it.
+        #[arg(skip)]
+        #[schemars(length(max = MAX_QUERY_BYTES))]
+        q: String,
+        /// Words, identifiers, "exact phrases" and filters.
+        #[arg(required = true)]
+        #[serde(skip)]
+        query: Vec<String>,
+    }
+    command prints 10
+}
+
+impl Question for Search {
+    type Answer = Page<Found>;
+    const NAME: &str = "search";
+
+    fn answer(&self, context: &Context) -> Result<Self::Answer> {
+        let typed = match &self.query[..] {
+            [] => self.q.clone(),
+            [whole] => whole.clone(),
+            arguments => arguments.iter().map(|argument| requote(argument)).join(" "),
+        };
+        if !context.is_server() {
+            // A mistake should not wait for the search index to be made.
+            Query::parse(&typed)?;
+        }
+        let window = context.window(self.offset, self.limit)?;
+        context.service()?.searcher.search(&typed, window, context.deadline())
+    }
+
+    fn print(&self, page: &Self::Answer, out: &mut Printout) {
+        for found in &page.results {
+            print_found(found, out);
+        }
+        if page.results.is_empty() {
+            out.note(if self.offset == 0 && self.limit > 0 { "No method matches." } else { "No more results." });
+        }
+    }
+
+    fn print_briefly(&self, page: &Self::Answer, out: &mut Printout) {
+        out.page(page, |out, found| {
+            let summary = found.summary.as_ref().map_or(String::new(), |summary| format!("\n  /** {summary} */"));
+            format!("{}{summary}\n  {}", out.place(&found.method), best_lines(&found.snippet).join("\n  "))
+        });
+    }
+}
+
+/// The shell has taken the quotes from `path:"two words"`.
+fn requote(argument: &str) -> String {
+    match argument.split_once(':') {
+        Some((key, value)) if !key.contains(' ') && value.contains(' ') && !argument.contains('"') => {
+            format!("{key}:\"{value}\"")
+        }
+        _ => argument.into(),
+    }
+}
+
+fn print_found(found: &Found, out: &mut Printout) {
+    let Found { method, why, snippet, .. } = found;
+    let mut place = method.location().unwrap_or_default();
+    if let Some(repo) = &method.repo
+        && out.has_several_sources
+    {
+        place = format!("{repo}: {place}");
+    }
+    out.verbatim(format!("{}  {}", out.styled(BOLD, &method.to_string()), out.styled(CYAN, &place)));
+    if !why.is_empty() {
+        out.verbatim(out.styled(DIM, &format!("       {}", why.iter().join("; "))));
+    }
+    let margin = snippet.text.lines().filter(|line| !line.trim().is_empty()).map(words::indentation).min().unwrap_or(0);
+    for (number, line) in (snippet.line..).zip(snippet.text.lines()) {
+        let line = &line[margin.min(words::indentation(line))..];
+        out.verbatim(format!("{} {}", out.styled(DIM, &format!("{number:>6}")), highlighted(line, snippet, out)));
+    }
+    out.line("");
+}
+
+fn highlighted(line: &str, snippet: &Snippet, out: &Printout) -> String {
+    let is_marked = |part: &&str| snippet.marked.iter().any(|word| word.eq_ignore_ascii_case(part));
+    let mut shown = String::new();
+    let mut done = 0;
+    for identifier in words::identifiers(line) {
+        let marked = if is_marked(&identifier) {
+            vec![identifier]
+        } else {
+            words::parts(identifier).filter(is_marked).collect()
+        };
+        for part in marked {
+            let start = part.as_ptr() as usize - line.as_ptr() as usize;
+            shown += &harmless(&line[done..start]);
+            shown += &out.styled(HIGHLIGHT, part);
+            done = start + part.len();
+        }
+    }
+    shown + &harmless(&line[done..])
+}
+
+/// Those with most marked words, in their order.
+fn best_lines(snippet: &Snippet) -> Vec<&str> {
+    let marks = |line: &str| snippet.marked.iter().filter(|word| line.to_lowercase().contains(word.as_str())).count();
+    let lines = snippet.text.lines().map(str::trim).filter(|line| line.len() > 1).enumerate();
+    let best = lines.k_smallest_by_key(BRIEF_LINES, |&(position, line)| (std::cmp::Reverse(marks(line)), position));
+    best.sorted().map(|(_, line)| line).collect()
+}

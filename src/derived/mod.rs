@@ -1,0 +1,11 @@
+//! What readers work out from snapshots and keep for next time, under `derived/`. It can be deleted or damaged at any
+//! moment, and an index that cannot be written does without.
+
+pub mod completion;
+pub mod correlation;
+mod files;
+mod merge_policy;
+pub mod search;
+mod segments;
+
+pub use files::folder;

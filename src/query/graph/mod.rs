@@ -1,0 +1,4 @@
+//! Questions about the call graph.
+
+pub mod calls;
+pub mod impact;

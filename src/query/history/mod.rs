@@ -1,0 +1,4 @@
+//! Questions about change, which are answered from git.
+
+pub mod changes;
+pub mod revisions;

@@ -1,0 +1,53 @@
+//! The questions that `docs/library.md` offers as methods of a snapshot.
+
+use super::graph::calls::{self, CallGraph, Reach};
+use super::graph::impact::{self, Impact};
+use super::history::changes::{self, Diff};
+use super::history::revisions::{self, Revision};
+use super::neurons::ranking::{self, Ranking};
+use super::similar::{self, Similar};
+use super::status::{self, Status};
+use crate::error::Result;
+use crate::tables::read::{Method, Neuron, Snapshot, methods};
+
+impl Snapshot {
+    /// The one method that a name stands for. An ambiguous name is an error that lists the choices.
+    pub fn method(&self, name: &str) -> Result<Method> {
+        methods::find_one(self, name)
+    }
+
+    /// The callers or callees of the roots, each at its least depth.
+    pub fn call_graph(&self, roots: Vec<Method>, reach: Reach) -> Result<CallGraph> {
+        calls::call_graph(self, roots, reach, usize::MAX)
+    }
+
+    /// The methods whose vectors are nearest to this one's, nearest first.
+    pub fn similar(&self, method: &Method, embedding: Option<&str>, limit: usize) -> Result<Vec<Similar>> {
+        similar::nearest(self, method, embedding, limit)
+    }
+
+    /// The commits that changed a method, newest first.
+    pub fn history(&self, method: &Method, limit: usize) -> Result<Vec<Revision>> {
+        revisions::of_method(self, method, limit)
+    }
+
+    /// The methods that differ between two revisions or heads.
+    pub fn diff(&self, repo: Option<&str>, old: &str, new: &str) -> Result<Diff> {
+        changes::between(self, repo, old, new)
+    }
+
+    /// The callers and tests that those differences reach. Some head must be indexed at `new`.
+    pub fn impact(&self, repo: Option<&str>, old: &str, new: &str) -> Result<Impact> {
+        impact::of_change(self, repo, old, new)
+    }
+
+    /// A network's neurons, the likeliest detectors first.
+    pub fn ranked_neurons(&self, network: Option<&str>, by: Ranking) -> Result<Vec<Neuron>> {
+        ranking::ranked_neurons(self, network, by)
+    }
+
+    /// What is indexed, and what is not.
+    pub fn status(&self) -> Result<Status> {
+        status::of_snapshot(self)
+    }
+}

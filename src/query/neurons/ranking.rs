@@ -1,0 +1,169 @@
+//! The rankings of neurons, and the methods for which a neuron fires most.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::derived::correlation;
+use crate::error::{Error, Result};
+use crate::facts::{Key, MethodId, Text};
+use crate::neurons::Activation;
+use crate::neurons::entropy::MIDDLE_FROM;
+use crate::store::Shard;
+use crate::tables::read::Method;
+use crate::tables::read::Snapshot;
+use crate::tables::read::neurons;
+use crate::tables::read::neurons::{Neuron, no_such_neuron};
+use crate::tables::{BinRow, MethodRow};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Ranking {
+    #[default]
+    Entropy,
+    /// The entropy of a softmax over the bins' counts, as the paper's algorithm is printed.
+    SoftmaxEntropy,
+    Correlation,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct TopMethod {
+    pub value: f32,
+    #[serde(flatten)]
+    pub method: Method,
+    pub source: Text,
+}
+
+/// One method firing one neuron.
+#[derive(Clone, Copy)]
+pub struct Firing {
+    pub value: f32,
+    pub method: MethodId,
+    body_hash: i64,
+    shard: usize,
+}
+
+/// By entropy, the middle band comes first, since the paper finds its detectors there, then the low one,
+/// then the high one. Within a band, those nearest the middle band's lower edge come first: they are the
+/// most specific that still fire often enough to be read. By correlation, the highest come first.
+pub fn ranked_neurons(snapshot: &Snapshot, network: Option<&str>, ranking: Ranking) -> Result<Vec<Neuron>> {
+    let network = snapshot.network_name(network)?;
+    let mut neurons = neurons::of_network(snapshot, network)?;
+    let scores = match ranking {
+        Ranking::Entropy => Vec::new(),
+        Ranking::SoftmaxEntropy => softmax_entropies(snapshot, network, neurons.len())?,
+        Ranking::Correlation => correlation::of_network(snapshot, network)?,
+    };
+    for (neuron, score) in neurons.iter_mut().zip(scores) {
+        neuron.score = score;
+    }
+    let order = |it: &Neuron| match (ranking, it.score.unwrap_or(it.entropy)) {
+        (Ranking::Correlation, _) => (0, -it.score.unwrap_or(-1.0)),
+        (_, entropy @ MIDDLE_FROM..=1.0) => (0, entropy),
+        (_, entropy @ ..MIDDLE_FROM) => (1, -entropy),
+        (_, entropy) => (2, entropy),
+    };
+    neurons.sort_by(|a, b| order(a).0.cmp(&order(b).0).then(order(a).1.total_cmp(&order(b).1)));
+    Ok(neurons)
+}
+
+fn softmax_entropies(snapshot: &Snapshot, network: &str, neurons: usize) -> Result<Vec<Option<f64>>> {
+    let position = snapshot.manifest.models.networks.keys().position(|name| name == network).unwrap_or_default();
+    let methods = snapshot.manifest.row_count::<MethodRow>() as i64;
+    let entropy = |neuron| {
+        let bins =
+            snapshot.store.lookup::<BinRow>(snapshot.manifest.runs::<BinRow>(), Key::neuron(position, neuron))?;
+        Ok(Some(BinRow::histogram(&bins).softmax_entropy(methods)))
+    };
+    (0..neurons).map(entropy).collect()
+}
+
+/// A neuron by `LAYER:NUMBER`, by its number in the first layer, or the best ranked one of a name.
+pub fn find(snapshot: &Snapshot, network: Option<&str>, id_or_name: &str) -> Result<Neuron> {
+    let mut all = ranked_neurons(snapshot, network, Ranking::Entropy)?.into_iter();
+    all.find(|it| it.answers_to(id_or_name)).ok_or_else(|| no_such_neuron(id_or_name))
+}
+
+/// For each of a network's neurons that `limit` allows any, that many distinct methods, strongest first.
+pub fn strongest(
+    snapshot: &Snapshot,
+    neurons: &[Neuron],
+    limit: impl Fn(&Neuron) -> usize + Sync,
+) -> Result<Vec<Vec<Firing>>> {
+    let limits = neurons.iter().map(limit).collect_vec();
+    let trim = |firings: &mut Vec<Firing>, limit: usize| {
+        firings.sort_unstable_by(|a, b| {
+            b.value.total_cmp(&a.value).then((a.body_hash, a.method).cmp(&(b.body_hash, b.method)))
+        });
+        firings.dedup_by_key(|it| it.body_hash);
+        firings.truncate(limit);
+    };
+    let add_shard = |mut top: Vec<Vec<Firing>>, (at, shard): (usize, &Shard)| {
+        let rows = snapshot.store.read_columns::<MethodRow>(shard.table::<MethodRow>(), &["method_id", "body_hash"])?;
+        let bodies: FxHashMap<_, _> = rows.iter().map(|row| (row.method_id, row.body_hash)).collect();
+        for (method, fired) in neurons::activations(snapshot, shard, neurons)? {
+            let body_hash = bodies[&method];
+            for Activation { neuron, value } in fired.into_iter().filter(|it| limits[it.neuron] > 0) {
+                top[neuron].push(Firing { value, method, body_hash, shard: at });
+                if top[neuron].len() / 4 > limits[neuron] {
+                    trim(&mut top[neuron], limits[neuron]);
+                }
+            }
+        }
+        Ok(top)
+    };
+    let shards = snapshot.shards();
+    let none = || vec![Vec::new(); neurons.len()];
+    let least = shards.len().div_ceil(4 * rayon::current_num_threads()).max(1);
+    let parts =
+        shards.into_par_iter().enumerate().with_min_len(least).try_fold(none, add_shard).collect::<Result<Vec<_>>>()?;
+    let merge = |(neuron, &limit): (usize, &usize)| {
+        let mut firings = parts.iter().flat_map(|part: &Vec<Vec<Firing>>| part[neuron].iter().copied()).collect();
+        trim(&mut firings, limit);
+        firings
+    };
+    Ok(limits.par_iter().enumerate().map(merge).collect())
+}
+
+/// What `keep` makes of the whole row of each method that fired.
+pub fn fired_methods<T: Send>(
+    snapshot: &Snapshot,
+    firings: &[Vec<Firing>],
+    keep: impl Fn(MethodRow) -> T + Sync,
+) -> Result<FxHashMap<MethodId, T>> {
+    methods_in(snapshot, firings.iter().flatten().map(|it| (it.shard, it.method)), keep)
+}
+
+/// The same, for methods given by their shard's position and their id.
+pub fn methods_in<T: Send>(
+    snapshot: &Snapshot,
+    methods: impl Iterator<Item = (usize, MethodId)>,
+    keep: impl Fn(MethodRow) -> T + Sync,
+) -> Result<FxHashMap<MethodId, T>> {
+    let shards = snapshot.shards();
+    let read = |(shard, ids): (usize, Vec<MethodId>)| {
+        let rows = snapshot.store.read::<MethodRow>(shards[shard].table::<MethodRow>())?.into_iter();
+        Ok(rows.filter(|row| ids.contains(&row.method_id)).map(|row| (row.method_id, keep(row))).collect_vec())
+    };
+    let parts: Vec<_> = methods.unique().into_group_map().into_par_iter().map(read).collect::<Result<_>>()?;
+    Ok(parts.into_iter().flatten().collect())
+}
+
+/// Of methods with the same body, only one is listed.
+pub fn top_methods(snapshot: &Snapshot, neuron: &Neuron, limit: usize) -> Result<Vec<TopMethod>> {
+    let own = |it: &Neuron| if (it.layer, it.neuron) == (neuron.layer, neuron.neuron) { limit } else { 0 };
+    let firings = strongest(snapshot, &neurons::of_network(snapshot, &neuron.network)?, own)?;
+    let mut rows = fired_methods(snapshot, &firings, |row| row)?;
+    let describe = |it: &Firing| {
+        rows.remove(&it.method).map(|row| TopMethod { value: it.value, method: Method::from(&row), source: row.source })
+    };
+    Ok(firings.iter().flatten().filter_map(describe).collect())
+}
+
+/// An autoencoder as an ONNX model.
+pub fn export_network(snapshot: &Snapshot, network: Option<&str>) -> Result<Vec<u8>> {
+    let name = snapshot.network_name(network)?;
+    let model = snapshot.store.network(name, &snapshot.manifest.models.networks[name])?.to_onnx();
+    model.ok_or_else(|| Error::usage(format!("the network `{name}` is not one of dendra's autoencoders")))
+}

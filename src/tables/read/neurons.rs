@@ -1,0 +1,94 @@
+//! A snapshot's neurons, and their stored activations.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::snapshot::Snapshot;
+use crate::error::{Error, Result};
+use crate::facts::{MethodId, Text};
+use crate::neurons::Activation;
+use crate::store::{Shard, part_of};
+use crate::tables::{ActivationRow, NeuronRow};
+
+pub type ShardActivations = Vec<(MethodId, Vec<Activation>)>;
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Neuron {
+    pub network: Text,
+    pub layer: i32,
+    pub neuron: i32,
+    pub name: Option<Text>,
+    pub entropy: f64,
+    pub normalised_entropy: f64,
+    pub entropy_band: Text,
+    pub class: Text,
+    pub fire_rate: f64,
+    /// What it was ranked by, if not its entropy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+}
+
+impl Neuron {
+    /// As users type it: `LAYER:NUMBER`.
+    pub fn id(&self) -> String {
+        format!("{}:{}", self.layer, self.neuron)
+    }
+
+    /// Its id, its name, or in the first layer its number.
+    pub fn answers_to(&self, typed: &str) -> bool {
+        let (layer, number) = typed.split_once(':').unwrap_or(("0", typed));
+        (layer.parse(), number.parse()) == (Ok(self.layer), Ok(self.neuron)) || self.name.as_deref() == Some(typed)
+    }
+}
+
+pub fn no_such_neuron(typed: &str) -> Error {
+    Error::not_found(format!("there is no neuron `{typed}`")).hint("`dendra neurons` lists their numbers and names")
+}
+
+impl From<NeuronRow> for Neuron {
+    fn from(row: NeuronRow) -> Self {
+        Self {
+            network: row.network,
+            layer: row.layer,
+            neuron: row.neuron,
+            name: row.name,
+            entropy: row.entropy,
+            normalised_entropy: row.normalised_entropy,
+            entropy_band: row.entropy_band,
+            class: row.class,
+            fire_rate: row.fire_rate,
+            score: None,
+        }
+    }
+}
+
+/// In order of layer and number.
+pub fn of_network(snapshot: &Snapshot, network: &str) -> Result<Vec<Neuron>> {
+    let rows = snapshot.store.read::<NeuronRow>(snapshot.manifest.runs::<NeuronRow>().first())?;
+    Ok(rows.into_iter().filter(|row| row.network == network).map(Neuron::from).collect())
+}
+
+/// Each method of a shard for which something fires. `neurons` are all of one network's, in order.
+pub fn activations(snapshot: &Snapshot, shard: &Shard, neurons: &[Neuron]) -> Result<ShardActivations> {
+    let table = neurons.first().and_then(|it| shard.tables.get(&part_of::<ActivationRow>(&it.network)));
+    let starts = neurons.iter().positions(|it| it.neuron == 0).collect_vec();
+    let fired =
+        |row: &ActivationRow| Activation { neuron: starts[row.layer as usize] + row.neuron as usize, value: row.value };
+    let rows = snapshot.store.read_columns::<ActivationRow>(table, ActivationRow::VALUES)?;
+    Ok(rows
+        .chunk_by(|a, b| a.method_id == b.method_id)
+        .map(|rows| (rows[0].method_id, rows.iter().map(fired).collect()))
+        .collect())
+}
+
+/// The same, kept for the next question.
+pub fn kept_activations(snapshot: &Snapshot, shard: &Shard, neurons: &[Neuron]) -> Result<Arc<ShardActivations>> {
+    let table = neurons.first().and_then(|it| shard.tables.get(&part_of::<ActivationRow>(&it.network)));
+    let load = |table: &crate::store::Object| {
+        Ok((table.rows as usize * size_of::<Activation>(), activations(snapshot, shard, neurons)?))
+    };
+    table.map_or_else(|| Ok(Arc::default()), |table| snapshot.store.cached(table, 0, || load(table)))
+}
