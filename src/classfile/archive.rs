@@ -9,11 +9,9 @@ use walkdir::WalkDir;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
+use super::MAX_ENTRY_BYTES;
 use super::jimage::JImage;
 use crate::facts::Text;
-
-/// Far above any real class, and far below a decompression bomb.
-pub(super) const MAX_ENTRY_BYTES: u64 = 32 << 20;
 
 pub struct Archive(Container);
 

@@ -116,7 +116,7 @@ fn word(bytes: &[u8], at: usize) -> Option<u32> {
 }
 
 fn read_at(file: &File, offset: u64, len: u64) -> Result<Vec<u8>, String> {
-    if len > super::archive::MAX_ENTRY_BYTES {
+    if len > super::MAX_ENTRY_BYTES {
         return Err("it claims an entry of an absurd size".into());
     }
     let mut bytes = vec![0; len as usize];

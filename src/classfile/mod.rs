@@ -11,6 +11,9 @@ use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MethodDecl, Nesting, 
 use crate::facts::{Outline, Text, last_segment, qualifier};
 pub use archive::Archive;
 
+/// Far above any real class, and far below a decompression bomb.
+const MAX_ENTRY_BYTES: u64 = 32 << 20;
+
 const ACC_SYNTHETIC: u16 = 0x1000;
 const ACC_INTERFACE: u16 = 0x0200;
 const ACC_ANNOTATION: u16 = 0x2000;
@@ -39,7 +42,9 @@ pub fn outline(bytes: &[u8]) -> Result<Outline, String> {
     };
     if let Some(text) = generic_signature(&class.attributes) {
         let (type_params, superclass, interfaces) = signature::class(text)?;
-        (decl.type_params, decl.superclass, decl.interfaces) = (type_params, Some(superclass), interfaces);
+        decl.type_params = type_params;
+        decl.superclass = Some(superclass);
+        decl.interfaces = interfaces;
     }
     read_nesting_and_components(&class, &mut decl)?;
 
@@ -70,7 +75,8 @@ fn read_nesting_and_components(class: &ClassFile, decl: &mut TypeDecl) -> Result
                 for entry in entries {
                     let (Some(outer), Some(name)) = (&entry.outer_class_info, &entry.inner_name) else { continue };
                     if *entry.inner_class_info == *class.this_class {
-                        (decl.name, decl.nesting) = (Text::new(name), Nesting::MemberOf(dotted(outer)));
+                        decl.name = Text::new(name);
+                        decl.nesting = Nesting::MemberOf(dotted(outer));
                         decl.flags = flags(entry.access_flags.bits());
                     } else if **outer == *class.this_class {
                         decl.member_types.push((Text::new(name), None));

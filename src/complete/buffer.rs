@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::closing::closers;
-use super::context::{Call, Reader, Situation};
+use super::context::{MemberCalls, Reader, Situation};
 use crate::facts::code::{Code, SiteIndex, SiteKind, TypeCode};
 use crate::facts::outline::Nesting;
 use crate::facts::{FilePath, Outline, Text};
@@ -36,18 +36,6 @@ pub struct Focus {
     /// Only the current member has any.
     pub code: Code,
     pub cursor: Cursor,
-}
-
-pub struct MemberCalls {
-    pub name: Text,
-    pub calls: Vec<Call>,
-}
-
-impl MemberCalls {
-    /// Its name, then those of its calls.
-    pub fn sequence(&self) -> Vec<Text> {
-        [&self.name].into_iter().chain(self.calls.iter().map(|call| &call.name)).cloned().collect()
-    }
 }
 
 pub struct Buffers {

@@ -86,7 +86,9 @@ pub fn closers(member: &str) -> String {
 
 impl Level<'_> {
     fn end_statement(&mut self) {
-        (self.first, self.open_questions, self.has_new) = ("", 0, false);
+        self.first = "";
+        self.open_questions = 0;
+        self.has_new = false;
     }
 }
 

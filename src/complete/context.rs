@@ -3,7 +3,6 @@
 use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 
-use super::buffer::MemberCalls;
 use crate::embed::words::subtokens;
 use crate::facts::Text;
 use crate::java::lexer::{Class, Token, is_primitive, tokens};
@@ -42,6 +41,18 @@ pub struct Call {
     /// A hash of the receiver as it is written. Zero if there is none.
     pub receiver: u32,
     pub context: Context,
+}
+
+pub struct MemberCalls {
+    pub name: Text,
+    pub calls: Vec<Call>,
+}
+
+impl MemberCalls {
+    /// Its name, then those of its calls.
+    pub fn sequence(&self) -> Vec<Text> {
+        [&self.name].into_iter().chain(self.calls.iter().map(|call| &call.name)).cloned().collect()
+    }
 }
 
 /// The context of a cursor, and what else its ranking may use.
@@ -272,7 +283,8 @@ impl Reader {
             "(" | "[" | "{" => {
                 let is_block = token.text == "{";
                 let is_continued = previous.is_name || frame.is_in_new || token.text == "[" || is_block;
-                (frame.chain, frame.is_in_new) = (if is_continued { frame.chain } else { at }, false);
+                frame.chain = if is_continued { frame.chain } else { at };
+                frame.is_in_new = false;
                 let owner = if is_block && before == ")" { self.closed.owner } else { previous };
                 self.frames.push(Frame { is_block, owner, start: at + 1, previous_start: at + 1, ..Frame::default() });
             }

@@ -44,7 +44,8 @@ impl Prior {
         for (&key, &count) in projects.flatten() {
             let (projects, total) = totals.entry(key).or_default();
             // One project's habit should not outweigh what many do.
-            (*projects, *total) = (*projects + 1, *total + (count as f32).powf(0.75));
+            *projects += 1;
+            *total += (count as f32).powf(0.75);
         }
         let kept = totals.into_iter().filter(|&(_, (projects, total))| projects >= MIN_PROJECTS && total >= MIN_COUNT);
         let entry = |(key, (_, total)): (u32, (usize, f32))| {

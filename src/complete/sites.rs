@@ -129,7 +129,8 @@ impl<'s> Neighbourhood<'s> {
                     let at = own[if side == 0 { own.len() - 1 - nth } else { nth }] as u32;
                     visit(&all[at as usize], (*segment, at));
                 }
-                (total, left) = (total + own.len(), left.saturating_sub(own.len()));
+                total += own.len();
+                left = left.saturating_sub(own.len());
             }
         }
         total

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use timely::communication::allocator::ProcessBuilder;
 use timely::communication::allocator::zero_copy::initialize::{CommsGuard, initialize_networking_from_sockets};
@@ -77,7 +77,8 @@ fn work(builder: AllocatorBuilder, run: &Arc<Run>, tables: &Tables, plan: Option
         AllocatorBuilder::Tcp(builder) => Allocator::Tcp(builder.build()),
         AllocatorBuilder::Thread(_) => unreachable!("none was asked for"),
     };
-    let mut worker = Worker::new(timely::WorkerConfig::default(), allocator, None);
+    // Without a clock, a worker that has to wait spins instead of sleeping.
+    let mut worker = Worker::new(timely::WorkerConfig::default(), allocator, Some(Instant::now()));
     let finished = Rc::new(RefCell::new(Finished::default()));
     worker.dataflow(|scope| {
         let Outputs { next, written } = graph::build(scope, run, tables, plan);

@@ -7,13 +7,10 @@ use rust_stemmers::{Algorithm, Stemmer};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::words;
+use super::words::{self, Term};
 use crate::facts::Text;
 use crate::java::Method;
 use crate::java::syntax::{Kind, Node};
-
-/// The hash of a stemmed word, a type name, or something that a method does.
-pub type Term = u64;
 
 /// A readable spelling of each term.
 pub type Lexicon = FxHashMap<Term, Text>;

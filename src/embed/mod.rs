@@ -22,11 +22,12 @@ use crate::pipeline::EmbeddingSettings;
 use crate::progress::Progress;
 use blend::Blend;
 use code2vec::{Code2Vec, Paths};
-pub use features::{FeatureReader, Features, Lexicon, Term};
+pub use features::{FeatureReader, Features, Lexicon};
 use onnx::Encoder;
 use tensors::{TensorReader, TensorWriter};
 use vocabulary::Vocabulary;
 use word2vec::Word2Vec;
+pub use words::Term;
 
 /// A trained embedding of any kind.
 pub struct Embedder {

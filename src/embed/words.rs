@@ -3,11 +3,13 @@
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Term;
 use crate::facts::Text;
 use crate::java::Method;
 use crate::java::syntax::{Kind, Node};
 use crate::pipeline::{Sequence, Words};
+
+/// The hash of a stemmed word, a type name, or something that a method does.
+pub type Term = u64;
 
 /// As in word2vec, the rest of a longer sentence is not read.
 const MAX_WORDS: usize = 10_000;

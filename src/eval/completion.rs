@@ -218,7 +218,8 @@ fn replay(
                 done += 1;
             }
         }
-        (newer, sites) = (Some(before), Some(counted));
+        newer = Some(before);
+        sites = Some(counted);
     }
     Ok(())
 }

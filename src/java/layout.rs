@@ -65,7 +65,8 @@ impl Layout {
             match (std::mem::replace(&mut previous, token.text), token.text) {
                 (before, "{") if member.parentheses == 0 && layout.opens_class(member, before, class) => {
                     layout.enter(member, token.start, class);
-                    (class, open) = (Some(layout.classes.len() - 1), None);
+                    class = Some(layout.classes.len() - 1);
+                    open = None;
                     continue;
                 }
                 (_, "{") => {
@@ -77,7 +78,8 @@ impl Layout {
                     if member.parentheses > 0 || member.is_field {
                         continue;
                     }
-                    (body, end) = (Some(inside), at);
+                    body = Some(inside);
+                    end = at;
                 }
                 (_, "}") => {
                     // What was open, such as an enum's last constant, ends before the class does.
@@ -86,7 +88,8 @@ impl Layout {
                         layout.end(member, token.start, None, class);
                     }
                     is_balanced &= class.is_some();
-                    (class, open) = (class.and_then(|class| layout.leave(class)), None);
+                    class = class.and_then(|class| layout.leave(class));
+                    open = None;
                     continue;
                 }
                 (_, ";") => {

@@ -33,7 +33,8 @@ pub fn keep_our_side(text: &str) -> Option<String> {
             blank(&mut kept, line);
         }
         if closes {
-            (in_conflict, in_theirs) = (false, false);
+            in_conflict = false;
+            in_theirs = false;
         }
     }
     Some(kept)

@@ -21,9 +21,15 @@ pub struct Histogram(Vec<(i32, i64)>);
 
 impl Histogram {
     pub fn new(mut counts: Vec<(i32, i64)>) -> Self {
-        counts.sort_unstable();
-        let summed = counts.into_iter().coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });
-        Self(summed.filter(|&(_, count)| count != 0).collect())
+        counts.sort_unstable_by_key(|&(bin, _)| bin);
+        let mut sums = Vec::new();
+        for same_bin in counts.chunk_by(|a, b| a.0 == b.0) {
+            let sum = same_bin.iter().map(|&(_, count)| count).sum();
+            if sum != 0 {
+                sums.push((same_bin[0].0, sum));
+            }
+        }
+        Self(sums)
     }
 
     pub fn counts(&self) -> &[(i32, i64)] {

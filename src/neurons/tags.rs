@@ -53,7 +53,9 @@ impl Tag {
         let Some(position) = self.fits().position(is_wanted) else { return };
         let mut all = self.take_fits();
         let OtherFit { fitted_to, held_out, fit } = all.remove(position);
-        (self.fitted_to, self.held_out, self.fit) = (fitted_to, held_out, Some(fit));
+        self.fitted_to = fitted_to;
+        self.held_out = held_out;
+        self.fit = Some(fit);
         self.other_fits = all;
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Machine;
-use super::maven::Dependency;
+use super::dependency::Dependency;
 use crate::facts::StoredPath;
 use crate::pipeline::Resolution;
 

@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
-use super::maven::{Dependency, Pom};
+use super::dependency::Dependency;
+use super::maven::Pom;
 use super::{folder_of, folders_upwards};
 
 /// The group of a dependency on another project of the build, whose artifact is that project's folder.

@@ -7,8 +7,9 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::caches::Caches;
+use super::dependency::{Coordinates, Dependency};
 use super::gradle::{self, PROJECT_GROUP};
-use super::maven::{Coordinates, Dependency, Pom, Poms};
+use super::maven::{Pom, Poms};
 use super::{JarUse, Machine, Module, ModuleUse, Project, folder_of};
 use crate::facts::{FilePath, Text};
 use crate::pipeline::Resolution;

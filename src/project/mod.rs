@@ -4,6 +4,7 @@
 //! records every path that it looked at, so a later run can tell with a few `stat`s that it still holds.
 
 mod caches;
+mod dependency;
 mod gradle;
 mod graph;
 mod jdk;

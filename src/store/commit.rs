@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::backend::bucket::Bucket;
 use super::format::parquet::{Audience, Encoder};
 use super::heads::Vacancy;
-use super::{BACKUP, FORMAT, Garbage, Head, MANIFEST, Manifest, View, Writer, now_millis, views};
+use super::{BACKUP, FORMAT, Garbage, Head, MANIFEST, Manifest, VIEWS, View, Writer, now_millis};
 use crate::error::{Error, IoContext, Result};
 use crate::pipeline::Retention;
 
@@ -64,7 +64,7 @@ impl Writer {
         std::fs::create_dir_all(&folder).doing("create", &folder)?;
         let mut files = vec![(self.write_scratch(&to_json(next)?)?, MANIFEST)];
         for (name, content) in self.companions(next, views)? {
-            if name == views::FILE || !self.holds(&head.file(name), &content) {
+            if name == VIEWS || !self.holds(&head.file(name), &content) {
                 files.push((self.write_scratch(&content)?, name));
             }
         }
@@ -131,7 +131,7 @@ impl Writer {
 
     /// The files that lie beside a manifest, and are made from it.
     fn companions(&self, manifest: &Manifest, views: &[View]) -> Result<[(&'static str, Vec<u8>); 2]> {
-        Ok([(BACKUP, to_json(&manifest.backup())?), (views::FILE, self.views(manifest, views, None)?.into_bytes())])
+        Ok([(BACKUP, to_json(&manifest.backup())?), (VIEWS, self.views(manifest, views, None)?.into_bytes())])
     }
 
     fn holds(&self, name: &str, content: &[u8]) -> bool {

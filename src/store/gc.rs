@@ -22,7 +22,7 @@ use serde::Serialize;
 use super::backend::bucket::Bucket;
 use super::backend::medium::{Listed, Medium};
 use super::heads::Vacancy;
-use super::{BACKUP, Garbage, Head, MANIFEST, Manifest, POOL, RECEIPTS, Writer, now_millis, views};
+use super::{BACKUP, Garbage, Head, MANIFEST, Manifest, POOL, RECEIPTS, RETIRED, VIEWS, Writer, now_millis};
 use crate::error::{Error, IoContext, Result};
 use crate::git::remote::Remote;
 use crate::pipeline::Retention;
@@ -30,9 +30,6 @@ use crate::pipeline::Retention;
 const SWEEP_INTERVAL_MILLIS: i64 = 60_000;
 /// A sweep leaves this fraction of the cap free, and the next comes before that is used up.
 const HEADROOM: u64 = 8;
-/// In a bucket, when each unnamed file was first found so.
-pub(super) const RETIRED: &str = "retired.json";
-
 #[derive(Debug, Default, Serialize)]
 pub struct Swept {
     pub removed_files: u64,
@@ -80,7 +77,7 @@ impl Writer {
             Err(error) if error.kind == crate::error::ErrorKind::Damaged => {}
             Err(error) => return Err(error),
         }
-        let companions = [BACKUP, views::FILE].map(|name| head.file(name));
+        let companions = [BACKUP, VIEWS].map(|name| head.file(name));
         match &self.bucket {
             Some(bucket) => {
                 self.replace_in_bucket(bucket, &head.file(MANIFEST), Vacancy::Dropped(fastrand::u64(..)).to_bytes())?;

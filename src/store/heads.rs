@@ -9,12 +9,9 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Manifest, Store, views};
+use super::{BACKUP, FORMAT, HEADS, MANIFEST, Manifest, Store, VIEWS};
 use crate::error::{Error, Result};
 
-pub(super) const MANIFEST: &str = "manifest.json";
-pub(super) const BACKUP: &str = "backup.json";
-pub(super) const HEADS: &str = "heads";
 /// A listing tells the three apart by size: a dropped head's vacancy is this short, and a reserved one is not...
 const MAX_DROPPED_BYTES: u64 = 40;
 /// ...and only a manifest is this long.
@@ -117,7 +114,7 @@ impl Store {
                 }
             }
             let has = |name| self.medium().stamp(&head.file(name)).map(|stamp| stamp.is_some());
-            if !has(BACKUP)? && !has(views::FILE)? {
+            if !has(BACKUP)? && !has(VIEWS)? {
                 return Ok(None);
             }
         }

@@ -32,7 +32,6 @@ pub use format::manifest::*;
 use format::parquet;
 pub use gc::Swept;
 pub use heads::Head;
-use heads::{BACKUP, HEADS, MANIFEST};
 pub use keyed::{Delta, Keyed};
 pub use models::{Embedding, Loaded, LoadedNetwork};
 pub use views::View;
@@ -148,8 +147,15 @@ impl Store {
     }
 }
 
+// The names of an index's files and folders.
 pub const POOL: &str = "objects";
 const RECEIPTS: &str = "receipts";
+const HEADS: &str = "heads";
+const MANIFEST: &str = "manifest.json";
+const BACKUP: &str = "backup.json";
+const VIEWS: &str = "views.sql";
+/// In a bucket, when each unnamed file was first found so.
+const RETIRED: &str = "retired.json";
 
 fn content_name(bytes: &[u8]) -> String {
     format!("{:032x}", xxh3_128(bytes))

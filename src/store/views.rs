@@ -8,10 +8,8 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::{Head, Manifest, POOL, Store, TableInfo};
+use super::{Head, Manifest, POOL, Store, TableInfo, VIEWS};
 use crate::error::{Error, IoContext, Result};
-
-pub const FILE: &str = "views.sql";
 
 /// How users see a table.
 #[derive(Clone, Copy)]
@@ -47,7 +45,7 @@ impl View {
 
 impl Store {
     pub fn views_path(&self, head: &Head) -> PathBuf {
-        self.medium().place(&head.file(FILE))
+        self.medium().place(&head.file(VIEWS))
     }
 
     /// With a schema, the views go there instead, so that two heads can be compared.

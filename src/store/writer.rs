@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::backend::disk::Disk;
 use super::backend::lease::{Lease, busy};
 use super::format::parquet::{Audience, Encoder};
-use super::{BACKUP, HEADS, MANIFEST, Object, POOL, RECEIPTS, Store, Table, content_name};
+use super::{BACKUP, HEADS, MANIFEST, Object, POOL, RECEIPTS, RETIRED, Store, Table, VIEWS, content_name};
 use crate::error::{Error, IoContext, Result};
 
 /// Holds the writer's lock, and marks the folder as an index.
@@ -56,7 +56,7 @@ impl Writer {
         std::fs::create_dir_all(dir).doing("create", dir)?;
         let is_foreign = match &probe.bucket {
             Some(bucket) => {
-                let ours = [LOCK, POOL, RECEIPTS, HEADS, MANIFEST, BACKUP, super::views::FILE, super::gc::RETIRED];
+                let ours = [LOCK, POOL, RECEIPTS, HEADS, MANIFEST, BACKUP, VIEWS, RETIRED];
                 bucket.top_level()?.iter().any(|name| !ours.contains(&name.as_str())) && probe.heads()?.is_empty()
             }
             // A volume's root has `lost+found`, and is otherwise empty.
@@ -139,7 +139,8 @@ impl Writer {
 
     /// Lets the next writer in.
     pub fn unlock(&mut self) {
-        (self.lease, self.lock) = (None, None);
+        self.lease = None;
+        self.lock = None;
     }
 
     pub fn scratch_dir(&self) -> PathBuf {

@@ -21,7 +21,7 @@ table! {
     }
 }
 
-keyed!(BinRow by (bin) in groups of 16384);
+keyed!(BinRow by (bin) in groups of 4096);
 
 impl BinRow {
     /// The rows must be those of one neuron.
@@ -48,7 +48,7 @@ impl Aggregate for BinRow {
         for row in activations {
             let neuron = network.neuron_at(row.layer, row.neuron);
             let bin = network.bin(neuron, row.value);
-            counter.0.entry(Key::neuron(position, neuron)).or_default().push((bin, sign));
+            counter.0.entry(Key::neuron(position, neuron)).or_default().push((bin as i16, sign as i8));
         }
         Ok(())
     }
@@ -60,16 +60,21 @@ impl Aggregate for BinRow {
     }
 }
 
-/// Each neuron's signed bins, in the order that they were met.
+/// Each neuron's bins with their signs, in the order that they were met. It holds millions, so they are narrow.
 #[derive(Default)]
-pub struct BinCounter(FxHashMap<Key, Vec<(i32, i64)>>);
+pub struct BinCounter(FxHashMap<Key, Vec<(i16, i8)>>);
 
 impl IntoIterator for BinCounter {
     type Item = (Key, Histogram);
     type IntoIter = Box<dyn Iterator<Item = Self::Item>>;
 
     fn into_iter(self) -> Self::IntoIter {
-        Box::new(self.0.into_iter().map(|(neuron, bins)| (neuron, Histogram::new(bins))))
+        let widen = |(bin, sign): (i16, i8)| (bin.into(), sign.into());
+        Box::new(
+            self.0
+                .into_iter()
+                .map(move |(neuron, bins)| (neuron, Histogram::new(bins.into_iter().map(widen).collect()))),
+        )
     }
 }
 

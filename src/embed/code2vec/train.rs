@@ -83,7 +83,8 @@ impl Code2Vec {
                 let (batch_loss, gradient) = model.weights.backward(&batch, &choices);
                 let rate = adam_rate(RATE * (1.0 - step as f32 / total as f32), step + 1);
                 model.weights.descend(&gradient, &batch, &choices, &mut moments, rate);
-                (loss, step) = (loss + f64::from(batch_loss), step + 1);
+                loss += f64::from(batch_loss);
+                step += 1;
                 progress.advance(examples.len());
             }
             progress.advance(corpus.len() - examples.len());

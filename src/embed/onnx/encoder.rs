@@ -130,8 +130,9 @@ impl Encoder {
 
     fn tokens(&self, text: &str, add_special_tokens: bool) -> Result<Vec<u32>, String> {
         let mut options = EncodeOptions::default();
-        (options.add_special_tokens, options.padding, options.truncation) =
-            (add_special_tokens, Override::Off, Override::Off);
+        options.add_special_tokens = add_special_tokens;
+        options.padding = Override::Off;
+        options.truncation = Override::Off;
         let encodings = self.tokenizer.encode(text, &options).wait().map_err(|cause| cause.to_string())?;
         Ok(encodings.iter().flat_map(|encoding| encoding.ids()).copied().collect())
     }

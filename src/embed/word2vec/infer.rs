@@ -93,7 +93,8 @@ impl Word2Vec {
                 break;
             }
             add_scaled(&mut downhill, power / last_power, &direction);
-            (direction, last_power) = (downhill, power);
+            direction = downhill;
+            last_power = power;
             dots(&direction, &problem.rows, &mut changes);
             for attempt in 0..2 {
                 if attempt > 0 {
@@ -160,6 +161,7 @@ fn derivatives(problem: &Regression, scores: &[f32], slopes: &mut [f32], curvatu
     let rows = itertools::izip!(scores, &problem.trials, &problem.successes, slopes, curvatures);
     for (&score, trials, successes, slope, curvature) in rows {
         let chance = sigmoid(score);
-        (*slope, *curvature) = (successes - trials * chance, trials * chance * (1.0 - chance));
+        *slope = successes - trials * chance;
+        *curvature = trials * chance * (1.0 - chance);
     }
 }

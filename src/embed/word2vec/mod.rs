@@ -5,6 +5,7 @@
 //! words alone (CBOW, which ast2vec uses).
 
 mod infer;
+mod record;
 mod targets;
 mod train;
 
@@ -14,8 +15,8 @@ use super::tensors::{TensorReader, TensorWriter};
 use super::{Term, Vocabulary};
 use crate::pipeline::{Architecture, Ast2VecSettings, Objective, ParagraphSettings};
 use infer::Noise;
+use record::Record;
 use targets::Targets;
-use train::Record;
 
 /// The learning rate falls evenly from the first to the second.
 const RATES: [f32; 2] = [0.025, 0.0001];

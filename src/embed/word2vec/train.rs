@@ -6,6 +6,7 @@
 
 use rayon::prelude::*;
 
+use super::record::{GROUPS, Record, Touch};
 use super::{Noise, Variant, Word2Vec, rate};
 use crate::embed::kernels::{Example, Likelihood, add_rows, descend};
 use crate::embed::matrix::Matrix;
@@ -14,62 +15,11 @@ use crate::embed::{Term, Vocabulary};
 use crate::progress::Progress;
 
 const TASKS_PER_ROUND: usize = 32;
-/// Rows are dealt to this many groups, which learn in parallel.
-const GROUPS: usize = 32;
 /// Even a small corpus takes this many rounds an epoch, or the halves could not answer each other.
 const MIN_ROUNDS: usize = 24;
 /// Steps that were computed apart overshoot together, so a word takes at most this many in a round.
 const MAX_STEPS_PER_WORD: usize = 48;
 const MAX_WORDS: usize = 1 << 20;
-
-/// A shared row that an example met.
-#[derive(Clone, Copy)]
-struct Touch {
-    row: u32,
-    example: u32,
-    label: f32,
-}
-
-/// What one task of a round leaves for the shared weights to learn.
-#[derive(Default)]
-pub struct Record {
-    /// Inference records nothing.
-    is_on: bool,
-    examples: u32,
-    /// For each example, its hidden vector, and the step that its input words should take.
-    hidden: Vec<f32>,
-    changes: Vec<f32>,
-    output_touches: [Vec<Touch>; GROUPS],
-    word_touches: [Vec<Touch>; GROUPS],
-    pub likelihood: Likelihood,
-    pub predictions: usize,
-}
-
-impl Record {
-    pub fn touch_output(&mut self, row: u32, label: f32) {
-        if self.is_on {
-            self.output_touches[row as usize % GROUPS].push(Touch { row, example: self.examples, label });
-        }
-    }
-
-    pub fn end_example(&mut self, hidden: &[f32], change: &[f32], inputs: [&[u32]; 2]) {
-        if self.is_on {
-            self.hidden.extend_from_slice(hidden);
-            self.changes.extend_from_slice(change);
-            for &row in inputs.into_iter().flatten() {
-                self.word_touches[row as usize % GROUPS].push(Touch { row, example: self.examples, label: 0.0 });
-            }
-            self.examples += 1;
-        }
-    }
-
-    fn start(&mut self) {
-        (self.is_on, self.examples, self.likelihood, self.predictions) = (true, 0, Likelihood::default(), 0);
-        self.hidden.clear();
-        self.changes.clear();
-        self.output_touches.iter_mut().chain(&mut self.word_touches).for_each(Vec::clear);
-    }
-}
 
 /// Consecutive sentences, with their paragraph vectors.
 struct Task {

@@ -81,7 +81,8 @@ pub fn call_graph(snapshot: &Snapshot, roots: Vec<Method>, reach: Reach, enough_
     let mut depth = 0;
     while graph.edges.len() < enough_edges {
         if level.is_empty() {
-            (level, depth) = (level.end..graph.methods.len(), depth + 1);
+            level = level.end..graph.methods.len();
+            depth += 1;
         }
         if level.is_empty() || depth > reach.depth {
             break;
