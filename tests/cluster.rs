@@ -168,6 +168,27 @@ fn a_corrupt_file_that_any_process_meets_is_repaired() {
 }
 
 #[test]
+fn a_source_that_is_down_does_not_hold_up_the_others() {
+    let fixture = project();
+    fixture.file("other/pom.xml", "<project><artifactId>other</artifactId></project>");
+    fixture.file("other/Other.java", "class Other { void other() {} }");
+    fixture.ok(&["index", "shop", "other", "--pipeline", "pipeline.toml"]);
+    std::fs::remove_dir_all(fixture.path("other")).unwrap();
+    fixture.commit(&chain(0..200, 1));
+    let hosts = addresses(2);
+    let start = |process: usize| {
+        let file = fixture.file("hosts", hosts.join("\n"));
+        let mut command = fixture.command(&["index", "--hosts", &file, "--process", &process.to_string()]);
+        command.stderr(Stdio::piped()).stdout(Stdio::null());
+        command
+    };
+    let [first, second] = [0, 1].map(start).map(|mut command| command.spawn().unwrap());
+    assert_fails(first, &["other keeps its last rows"]);
+    second.wait_with_output().unwrap();
+    assert_eq!(fixture.json(&["status"])["snapshot"], 2);
+}
+
+#[test]
 fn processes_that_disagree_say_about_what() {
     let fixture = project();
     fixture.file("other.toml", format!("{TINY_MODELS}[files]\nexclude = ['app/**']"));

@@ -11,7 +11,7 @@ use dendra::progress::Silent;
 use dendra::query::Snapshot;
 use dendra::store::{Head, Table, TableInfo};
 use dendra::tables::CallRow;
-use dendra::tables::kinds::{Aggregate, Registry, Rows};
+use dendra::tables::kinds::{Aggregate, Facts, Registry, Rows};
 use dendra::{keyed, table};
 use rustc_hash::FxHashMap;
 
@@ -144,4 +144,46 @@ fn verify_finds_wrong_rows_in_it_and_in_the_lookups() {
     std::fs::write(&path, manifest.to_string()).unwrap();
     let verdict = verify(&fixture.index, &Head::default(), resources(), &Silent).unwrap();
     assert_eq!(verdict.different, ["called_types", "file_lookups", "lookups"]);
+}
+
+table! {
+    /// Its sum has a bug.
+    #[derive(Eq, PartialOrd, Ord)]
+    pub struct FaultyRow in "faulty" {
+        key: Key,
+        count: i64,
+    }
+}
+
+keyed!(FaultyRow by () in groups of 4096);
+
+impl Aggregate for FaultyRow {
+    const READS: &[&TableInfo] = &[CallRow::INFO];
+    type Fact = Key;
+    type Count = i64;
+    type Counter = Vec<(Key, i64)>;
+
+    fn count(_: &Rows, sign: i64, counter: &mut Self::Counter) -> Result<()> {
+        counter.push((Key(1), sign));
+        Ok(())
+    }
+
+    /// All its facts meet on one worker, which dies and leaves the others waiting.
+    fn sum(counts: Facts<'_, Key, i64>) -> Facts<'_, Key, i64> {
+        counts.consolidate().map(|_| panic!("a bug"))
+    }
+
+    fn rows(key: Key, count: i64, rows: &mut Vec<Self>) {
+        rows.push(Self { key, count });
+    }
+}
+
+#[test]
+fn a_panic_in_a_tables_operator_ends_the_run_with_an_error() {
+    let (fixture, request) = project();
+    let mut tables = Tables::default();
+    tables.aggregate::<FaultyRow>();
+    let resources = Resources { workers: 3, tables: tables.into(), ..Resources::default() };
+    let error = open_indexer(&fixture.index, &request, &resources).update(&Head::default(), &Silent).unwrap_err();
+    assert_eq!(error.cause, "internal error (a bug); please report it");
 }

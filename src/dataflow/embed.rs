@@ -191,7 +191,7 @@ impl ByBody {
         let current = rows_of(methods.current.of());
         let (removed, added) = if !run.refresh.is_followed(table.name) {
             (rows_of(&[]), rows_of(&[]))
-        } else if Rc::ptr_eq(&methods.added, &methods.current) {
+        } else if methods.is_all_new() {
             (rows_of(&[]), current.clone())
         } else {
             (rows_of(methods.removed.of()), rows_of(methods.added.of()))

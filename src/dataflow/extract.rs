@@ -100,7 +100,8 @@ impl<'e> Extraction<'e> {
                 continue;
             }
             source_bytes += listed.source_bytes;
-            if listed.source_bytes > 0 && self.inputs.is_new.contains(&true) {
+            let has_methods = listed.source_bytes > 0;
+            if has_methods && self.inputs.is_new.contains(&true) {
                 self.handle.work.parsed_files += 1;
                 let read = |extracted: Extracted| self.inputs.read(&extracted.methods);
                 parser.parse_again(self.run, self.handle.source, &file, &listed.blob, read)?;

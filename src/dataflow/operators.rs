@@ -122,6 +122,7 @@ pub fn gather<'s, In: ExchangeData, Out: 'static>(
 }
 
 /// Before the flow ends, each other process makes its files visible to the first one, and adds its failure if it has one.
+/// One worker can speak for all, since a frontier is empty only once every worker has finished the operators before it.
 fn hand_over<'s, T: 'static>(input: Flow<'s, T>, run: &Arc<Run>) -> Flow<'s, Result<T>> {
     let worker = input.scope().index();
     let speaks_for_process = run.process() > 0 && worker.is_multiple_of(run.workers);

@@ -26,6 +26,13 @@ pub struct TableRows {
     pub is_changed: bool,
 }
 
+impl TableRows {
+    /// Whether nothing was stored, in which case the added rows are the current ones and not a copy.
+    pub fn is_all_new(&self) -> bool {
+        Rc::ptr_eq(&self.added, &self.current)
+    }
+}
+
 /// The rows of some table.
 pub trait AnyRows: Any {
     fn write(&self, writer: &Writer) -> Result<Option<Object>>;

@@ -1,5 +1,6 @@
 //! What the workers of one process share while they make one snapshot. None of it tells them what to do next.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::journal::Journal;
@@ -37,6 +38,8 @@ pub struct Run {
     pub spill: Spill,
     pub progress: Relay,
     failure: OnceLock<Error>,
+    /// A worker has died, so the others would wait for it for ever.
+    is_abandoned: AtomicBool,
 }
 
 impl std::ops::Deref for Run {
@@ -51,7 +54,7 @@ impl Run {
     pub fn new(inputs: Inputs, progress: Relay) -> Result<Self> {
         let spill = Spill::new(inputs.writer.scratch_dir())?;
         let filter = inputs.manifest.reading.files.filter()?;
-        Ok(Self { inputs, filter, spill, progress, failure: OnceLock::new() })
+        Ok(Self { inputs, filter, spill, progress, failure: OnceLock::new(), is_abandoned: AtomicBool::new(false) })
     }
 
     /// This one's number in its cluster.
@@ -89,7 +92,17 @@ impl Run {
         self.failure.get_or_init(|| error);
     }
 
-    pub fn check_cluster(&self) -> Result<()> {
+    pub fn abandon(&self, error: Error) {
+        self.fail(error);
+        self.is_abandoned.store(true, Ordering::Release);
+    }
+
+    /// Whether every worker is still there, in every process.
+    pub fn can_drain(&self) -> bool {
+        !self.is_abandoned.load(Ordering::Acquire) && self.check_cluster().is_ok()
+    }
+
+    fn check_cluster(&self) -> Result<()> {
         self.cluster.as_ref().map_or(Ok(()), |cluster| cluster.check())
     }
 

@@ -18,11 +18,11 @@ use super::pipe::Pipe;
 use super::plan::Plan;
 use super::run::{Inputs, Run};
 use super::tables::Tables;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, contain_panic};
 use crate::progress::{Progress, relay};
 use crate::runtime;
 
-/// How often a waiting worker looks for a failure of the cluster.
+/// How often a waiting worker looks whether another has died.
 const FAILURE_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
@@ -36,15 +36,28 @@ pub struct Finished {
 /// Makes one snapshot. In a cluster every process calls this, and only the first has the plan.
 pub fn execute(inputs: Inputs, tables: &Tables, mut plan: Option<Plan>, progress: &dyn Progress) -> Result<Finished> {
     let (sender, listener) = relay();
-    let run = Arc::new(Run::new(inputs, sender)?);
-    let (builders, network) = allocators(&run)?;
+    let cluster = inputs.cluster.clone();
+    let abort = |error: &Error| {
+        // The other processes have started their graphs, and would wait for this one.
+        if let Some(cluster) = &cluster {
+            cluster.abort(error);
+        }
+    };
+    let run = Arc::new(Run::new(inputs, sender).inspect_err(abort)?);
+    let (builders, network) = allocators(&run).inspect_err(abort)?;
     let results = std::thread::scope(|scope| {
         let mut threads = Vec::new();
         for builder in builders {
             let run = run.clone();
             let plan = plan.take();
             // timely's own threads have small stacks.
-            threads.push(runtime::spawn(scope, move || work(builder, &run, tables, plan)));
+            threads.push(runtime::spawn(scope, move || {
+                let finished = contain_panic(|| work(builder, &run, tables, plan)).unwrap_or_else(|message| {
+                    run.abandon(Error::new(message));
+                    Finished::default()
+                });
+                run.check().map(|()| finished)
+            }));
         }
         drop(run);
         listener.pass_on(progress);
@@ -71,7 +84,7 @@ fn allocators(run: &Run) -> Result<(Vec<AllocatorBuilder>, Option<CommsGuard>)> 
     Ok((builders.into_iter().map(AllocatorBuilder::Tcp).collect(), Some(network)))
 }
 
-fn work(builder: AllocatorBuilder, run: &Arc<Run>, tables: &Tables, plan: Option<Plan>) -> Result<Finished> {
+fn work(builder: AllocatorBuilder, run: &Arc<Run>, tables: &Tables, plan: Option<Plan>) -> Finished {
     let allocator = match builder {
         AllocatorBuilder::Process(builder) => Allocator::Process(builder.build()),
         AllocatorBuilder::Tcp(builder) => Allocator::Tcp(builder.build()),
@@ -87,9 +100,8 @@ fn work(builder: AllocatorBuilder, run: &Arc<Run>, tables: &Tables, plan: Option
         next.map(move |next| for_next.borrow_mut().next = Some(next));
         written.map(move |handle| for_work.borrow_mut().work += handle.work);
     });
-    while worker.has_dataflows() && run.check_cluster().is_ok() {
+    while worker.has_dataflows() && run.can_drain() {
         worker.step_or_park(Some(FAILURE_POLL));
     }
-    run.check()?;
-    Ok(finished.take())
+    finished.take()
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
 
 use super::assignment::{Assignment, LibraryIdentity, pipeline_identity};
 use super::caches::Caches;
@@ -21,6 +22,8 @@ use crate::progress::Progress;
 use crate::project::Project;
 use crate::store::{Head, SourceState, Store, StoredModel, Writer};
 
+const TRIM_INTERVAL: Duration = Duration::from_hours(1);
+
 /// Returns when the first process leaves.
 pub fn assist(
     location: &Path,
@@ -33,6 +36,7 @@ pub fn assist(
     let fetches = &Fetches::default();
     let mut caches = Caches::default();
     let mut writer = None;
+    let mut trimmed_at = None;
     while let Some(assignment) = cluster.await_snapshot::<Assignment>()? {
         if Store::new(location, 0).original(&assignment.marker).is_err_and(|error| error.is_damage()) {
             return Err(Error::new(format!("{} is not the index that process 0 is writing", location.display()))
@@ -50,8 +54,11 @@ pub fn assist(
         let journal = &Arc::new(Journal::new(writer.dir(), cluster.process));
         let context = Context { writer, resources, head: &Head::default(), job, fetches, journal, progress };
 
+        if writer.is_in_bucket() && trimmed_at.is_none_or(|time: Instant| time.elapsed() > TRIM_INTERVAL) {
+            trim_copies(writer);
+            trimmed_at = Some(Instant::now());
+        }
         let inputs = prepare(&context, assignment, &mut caches)?;
-        writer.trim_copies(&inputs.manifest);
         let share = match dataflow::execute(inputs, &resources.tables, None, progress) {
             // The first process has heard of it, and goes on with a rebuild.
             Err(error) if error.is_damage() => continue,
@@ -65,6 +72,14 @@ pub fn assist(
         on_share(&outcome);
     }
     Ok(())
+}
+
+/// This process never has a whole manifest of its own, so the published one says which copies to keep.
+fn trim_copies(store: &Store) {
+    let first_head = store.heads().ok().and_then(|heads| heads.into_iter().next());
+    if let Ok(Some(manifest)) = store.manifest(&first_head.unwrap_or_default()) {
+        store.trim_copies(&manifest);
+    }
 }
 
 fn differs(what: &str, hint: &str) -> Error {
@@ -132,7 +147,16 @@ fn own_project(
     let project = match caches.project.take() {
         Some((object, own)) if Some(&object) == manifest.project.as_ref() && own.is_current(settings) => own,
         _ if assignment.is_rebuild => project::discover(updates, settings, &Project::default())?.into(),
-        _ => project::discover(updates, settings, &context.writer.project(manifest)?)?.into(),
+        _ => {
+            let stored = context.writer.project(manifest)?;
+            // The build files of a source that is down cannot be read.
+            let has_failed_source = updates.iter().any(|update| update.state.failure.is_some());
+            if has_failed_source && stored.is_current(settings) {
+                stored.into()
+            } else {
+                project::discover(updates, settings, &stored)?.into()
+            }
+        }
     };
     caches.project = manifest.project.clone().map(|object| (object, project.clone()));
 

@@ -64,6 +64,7 @@ pub fn next(
     if tags.replacement != Replacement::None
         && with_pool(context.resources.workers, || tags.refit(&mut next, &mut outcome.notes))?
     {
+        // The sources go through once more, in the same order and with no changes.
         for (update, state) in updates.iter_mut().zip(std::mem::take(&mut next.sources)) {
             update.state = state;
         }

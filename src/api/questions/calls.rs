@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::api::context::Context;
-use crate::api::parameters::{MethodName, paged};
+use crate::api::parameters::{MAX_LIMIT, MethodName, paged};
 use crate::api::printout::Printout;
 use crate::api::question::{Question, Reply};
 use crate::error::{ErrorKind, Result};
@@ -96,10 +96,12 @@ fn parse_depth(typed: &str) -> Result<usize, &'static str> {
 }
 
 fn roots(context: &Context, name: &MethodName, takes_all: bool) -> Result<Vec<Method>> {
-    match context.method(&name.0) {
-        Err(error) if takes_all && error.kind == ErrorKind::NotFound => methods::find_all(context.snapshot(), &name.0),
-        only => Ok(vec![only?]),
-    }
+    let roots = match context.method(&name.0) {
+        Err(error) if takes_all && error.kind == ErrorKind::NotFound => methods::find_all(context.snapshot(), &name.0)?,
+        only => vec![only?],
+    };
+    context.limited("the number of methods of that name", roots.len(), MAX_LIMIT)?;
+    Ok(roots)
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -42,14 +42,16 @@ enum BuildTool {
     Gradle,
 }
 
-/// Only the callers come in pages.
+/// The changes and the callers come in pages, and the tests are always complete.
 #[derive(Serialize, JsonSchema)]
 pub struct Reached {
     #[serde(flatten)]
     impact: query::Impact,
     /// On all pages together.
+    change_count: usize,
+    /// On all pages together.
     caller_count: usize,
-    /// The `offset` of the next page of callers, if there is one.
+    /// The `offset` of the next page, if there is one.
     next_offset: Option<usize>,
 }
 
@@ -63,16 +65,19 @@ impl Question for Impact {
         context.check_revision(&self.to)?;
         let window = context.window(self.offset, self.limit)?;
         let mut impact = context.snapshot().impact(self.repo.as_deref(), &self.from, &self.to)?;
+        let change_count = impact.changes.len();
         let caller_count = impact.callers.len();
-        let page = window.of(std::mem::take(&mut impact.callers));
-        impact.callers = page.results;
-        Ok(Reached { impact, caller_count, next_offset: page.next_offset })
+        let changes = window.of(impact.changes);
+        let callers = window.of(impact.callers);
+        impact.changes = changes.results;
+        impact.callers = callers.results;
+        Ok(Reached { impact, change_count, caller_count, next_offset: changes.next_offset.or(callers.next_offset) })
     }
 
     fn print(&self, reached: &Reached, out: &mut Printout) {
         let tests = &reached.impact.tests;
         match self.format {
-            None => print_lists(reached, LISTED_CALLERS, "; the nearest follow, and --json has all", out),
+            None => print_lists(reached, LISTED_CALLERS, out),
             Some(_) if tests.is_empty() => out.note("No test is reached."),
             Some(BuildTool::Maven) => out.line(maven_arguments(tests)),
             Some(BuildTool::Gradle) => out.line(gradle_arguments(tests)),
@@ -81,20 +86,21 @@ impl Question for Impact {
     }
 
     fn print_briefly(&self, reached: &Reached, out: &mut Printout) {
-        let more = reached.next_offset.map_or(String::new(), |offset| format!(" (more from offset {offset})"));
-        print_lists(reached, self.limit, &more, out);
+        print_lists(reached, usize::MAX, out);
+        if let Some(offset) = reached.next_offset {
+            out.note(format!("(more changes or callers from offset {offset})"));
+        }
         print_caveats(reached, out);
     }
 }
 
-/// `if_cut` is what to say if there are more callers than `listed`.
-fn print_lists(reached: &Reached, listed: usize, if_cut: &str, out: &mut Printout) {
+fn print_lists(reached: &Reached, listed: usize, out: &mut Printout) {
     let query::Impact { changes, callers, tests, .. } = &reached.impact;
-    out.line(format!("{} changed:", count(changes.len(), "method")));
+    out.line(format!("{} changed:", count(reached.change_count, "method")));
     for change in changes {
         out.line(format!("  {}", describe(change)));
     }
-    let cut = if reached.caller_count > listed { if_cut } else { "" };
+    let cut = if reached.caller_count > listed { "; the nearest follow, and --json has all" } else { "" };
     out.line(format!("{} reached{cut}:", count(reached.caller_count, "caller")));
     for caller in callers.iter().take(listed) {
         out.line(format!("  {}", located(caller)));
