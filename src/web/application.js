@@ -1,50 +1,83 @@
 // The page that `serve` gives: a search box above whichever view the address names.
-import { trouble } from "./client.js";
-import { html } from "./dom.js";
-import { healthView, methodView, neuronsView, route, searchView } from "./views.js";
+import { html, setChildren } from "./dom.js";
+import { healthView } from "./health-view.js";
+import { methodView } from "./method-view.js";
+import { followAddress, goTo, replaceAddress } from "./navigation.js";
+import { neuronsView } from "./neurons-view.js";
+import { currentRoute, route } from "./routes.js";
+import { searchView } from "./search-view.js";
+import { tagView, tagsView } from "./tag-views.js";
+import { Refusal, trouble } from "./trouble.js";
 
-/** @type {Map<string, (subject: string) => Promise<import("./dom.js").Child[]>>} */
-const VIEWS = new Map(Object.entries({ search: searchView, method: methodView, neurons: neuronsView, health: healthView }));
+/** @type {Map<string, (address: import("./routes.js").Route, isWanted: () => boolean) => Promise<import("./routes.js").View>>} */
+const VIEWS = new Map([
+  ["neurons", neuronsView],
+  ["search", searchView],
+  ["method", methodView],
+  ["tags", tagsView],
+  ["tag", tagView],
+  ["health", healthView],
+]);
 
-const box = html("input", { type: "search", placeholder: "Search the code", "aria-label": "Search", autocomplete: "off", spellcheck: "false", input: typed });
+const searchBox = html("input", {
+  type: "search",
+  placeholder: "Search the code",
+  "aria-label": "Search",
+  autocomplete: "off",
+  spellcheck: "false",
+  input: searchAsTyped,
+});
 const main = html("main");
-const links = [html("a", { href: route("neurons") }, "Neurons"), html("a", { href: route("health") }, "Health"), html("a", { href: "v1/openapi.json" }, "API")];
-document.body.append(html("nav", { class: "bar" }, html("a", { href: route("search"), class: "home" }, "dendra"), box, ...links), main);
 
-/** Counts the views that were asked for, so that a slow one cannot replace a later one. */
-let turn = 0;
-
-function address() {
-  const [, page = "search", ...rest] = location.hash.split("/");
-  return { page, subject: new URLSearchParams(`s=${rest.join("/").replaceAll("&", "%26")}`).get("s") ?? "" };
+function navigationBar() {
+  return html(
+    "nav",
+    { class: "bar" },
+    html("a", { href: route("search"), class: "home" }, "dendra"),
+    searchBox,
+    html("a", { href: route("neurons") }, "Neurons"),
+    html("a", { href: route("tags") }, "Tags"),
+    html("a", { href: route("health") }, "Health"),
+    html("a", { href: "v1/openapi.json" }, "API"),
+  );
 }
 
-async function show() {
-  const [{ page, subject }, own] = [address(), ++turn];
-  if (page === "search" && box.value !== subject) box.value = subject;
-  const children = await (VIEWS.get(page) ?? searchView)(subject).catch((error) => [trouble(error)]);
-  if (own !== turn) return;
-  const nodes = /** @type {Node[]} */ (children.filter(Boolean));
-  if (nodes[0] !== main.firstChild) {
-    main.replaceChildren(...nodes);
-    scrollTo(0, 0);
+/** @param {() => boolean} isWanted */
+async function showView(isWanted) {
+  const address = currentRoute();
+  if (address.view === "search" && searchBox.value !== address.subject) searchBox.value = address.subject;
+  const { title, content } = await loadView(address, isWanted);
+  if (!isWanted()) return;
+  // The explorer changes in place. Inserting it again would lose its focus and its list's scroll position.
+  if (content[0] !== main.firstChild) setChildren(main, ...content);
+  document.title = `${title} · dendra`;
+}
+
+/** @param {import("./routes.js").Route} address @param {() => boolean} isWanted */
+async function loadView(address, isWanted) {
+  try {
+    const view = VIEWS.get(address.view);
+    if (!view) throw new Refusal({ error: `There is no page \`${address.view}\`` });
+    return await view(address, isWanted);
+  } catch (error) {
+    return { title: address.subject || address.view, content: [trouble(error)] };
   }
-  document.title = `${main.querySelector("h1")?.textContent ?? (subject || page)} · dendra`;
 }
 
-function typed() {
-  // One entry in the history for each search, and not one for each letter.
-  history[address().page === "search" ? "replaceState" : "pushState"](null, "", route("search", box.value));
-  show();
+function searchAsTyped() {
+  // The history gets one entry for each search, and not one for each letter.
+  const hash = route("search", searchBox.value);
+  if (currentRoute().view === "search") replaceAddress(hash);
+  else goTo(hash);
 }
 
 /** @param {KeyboardEvent} event */
-function pressed(event) {
-  const stops = /** @type {HTMLElement[]} */ ([box, ...main.querySelectorAll(".result header > a")]);
-  const at = stops.indexOf(/** @type {HTMLElement} */ (event.target));
-  const isTyping = event.target instanceof HTMLInputElement;
+function moveByKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "/" && !isTyping) box.select();
+  const stops = /** @type {HTMLElement[]} */ ([searchBox, ...main.querySelectorAll(".result header > a")]);
+  const at = stops.indexOf(/** @type {HTMLElement} */ (event.target));
+  const isTyping = event.target instanceof HTMLInputElement && !["radio", "checkbox"].includes(event.target.type);
+  if (event.key === "/" && !isTyping) searchBox.select();
   else if (event.key === "ArrowDown" && at >= 0) stops[at + 1]?.focus();
   else if (event.key === "ArrowUp" && at > 0) stops[at - 1].focus();
   else if (event.key === "Enter" && at === 0) stops[1]?.click();
@@ -52,7 +85,7 @@ function pressed(event) {
   event.preventDefault();
 }
 
-addEventListener("hashchange", show);
-addEventListener("keydown", pressed);
-if (address().page === "search") box.focus();
-show();
+document.body.append(navigationBar(), main);
+addEventListener("keydown", moveByKey);
+if (currentRoute().view === "search") searchBox.focus();
+followAddress({ show: showView, scrollToStart: () => scrollTo(0, 0) });

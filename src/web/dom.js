@@ -27,20 +27,31 @@ export function svg(tag, attributes = {}, ...children) {
 
 /** @param {Child[]} headings @param {Child[][]} rows @param {number[]} numeric the columns to align right */
 export function table(headings, rows, numeric = []) {
-  /** @param {"th" | "td"} tag @param {Child[]} cells */
-  const row = (tag, cells) =>
-    html("tr", {}, ...cells.map((cell, at) => html(tag, { class: numeric.includes(at) && "number" }, cell)));
-  return html("table", {}, html("thead", {}, row("th", headings)), html("tbody", {}, ...rows.map((it) => row("td", it))));
+  /** @param {"th" | "td"} tag @param {Child[]} contents */
+  function row(tag, contents) {
+    const cells = contents.map((content, column) => html(tag, { class: numeric.includes(column) && "number" }, content));
+    return html("tr", {}, ...cells);
+  }
+  const head = html("thead", {}, row("th", headings));
+  const body = html("tbody", {}, ...rows.map((contents) => row("td", contents)));
+  return html("div", { class: "table" }, html("table", {}, head, body));
 }
 
-/** @param {number} share @param {number} digits */
-export function percent(share, digits = 1) {
-  return `${(100 * share).toFixed(digits)}%`;
+/** A row of large numbers. @param {[string, string][]} figures each a value and what it counts */
+export function figureRow(figures) {
+  const boxes = figures.map(([value, what]) => html("div", {}, html("strong", {}, value), what));
+  return html("div", { class: "figures" }, ...boxes);
 }
 
-/** @param {number} value */
-export function thousands(value) {
-  return value.toLocaleString("en");
+/** A paragraph in grey. @param {Child[]} children */
+export function quietNote(...children) {
+  return html("p", { class: "quiet" }, ...children);
+}
+
+/** @param {Element} element @param {Child[]} children */
+export function setChildren(element, ...children) {
+  element.replaceChildren();
+  fill(element, {}, children);
 }
 
 /** The JSON that the page was written with. @returns {any} */

@@ -1,115 +1,175 @@
 // A list of neurons to filter and sort, beside the top methods of the chosen one.
-import { html, percent, thousands } from "./dom.js";
-import { highlighted, methodName, methodPlace } from "./source.js";
+import { html, quietNote, setChildren } from "./dom.js";
+import { explorerControls } from "./explorer-controls.js";
+import { counted, thousands } from "./format.js";
+import { methodCard } from "./methods.js";
+import { neuronId, neuronSummary, wordsToMark } from "./neuron.js";
+import { pagedList } from "./paging.js";
+import { trouble } from "./trouble.js";
 
 /**
- * @typedef {{ layer: number, neuron: number, name: string | null, entropy: number, entropy_band: string,
- *   class: string, fire_rate: number, correlation?: number | null }} Neuron
- * @typedef {import("./source.js").Method & { value: number, source: string, is_cut?: boolean }} TopMethod
+ * @typedef {import("./explorer-controls.js").Choice} Choice
+ * @typedef {import("./explorer-controls.js").Filter} Filter
+ * @typedef {import("./neuron.js").Neuron} Neuron
+ * @typedef {import("./neuron.js").Network} Network
+ * @typedef {import("./methods.js").FiredMethod & { value: number }} TopMethod
+ *
+ * @typedef {import("./paging.js").Page<Neuron> & { network: Network, networks: string[], layers: number[],
+ *   orders: string[], total: number, model: string }} Listing
+ *   A page of neurons. The first of `orders` is the default, and `model` changes when the network is trained again.
+ * @typedef {import("./paging.js").Page<TopMethod> & { neuron: Neuron, model: string }} Firings
+ *
+ * @typedef {object} Catalogue Where the neurons come from: the server, or the data of a report.
+ * @property {(filter: Filter, offset: number) => Promise<Listing>} list
+ * @property {(network: string, idOrName: string, offset: number) => Promise<Firings>} firings
+ * @property {(choice: Choice) => string} link
+ * @property {(method: TopMethod, neuron: Neuron, network: Network) => string} [methodLink]
  */
 
-const MAX_LISTED = 400;
-const CONNECTIVES = new Set(["in", "a", "of", "new", "statement", "block", "operator", "test", "with", "empty"]);
+const RETRAINED = "The network has been trained again, so its neurons have new numbers and names. These are the new ones.";
 
-/** @type {Record<string, (neuron: Neuron) => number>} */
-const ORDERS = {
-  "named first": (it) => (it.name ? 0 : 10) + it.layer - it.fire_rate,
-  "by entropy": (it) => (it.entropy_band === "middle" ? it.entropy : it.entropy > 1 ? 2 + it.entropy : 2 - it.entropy),
-  "by correlation": (it) => -(it.correlation ?? -1),
-  "by number": () => 0,
-};
+/** @param {Catalogue} catalogue */
+export function neuronExplorer(catalogue) {
+  const notice = html("div", { role: "status" });
+  const controls = explorerControls(catalogue.link);
+  const tally = html("span");
+  const listHeading = html("p", { class: "quiet tally" }, tally, html("span", {}, "methods"));
+  const list = html("nav", { class: "pane", "aria-label": "Neurons" });
+  const detail = html("article");
+  const columns = html("div", { class: "explorer" }, html("aside", {}, controls.element, listHeading, list), detail);
 
-/** @param {Neuron} neuron */
-export function neuronId(neuron) {
-  return `${neuron.layer}:${neuron.neuron}`;
-}
+  /** The list that is shown. It stays while the reader moves between its neurons.
+   * @type {{ key: string, listing: Listing } | undefined}
+   */
+  let listed;
+  /** Shows the latest choice afresh. */
+  let reload = async () => {};
 
-/** @param {string | null} name */
-function wordsOfName(name) {
-  const words = (name ?? "").toLowerCase().replace("()", "").split(" ").filter(Boolean);
-  const telling = words.length > 1 ? words.filter((word) => !CONNECTIVES.has(word)) : words;
-  return telling.flatMap((word) => (word === "loop" ? ["for", "while"] : [word]));
-}
-
-/**
- * @param {Neuron[]} neurons
- * @param {{ link: (neuron: Neuron) => string, topMethods: (neuron: Neuron) => TopMethod[] | Promise<TopMethod[]>,
- *   methodLink?: (method: TopMethod) => string, layerNames?: string[] }} host
- */
-export function neuronExplorer(neurons, host) {
-  const [list, detail, tally] = [html("nav", { "aria-label": "Neurons" }), html("article"), html("p", { class: "quiet" })];
-  /** @param {number} layer */
-  const layerName = (layer) => host.layerNames?.[layer] ?? `layer ${layer}`;
-  const layers = [...new Set(neurons.map((it) => it.layer))].map((it) => html("option", { value: it }, layerName(it)));
-  const orders = Object.keys(ORDERS).filter((it) => !it.includes("correlation") || neurons.some((one) => one.correlation));
-  const filter = html("input", { type: "search", placeholder: "Filter by name or number", "aria-label": "Filter", input: refresh });
-  const layer = html("select", { "aria-label": "Layer", change: refresh }, html("option", { value: "" }, "all layers"), ...layers);
-  const order = html("select", { "aria-label": "Order", change: refresh }, ...orders.map((it) => html("option", {}, it)));
-  /** @type {Neuron | undefined} */
-  let chosen;
-
-  function matching() {
-    const text = filter.value.trim().toLowerCase();
-    const found = neurons.filter((it) => it.class !== "dead" && (layer.value === "" || it.layer === +layer.value));
-    const key = ORDERS[order.value];
-    return found.filter((it) => `${neuronId(it)} ${it.name ?? ""}`.toLowerCase().includes(text)).sort((a, b) => key(a) - key(b));
+  /** @param {Choice} choice @param {() => boolean} isWanted */
+  async function show(choice, isWanted) {
+    reload = () => show(choice, isWanted);
+    notice.replaceChildren();
+    const key = catalogue.link({ ...choice, neuron: "" });
+    if (listed?.key !== key) {
+      const listing = await catalogue.list(choice, 0);
+      if (!isWanted()) return;
+      listed = { key, listing };
+      showList(key, choice, listing);
+    }
+    controls.update(choice, listed.listing);
+    await showNeuron(choice, listed.listing, isWanted);
   }
 
-  function refresh() {
-    const found = matching();
-    tally.textContent = `${thousands(found.length)} that fire${found.length > MAX_LISTED ? `; the first ${MAX_LISTED} are listed` : ""}`;
-    const entry = (/** @type {Neuron} */ it) =>
-      html(
-        "a",
-        { href: host.link(it), "data-id": neuronId(it), "aria-current": it === chosen && "true" },
-        html("span", { class: "quiet" }, neuronId(it)),
-        html("span", { class: it.name ? "name" : "name quiet" }, it.name ?? "unnamed"),
-        html("span", { class: "quiet" }, percent(it.fire_rate, 2)),
-      );
-    list.replaceChildren(...found.slice(0, MAX_LISTED).map(entry));
+  /** Starts again if a reply is from a newer model than the list, whose names would then be wrong.
+   * @param {{ model: string }} reply @param {Listing} listing
+   */
+  async function reloadIfRetrained(reply, listing) {
+    if (reply.model === listing.model) return false;
+    listed = undefined;
+    try {
+      await reload();
+      notice.replaceChildren(html("p", { class: "notice" }, RETRAINED));
+    } catch (error) {
+      notice.replaceChildren(trouble(error));
+    }
+    return true;
   }
 
-  /** @param {string} id by default, the first that is listed */
-  async function choose(id) {
-    const neuron = neurons.find((it) => neuronId(it) === id) ?? matching()[0];
-    chosen = neuron;
-    if (!neuron) return;
-    for (const link of list.querySelectorAll("a")) link.ariaCurrent = link.dataset.id === neuronId(neuron) ? "true" : null;
-    const methods = await host.topMethods(neuron);
-    if (chosen !== neuron) return;
-    const correlation = neuron.correlation ? `, correlation ${neuron.correlation.toFixed(2)}` : "";
-    const card = (/** @type {TopMethod} */ it) =>
-      html(
-        "section",
-        { class: "method" },
-        html(
-          "header",
-          {},
-          html(host.methodLink ? "a" : "strong", { href: host.methodLink?.(it) }, methodName(it)),
-          html("span", { class: "badge", title: "activation" }, it.value.toFixed(2)),
-          html("span", { class: "quiet place" }, methodPlace(it)),
-        ),
-        highlighted(it.source + (it.is_cut ? " …" : ""), wordsOfName(neuron.name)),
-      );
-    detail.replaceChildren(
-      html("h3", {}, `Neuron ${neuronId(neuron)}`, neuron.name && html("span", { class: "badge" }, neuron.name)),
-      html(
-        "p",
-        { class: "quiet" },
-        `In ${layerName(neuron.layer)}. Fires for ${percent(neuron.fire_rate, 2)} of methods; `,
-        `entropy ${neuron.entropy.toFixed(3)} (${neuron.entropy_band})${correlation}.`,
-      ),
-      ...methods.map(card),
-    );
+  /** @param {string} key @param {Choice} choice @param {Listing} listing */
+  function showList(key, choice, listing) {
+    const entries = pagedList({
+      key,
+      firstPage: listing,
+      async load(offset) {
+        const page = await catalogue.list(choice, offset);
+        await reloadIfRetrained(page, listing);
+        return page;
+      },
+      render: (neuron) => listEntry(neuron, catalogue.link({ ...choice, neuron: neuronId(neuron) })),
+      none: "No neuron matches.",
+      onGrow(length) {
+        if (listed?.listing !== listing) return;
+        tally.textContent = `${thousands(length)} of ${counted(listing.total, "neuron")} listed`;
+        markCurrentEntry();
+      },
+    });
+    list.replaceChildren(entries.element);
+    list.scrollTop = 0;
   }
 
-  refresh();
-  const side = html("aside", {}, filter, html("div", { class: "row" }, layer, order), tally, list);
-  return { element: html("div", { class: "explorer" }, side, detail), choose };
+  function markCurrentEntry() {
+    for (const entry of list.querySelectorAll("a")) {
+      entry.ariaCurrent = entry.dataset.id === detail.dataset.id ? "true" : null;
+    }
+  }
+
+  /** @param {string} id of the neuron, or empty @param {import("./dom.js").Child[]} children */
+  function setDetail(id, ...children) {
+    detail.dataset.id = id;
+    setChildren(detail, ...children);
+    markCurrentEntry();
+  }
+
+  /** Without a neuron in the address, the first of the list is shown.
+   * @param {Choice} choice @param {Listing} listing @param {() => boolean} isWanted
+   */
+  async function showNeuron(choice, listing, isWanted) {
+    if (!choice.neuron && listing.results.length === 0) {
+      setDetail("", quietNote("Try other words, another order or another network."));
+      return;
+    }
+    const idOrName = choice.neuron || neuronId(listing.results[0]);
+    let firings;
+    try {
+      firings = await catalogue.firings(listing.network.name, idOrName, 0);
+    } catch (error) {
+      if (isWanted()) setDetail("", trouble(error));
+      return;
+    }
+    if (!isWanted()) return;
+    if (await reloadIfRetrained(firings, listing)) return;
+    setDetail(neuronId(firings.neuron), neuronSummary(firings.neuron, listing.network), ...topMethods(firings, listing));
+  }
+
+  /** @param {Firings} firings @param {Listing} listing */
+  function topMethods(firings, listing) {
+    const { neuron } = firings;
+    const { network } = listing;
+    const marked = wordsToMark(neuron, network);
+    const cards = pagedList({
+      key: `neuron ${network.name} ${neuronId(neuron)}`,
+      firstPage: firings,
+      async load(offset) {
+        const page = await catalogue.firings(network.name, neuronId(neuron), offset);
+        await reloadIfRetrained(page, listing);
+        return page;
+      },
+      render(method) {
+        const href = catalogue.methodLink?.(method, neuron, network);
+        const badge = html("span", { class: "badge" }, `activation ${method.value.toFixed(2)}`);
+        return methodCard(method, { href, badges: [badge], marked });
+      },
+      none: "It fires for no method here.",
+    });
+    const hasLines = firings.results.some((method) => method.lines.length > 0);
+    const legend = hasLines && html("span", { class: "quiet" }, " (the lines that fired are highlighted)");
+    return [html("h4", {}, "Its strongest methods", legend), cards.element];
+  }
+
+  /** The network whose neurons are listed. */
+  function network() {
+    return listed?.listing.network;
+  }
+
+  return { element: html("div", {}, notice, columns), show, network };
 }
 
-/** @param {string} kind of the network */
-export function layerNamesOf(kind) {
-  if (kind === "sparse") return ["the specific layer", "the behaviour layer", "the shape layer"];
-  return kind === "dense" ? ["the code layer", "decoder layer 1", "decoder layer 2"] : [];
+/** @param {Neuron} neuron @param {string} href */
+function listEntry(neuron, href) {
+  let label = html("span", { class: "name quiet" }, "unnamed");
+  if (neuron.name) label = html("span", { class: "name" }, neuron.name);
+  else if (neuron.skeleton) label = html("code", { class: "name quiet" }, neuron.skeleton.replace(/\s+/g, " "));
+  const id = html("span", { class: "quiet" }, neuronId(neuron));
+  const count = html("span", { class: "quiet", title: `Fires for ${counted(neuron.methods, "method")}` }, thousands(neuron.methods));
+  return html("a", { href, "data-id": neuronId(neuron) }, id, label, count);
 }

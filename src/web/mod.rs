@@ -3,17 +3,45 @@
 use serde::Serialize;
 
 const STYLE: &str = include_str!("style.css");
-const LIBRARY: &str = concat!(include_str!("dom.js"), include_str!("charts.js"));
-const EXPLORER: &str = concat!(include_str!("source.js"), include_str!("explorer.js"));
+const LIBRARY: &str = concat!(include_str!("dom.js"), include_str!("format.js"), include_str!("charts.js"));
+/// What the report and the application share.
+const EXPLORER: &str = concat!(
+    include_str!("words.js"),
+    include_str!("source.js"),
+    include_str!("methods.js"),
+    include_str!("trouble.js"),
+    include_str!("paging.js"),
+    include_str!("navigation.js"),
+    include_str!("neuron.js"),
+    include_str!("explorer-controls.js"),
+    include_str!("explorer.js"),
+);
+/// The last script starts the page.
+const REPORT: &str = concat!(
+    include_str!("report-catalogue.js"),
+    include_str!("report-probes.js"),
+    include_str!("report-rankings.js"),
+    include_str!("report.js"),
+);
+/// The last script starts the page.
+const APPLICATION: &str = concat!(
+    include_str!("client.js"),
+    include_str!("routes.js"),
+    include_str!("search-view.js"),
+    include_str!("method-view.js"),
+    include_str!("neurons-view.js"),
+    include_str!("tag-views.js"),
+    include_str!("health-view.js"),
+    include_str!("application.js"),
+);
 
 pub fn neuron_report(report: &crate::query::Report) -> String {
-    page("Neurons", &[EXPLORER, include_str!("report.js")].concat(), report)
+    page("Neurons", &[EXPLORER, REPORT].concat(), report)
 }
 
 /// The page that calls the HTTP API.
 pub fn application() -> String {
-    let scripts = [EXPLORER, include_str!("client.js"), include_str!("views.js"), include_str!("application.js")];
-    page("Search", &scripts.concat(), &())
+    page("Search", &[EXPLORER, APPLICATION].concat(), &())
 }
 
 /// Lines through points.

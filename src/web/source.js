@@ -1,10 +1,7 @@
-// Shows a method's source, coloured, with chosen words marked.
+// Shows Java source: coloured, with chosen words marked and the lines that fired highlighted.
 import { html } from "./dom.js";
-
-/**
- * @typedef {{ method_id: string | null, type_name: string, name: string, signature: string, repo: string | null,
- *   path: string | null, start_line: number | null }} Method
- */
+import { counted } from "./format.js";
+import { findWords, stem } from "./words.js";
 
 const KEYWORDS = new Set(
   (
@@ -13,36 +10,159 @@ const KEYWORDS = new Set(
     "record return short static super switch synchronized this throw throws true try var void volatile while yield"
   ).split(" "),
 );
-const TOKEN = /(\/\/.*|\/\*[^]*?(?:\*\/|$))|("""[^]*?(?:"""|$)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|(@\w+)|(\d[\w.]*)|([\p{L}_$][\p{L}\d_$]*)|[^]/gu;
-const TOKEN_CLASSES = ["comment", "string", "annotation", "literal"];
 
-/** The first line has lost its indentation, so the others lose as much. @param {string} source */
+/** A group's name is the token's class in the style sheet. */
+const TOKEN_PATTERNS = [
+  /(?<comment>\/\/.*|\/\*[^]*?(?:\*\/|$))/u,
+  /(?<string>"""[^]*?(?:"""|$)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')/u,
+  /(?<annotation>@\w+)/u,
+  /(?<literal>\d[\w.]*)/u,
+  /[\p{L}_$][\p{L}\d_$]*| +|[^]/u,
+];
+const TOKEN = new RegExp(TOKEN_PATTERNS.map((pattern) => pattern.source).join("|"), "gu");
+
+/** A method of up to this many lines is never cut. A longer one in which no line fired is cut to this many. */
+const SHORT_METHOD_LINES = 12;
+/** How many lines are kept before and after one that fired. */
+const CONTEXT_LINES = 2;
+const MAX_EXCERPT_LINES = 30;
+
+/** The excerpts that the reader has expanded. They stay so, which keeps a page as tall as it was when it was left. */
+const expandedExcerpts = new Set();
+
+/** @param {string} source @param {string[]} marked words or whole identifiers */
+export function codeBlock(source, marked = []) {
+  return linesBlock(colouredLines(source, marked));
+}
+
+/**
+ * A whole method, with its file's line numbers.
+ * @param {string} source @param {number} firstLine @param {number[]} fired
+ */
+export function numberedSource(source, firstLine, fired) {
+  return linesBlock(numberedLines(source, firstLine, fired, []));
+}
+
+/**
+ * A method cut to the neighbourhood of the lines that fired. Each gap is a button that shows the whole.
+ * @param {{ key: string, source: string, firstLine: number, fired: number[], marked: string[] }} options
+ */
+export function sourceExcerpt({ key, source, firstLine, fired, marked }) {
+  const lines = numberedLines(source, firstLine, fired, marked);
+  if (lines.length <= SHORT_METHOD_LINES || expandedExcerpts.has(key)) return linesBlock(lines);
+
+  const block = linesBlock([]);
+  function expand() {
+    expandedExcerpts.add(key);
+    block.firstElementChild?.replaceChildren(...lines);
+    block.focus({ preventScroll: true });
+  }
+
+  const kept = indexesToKeep(lines);
+  const shown = [];
+  let gapStart = 0;
+  for (const index of [...kept, lines.length]) {
+    const gap = lines.slice(gapStart, index);
+    if (gap.length > 2) shown.push(html("button", { class: "gap", click: expand }, `Show ${counted(gap.length, "more line")}`));
+    else shown.push(...gap);
+    if (index < lines.length) shown.push(lines[index]);
+    gapStart = index + 1;
+  }
+  block.firstElementChild?.replaceChildren(...shown);
+  return block;
+}
+
+/** The method's first line and those around each that fired, or else that has a mark, in order.
+ * @param {HTMLElement[]} lines
+ */
+function indexesToKeep(lines) {
+  const indexes = [...lines.keys()];
+  const fired = indexes.filter((index) => lines[index].classList.contains("fired"));
+  const marked = indexes.filter((index) => lines[index].querySelector("mark"));
+  const wanted = fired.length > 0 ? fired : marked;
+  if (wanted.length === 0) return indexes.slice(0, SHORT_METHOD_LINES);
+
+  const isNear = (/** @type {number} */ index) => wanted.some((other) => Math.abs(other - index) <= CONTEXT_LINES);
+  const signature = lines.findIndex((line) => !line.textContent?.trimStart().startsWith("@"));
+  const kept = indexes.filter((index) => index <= Math.max(0, signature) || isNear(index));
+  return kept.slice(0, fired.length > 0 ? MAX_EXCERPT_LINES : SHORT_METHOD_LINES);
+}
+
+/** @param {HTMLElement[]} lines */
+function linesBlock(lines) {
+  return html("pre", { tabindex: 0 }, html("code", {}, ...lines));
+}
+
+/** @param {string} source @param {number} firstLine @param {number[]} fired @param {string[]} marked */
+function numberedLines(source, firstLine, fired, marked) {
+  const lines = colouredLines(dedent(source), marked);
+  for (const [index, line] of lines.entries()) {
+    line.dataset.line = String(firstLine + index);
+    if (fired.includes(firstLine + index)) line.classList.add("fired");
+  }
+  return lines;
+}
+
+/** A method's first line has lost its indentation, so the others lose as much. @param {string} source */
 function dedent(source) {
   const [first, ...rest] = source.split("\n");
-  const margin = rest.filter((line) => line.trim()).reduce((least, line) => Math.min(least, line.search(/\S/)), 200);
-  const kept = rest.at(-1)?.trim().startsWith("}") || first.startsWith("@") ? 0 : 4;
-  return [first, ...rest.map((line) => line.slice(Math.max(0, margin - kept)))].join("\n");
-}
-
-/** @param {string} source @param {string[]} marked in lower case; a token that holds one of them is marked */
-export function highlighted(source, marked = []) {
-  const code = html("code");
-  for (const [text, ...groups] of dedent(source).matchAll(TOKEN)) {
-    const kind = TOKEN_CLASSES[groups.findIndex(Boolean)] ?? (KEYWORDS.has(text) && "keyword");
-    const token = kind ? html("span", { class: kind }, text) : text;
-    const isMarked = kind !== "comment" && marked.some((word) => text.toLowerCase().includes(word));
-    code.append(isMarked ? html("mark", {}, token) : token);
+  let margin = Infinity;
+  for (const line of rest) {
+    if (line.trim()) margin = Math.min(margin, line.search(/\S/));
   }
-  code.normalize();
-  return html("pre", { tabindex: 0 }, code);
+  // Without an annotation or the closing brace, every other line is inside the body, and stays indented.
+  const hasOuterLine = first.startsWith("@") || rest.at(-1)?.trim().startsWith("}");
+  if (!hasOuterLine) margin = Math.max(0, margin - 4);
+  return [first, ...rest.map((line) => line.slice(margin))].join("\n");
 }
 
-/** @param {Method} method */
-export function methodName(method) {
-  return `${method.type_name.split(".").at(-1)}#${method.signature}`;
+/** An element for each line. @param {string} source @param {string[]} marked */
+function colouredLines(source, marked) {
+  const markedStems = new Set(marked.map(stem));
+  let line = html("span", { class: "line" });
+  const lines = [line];
+  for (const token of source.replaceAll("\r", "").matchAll(TOKEN)) {
+    const kind = tokenKind(token);
+    // A comment or a text block can span lines.
+    for (const [index, text] of token[0].split("\n").entries()) {
+      if (index > 0) {
+        line.append("\n");
+        line = html("span", { class: "line" });
+        lines.push(line);
+      }
+      const pieces = kind === "comment" ? [text] : withMarks(text, markedStems);
+      if (kind) line.append(html("span", { class: kind }, ...pieces));
+      else line.append(...pieces);
+    }
+  }
+  for (const each of lines) each.normalize();
+  return lines;
 }
 
-/** @param {Method} method */
-export function methodPlace(method) {
-  return method.path ? `${method.path}:${method.start_line}` : "";
+/** @param {RegExpExecArray} token */
+function tokenKind(token) {
+  if (KEYWORDS.has(token[0])) return "keyword";
+  for (const [kind, text] of Object.entries(token.groups ?? {})) {
+    if (text) return kind;
+  }
+  return null;
+}
+
+/**
+ * Marks a whole token or whole words of it: "io" is marked in `IOException`, and not in `Exception`.
+ * @param {string} token @param {Set<string>} markedStems
+ */
+function withMarks(token, markedStems) {
+  if (markedStems.size === 0) return [token];
+  if (markedStems.has(stem(token))) return [html("mark", {}, token)];
+  const pieces = [];
+  let end = 0;
+  for (const match of findWords(token)) {
+    const [word] = match;
+    if (!markedStems.has(stem(word))) continue;
+    pieces.push(token.slice(end, match.index), html("mark", {}, word));
+    end = match.index + word.length;
+  }
+  pieces.push(token.slice(end));
+  return pieces;
 }
