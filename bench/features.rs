@@ -11,6 +11,7 @@ use dendra::query::neurons::ranking;
 use dendra::query::neurons::tagged;
 use dendra::query::{Direction, Method, Ranking, Reach, Service, Snapshot, Window, Workspace};
 use dendra::tables::CallRow;
+use dendra::tables::MethodRow;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -118,10 +119,14 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
         },
         "neuron" => Feature {
             library: Some(Box::new(|| {
-                _ = ranking::top_methods(snapshot, &ranking::find(snapshot, None, "0:7").unwrap(), 10).unwrap();
+                let neuron = ranking::find(snapshot, None, "0:7").unwrap();
+                _ = ranking::top_methods(snapshot, &neuron, dendra::query::Window { offset: 0, limit: 10 }).unwrap();
             })),
             api: Some((name, json!({ "neuron": "0:7" }))),
-            sql: Some("FROM activations WHERE layer = 0 AND neuron = 7 ORDER BY value DESC LIMIT 10".into()),
+            sql: Some(
+                "FROM activations WHERE network = 'sparse' AND layer = 0 AND neuron = 7 ORDER BY value DESC LIMIT 10"
+                    .into(),
+            ),
             ..plain(&["neurons", "show", "0:7"])
         },
         "probe" => plain(&["neurons", "probe", "--complexity", "10"]),
@@ -160,11 +165,18 @@ pub fn time_all(scratch: &Scratch, index: &str) {
         command
     };
     let tagging = measure(&mut dendra(&["tag", "complex", "--complexity", "10"].map(String::from)));
-    println!("Fitting a tag and filling its table: {:.2} s", tagging.wall);
+    println!("Fitting a tag to a property and listing it: {:.2} s", tagging.wall);
     let snapshot = Arc::new(Snapshot::open(&scratch.path(index), &Default::default()).unwrap());
     let service = Service::new(snapshot.clone(), None, RankerModel::built_in(), &Silent).unwrap();
     let workspace = Workspace::new(snapshot, None).unwrap();
     let cases = cases(&service);
+    let swallows = |row: MethodRow| row.source.contains("ignored) {").then(|| row.method_id.to_string());
+    let found = service.snapshot().scan(&["method_id", "source"], swallows).unwrap();
+    let mut args = vec!["tag".to_owned(), "swallows".to_owned()];
+    args.extend(found.iter().step_by((found.len() / 5).max(1)).take(5).cloned());
+    if found.len() >= 5 {
+        println!("Fitting a tag to five examples and listing it: {:.2} s", measure(&mut dendra(&args)).wall);
+    }
     let server = Server::start(&mut scratch.dendra("serve", index));
     let http = Server::client();
     let mut agent = Agent::start(scratch.dendra("mcp", index));

@@ -100,7 +100,12 @@ fn eventful_shop() -> Fixture {
     for limit in 1..4 {
         fixture.commit(&copy("Retail", limit));
     }
-    fixture.update_with(TINY_MODELS);
+    let pipeline = fixture.file("pipeline.toml", format!("{TINY_MODELS}[networks.behaviour]\nkind = 'behaviour'"));
+    fixture.update(&["--pipeline", &pipeline, "--head", "old"]);
+    let quiet =
+        "package shop.app;\nclass Quiet { void stop(Quiet other) { try { other.wait(); } catch (Exception e) { } } }";
+    fixture.commit(&format!("//- app/src/main/java/shop/app/Quiet.java\n{quiet}"));
+    fixture.update(&["--pipeline", &pipeline]);
     fixture.ok(&["history", "--fill"]);
     fixture
 }
@@ -123,7 +128,13 @@ fn every_query_in_the_manual_finds_something() {
 #[test]
 fn each_recipe_finds_exactly_what_it_is_for() {
     let fixture = eventful_shop();
-    let answers: Vec<Vec<String>> = queries("docs/recipes.md").iter().map(|query| fixture.sql(query)).collect();
+    let old = fixture.ok(&["views", "--head", "old", "--schema", "old"]);
+    let ask = |query: &String| fixture.sql(&format!("{old}{query}"));
+    let mut answers: Vec<Vec<String>> = queries("docs/recipes.md").iter().map(ask).collect();
+    let changes = answers.remove(5);
+    assert!(changes.iter().any(|row| row.starts_with("swallows an exception|0|1|█")), "{changes:?}");
+    let by_module = answers.remove(4);
+    assert!(by_module.len() == 1 && by_module[0].starts_with("app|1|"), "{by_module:?}");
     let expected: [&[&str]; 6] = [
         &["shop|app|size|1|1"],
         &["shop.app.Retail|discount(int)|11|3"],

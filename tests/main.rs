@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once. Run them with `tests/run`.
 
+mod behaviours;
 mod bucket;
 mod call_graph;
 mod cluster;

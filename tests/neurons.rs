@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::embeddings::EVERY_KIND;
-use crate::support::{Fixture, SHOP, assert_has, rendered, themed};
+use crate::server::client;
+use crate::support::{Fixture, SHOP, assert_has, feed, rendered, succeeded, themed};
 
 /// Twelve files, each with methods that hash, that sort, that retry and that do little.
 pub fn workshop() -> Fixture {
@@ -197,4 +198,12 @@ fn the_report_draws_its_figures_and_keeps_source_as_text() {
         ],
     );
     assert!(!shown.contains("<img") && !shown.contains("<b>") && page.contains("<title>Neurons"));
+}
+
+#[test]
+fn the_report_of_behaviours_works_in_chromium() {
+    let fixture = workshop();
+    fixture.update_with(&format!("{MODELS}[networks.behaviour]\nkind = 'behaviour'"));
+    fixture.ok(&["neurons", "report"]);
+    succeeded(feed(&mut client("report.py", &[fixture.path("neurons.html").to_str().unwrap()]), ""));
 }

@@ -15,6 +15,7 @@ use dendra::query::Snapshot;
 use dendra::resolve::{Sources, Unit, World, resolve_files};
 use dendra::store::{Loaded, Table};
 use dendra::tables::kinds::*;
+use dendra::tables::{ActivationRow, StructureRow};
 
 /// Checks each table that is registered with it against the snapshot.
 pub struct Oracle<'s> {
@@ -24,7 +25,7 @@ pub struct Oracle<'s> {
     resolved: Vec<ResolvedFile>,
     outputs: Vec<(MethodId, Outputs)>,
     /// Each a `Vec` of the rows of one table or part.
-    tables: Vec<Box<dyn Any>>,
+    tables: BTreeMap<String, Box<dyn Any>>,
     pub checked: Vec<&'static str>,
 }
 
@@ -66,7 +67,7 @@ impl<'s> Oracle<'s> {
             let result = resolve_files(world, std::slice::from_ref(&file)).remove(0);
             resolved.push(ResolvedFile { unit: file.0, code: file.1, resolved: result });
         }
-        Self { snapshot, models, java, resolved, outputs, tables: Vec::new(), checked: Vec::new() }
+        Self { snapshot, models, java, resolved, outputs, tables: BTreeMap::new(), checked: Vec::new() }
     }
 
     fn stored<T: Table>(&self) -> Vec<T> {
@@ -86,14 +87,14 @@ impl<'s> Oracle<'s> {
 
     fn check_and_keep<T: Table>(&mut self, expected: Vec<T>) {
         self.compare(&self.stored(), &expected);
-        self.tables.push(Box::new(expected));
+        self.tables.insert(T::INFO.name.into(), Box::new(expected));
     }
 
     /// In order.
     fn totals<T: Aggregate>(&self) -> Vec<T> {
         let repo = &self.snapshot.manifest.sources[0].name;
         let mut counter = T::Counter::default();
-        for table in &self.tables {
+        for table in self.tables.values() {
             T::count(&Rows { repo, models: &self.models, rows: &**table }, 1, &mut counter).unwrap();
         }
         let mut rows = Vec::new();
@@ -128,11 +129,17 @@ fn apply_models(models: &Loaded, method: &dendra::java::Method) -> Outputs {
         let input = Input::read(&embedding.model.settings, method, &mut FeatureReader::default());
         outputs.vectors[position] = Some(embedding.model.embed(&input).unwrap());
     }
+    outputs.structure = Some(StructureRow::pack(method));
     for (position, network) in models.networks.iter().enumerate() {
-        let vector = outputs.vector(models.embedding_position(&network.input));
-        outputs.activations[position] = network.model.activate(vector).unwrap().pop();
+        outputs.activations[position] = ActivationRow::activate(models, network, &[&outputs]).unwrap().pop();
     }
     outputs
+}
+
+impl OtherTables for Oracle<'_> {
+    fn read<T: Table>(&self, part: &str, _: &[&str]) -> dendra::error::Result<Vec<T>> {
+        Ok(self.tables[part].downcast_ref::<Vec<T>>().unwrap().clone())
+    }
 }
 
 impl Registry for Oracle<'_> {
@@ -155,11 +162,16 @@ impl Registry for Oracle<'_> {
         let mut all = Vec::new();
         for part in T::parts(manifest).unwrap().keys() {
             let methods = self.outputs.iter().map(|(id, outputs)| (*id, outputs)).collect();
-            let rows = T::rows(part, &Modelled { models: &self.models, tags: &manifest.tags, methods });
+            let rows = T::rows(part, &Modelled { models: &self.models, methods });
             all.extend_from_slice(&rows);
-            self.tables.push(Box::new(rows));
+            self.tables.insert(part.to_string(), Box::new(rows));
         }
         self.compare(&self.stored(), &all);
+    }
+
+    fn derived<T: FromTables>(&mut self) {
+        let expected = T::rows(self, &self.snapshot.manifest).unwrap();
+        self.compare(&self.stored(), &expected);
     }
 
     fn aggregate<T: Aggregate>(&mut self) {

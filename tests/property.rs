@@ -206,17 +206,34 @@ struct Process {
     workers: usize,
     /// Its network's name sorts first, which moves the other's histograms.
     has_more_models: bool,
+    /// With two tags, which read its structures.
+    has_behaviours: bool,
     /// Whether it has the extra table of each stage.
     more_tables: [bool; 3],
 }
 
 fn processes() -> impl Strategy<Value = Process> {
     let seldom = || proptest::bool::weighted(0.3);
-    (1..=3usize, seldom(), [seldom(), seldom(), seldom()]).prop_map(|(workers, has_more_models, more_tables)| Process {
+    let choices = (1..=3usize, seldom(), proptest::bool::ANY, [seldom(), seldom(), seldom()]);
+    choices.prop_map(|(workers, has_more_models, has_behaviours, more_tables)| Process {
         workers,
         has_more_models,
+        has_behaviours,
         more_tables,
     })
+}
+
+/// Each is known of some methods, one by how their calls resolve, and is inferred for others.
+fn write_tags(fixture: &Fixture) {
+    let (features, _) = dendra::java::structure::snippet_features("x.f(null);");
+    let weights: String = features.iter().map(|feature| format!("{feature:08x} = 0.25\n")).collect();
+    let fit = "[fit]\nnetwork = 'behaviour'\nmodel = 'structure-1'\nbias = -1.0\n[fit.pattern]\nskeleton = ''\n";
+    for (name, definition) in [("callers", "calls = ['A.f', 'B.*']"), ("named", "name = ['g']")] {
+        fixture.file(
+            &format!("index/tags/{name}.toml"),
+            format!("[definition]\n{definition}\n{fit}[fit.pattern.weights]\n{weights}"),
+        );
+    }
 }
 
 impl Process {
@@ -235,6 +252,9 @@ impl Process {
 
     fn start(&self, fixture: &Fixture, cache_bytes: u64) -> Indexer {
         let mut pipeline = format!("{TINY_MODELS}[resolution]\nlocal_caches = false\n[retention]\nminutes = 0\n");
+        if self.has_behaviours {
+            pipeline += "[networks.behaviour]\nkind = 'behaviour'\n";
+        }
         if self.has_more_models {
             pipeline += "[embeddings.ast]\nkind = 'ast2vec'\ndimensions = 8\n[networks.direct]\nkind = 'direct'\nembedding = 'ast'";
         }
@@ -249,7 +269,9 @@ impl Process {
             tables: tables.into(),
             ..Resources::default()
         };
-        open_indexer(&fixture.index, &request, &resources)
+        let indexer = open_indexer(&fixture.index, &request, &resources);
+        write_tags(fixture);
+        indexer
     }
 }
 
@@ -274,9 +296,11 @@ fn replay(steps: impl IntoIterator<Item = Step>, cache_bytes: u64) {
             running = Some((process, process.start(&fixture, cache_bytes)));
         }
         let (process, indexer) = running.as_mut().unwrap();
-        assert_eq!(indexer.update(&Head::default(), &Silent).unwrap().notes, [""; 0]);
+        let notes = indexer.update(&Head::default(), &Silent).unwrap().notes;
+        assert!(notes.iter().all(|note| !process.has_behaviours && note.contains("has no rows")), "{notes:?}");
 
         let snapshot = Snapshot::open(&fixture.index, &Head::default()).unwrap();
+        assert_eq!(snapshot.manifest.tags.len(), if process.has_behaviours { 2 } else { 0 });
         let mut oracle = Oracle::new(&snapshot, &tree.texts());
         dendra::tables::register(&mut oracle);
         process.register_more(&mut oracle);

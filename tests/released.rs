@@ -33,6 +33,22 @@ fn an_index_of_format_1_answers_and_goes_on_with_its_models_and_tags() {
 }
 
 #[test]
+fn an_index_of_format_1_gains_behaviours_and_keeps_its_own_networks_and_tags() {
+    let fixture = released();
+    let models = fingerprints(&fixture);
+    let tagged = "SELECT method_id FROM tags ORDER BY ALL";
+    let before = duckdb(&(fixture.ok(&["views"]) + tagged));
+    let pipeline = std::fs::read_to_string(fixture.path("pipeline.toml")).unwrap();
+    fixture.commit("");
+    fixture.update_with(&format!("{pipeline}\n[networks.behaviour]\nkind = 'behaviour'"));
+    let now = fingerprints(&fixture);
+    assert!(now.len() == models.len() + 1 && models.iter().all(|model| now.contains(model)));
+    assert_eq!(fixture.sql(tagged), before);
+    assert_ne!(fixture.value("SELECT count(*) FROM activations WHERE network = 'behaviour'"), "0");
+    fixture.verify();
+}
+
+#[test]
 fn a_pack_of_format_1_gives_the_vectors_that_it_gave() {
     let mut fixture = released();
     let vectors = "SELECT unnest(vector) FROM (FROM embeddings ORDER BY embedding, method_id)";

@@ -151,7 +151,8 @@ fn nothing_to_index_gives_a_valid_index_and_models_come_with_the_code() {
     assert_has(&fixture.ok(&["index", "shop"]), &["no commits"]);
     assert_eq!(
         fixture.value(
-            "SELECT (FROM snapshot SELECT commit_id), (FROM call_ngrams SELECT count(*)), count(*) FROM neurons"
+            "SELECT (FROM snapshot SELECT commit_id), (FROM call_ngrams SELECT count(*)), count(*) FROM neurons \
+             WHERE class <> 'dead'"
         ),
         "NULL|0|0"
     );

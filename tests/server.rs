@@ -73,7 +73,7 @@ fn shop() -> Fixture {
     fixture
 }
 
-fn client(script: &str, args: &[&str]) -> Command {
+pub fn client(script: &str, args: &[&str]) -> Command {
     let mut python = Command::new("python3");
     python
         .arg(format!("{}/tests/clients/{script}", env!("CARGO_MANIFEST_DIR")))
@@ -235,6 +235,12 @@ fn schemathesis_finds_no_server_error_and_no_answer_off_its_schema() {
 #[test]
 fn the_page_works_by_keyboard_in_chromium() {
     let fixture = shop();
+    let pause = |n| {
+        format!("void pause{n}(int left) throws Exception {{ while (left > {n}) {{ Thread.sleep({n}); left--; }} }}\n")
+    };
+    fixture.commit(&format!("//- Pauses.java\nclass Pauses {{\n{}}}", (0..12).map(pause).collect::<String>()));
+    fixture.update_with(&format!("{TINY_MODELS}[networks.behaviour]\nkind = 'behaviour'"));
+    fixture.ok(&["tag", "sleeps", "--calls", "Thread.sleep"]);
     let server = Server::start(&fixture, &[], &[("DENDRA_TOKEN", SECRET)]);
     succeeded(feed(&mut client("browser.py", &[&format!("http://{}/", server.address), SECRET]), ""));
 }

@@ -33,10 +33,11 @@ impl Dispatcher {
     }
 
     pub async fn reply<Q: Question>(&self, question: Q) -> Result<Reply<Q::Answer>> {
-        self.dispatch(Q::LANE as usize, move |context| Reply::to(&question, context)).await
+        self.dispatch(question.lane() as usize, move |context| Reply::to(&question, context)).await
     }
 
     pub async fn brief_text<Q: Question>(&self, question: Q) -> Result<String> {
+        let lane = question.lane() as usize;
         let write = move |context: &Context| {
             let reply = Reply::to(&question, context)?;
             let mut out = Printout::new(context.snapshot());
@@ -48,7 +49,7 @@ impl Dispatcher {
             }
             Ok(format!("{text}(snapshot {})", reply.snapshot))
         };
-        self.dispatch(Q::LANE as usize, write).await
+        self.dispatch(lane, write).await
     }
 
     /// Work that passes the time limit may go on, but its result is dropped.

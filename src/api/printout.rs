@@ -5,6 +5,10 @@ use serde::Serialize;
 use super::words::harmless;
 use crate::query::{Method, Page, Snapshot};
 
+const MAX_EXCERPT_LINES: usize = 8;
+/// Of one line.
+const MAX_EXCERPT_BYTES: usize = 140;
+
 pub struct Printout {
     pub lines: Vec<Line>,
     pub has_colour: bool,
@@ -63,6 +67,24 @@ impl Printout {
         }
     }
 
+    /// Each line of a text, set in from the margin.
+    pub fn indented(&mut self, text: &str) {
+        for line in text.lines() {
+            self.line(format!("    {line}"));
+        }
+    }
+
+    /// Some lines of a method, with their numbers.
+    pub fn excerpt(&mut self, method: &Method, source: &str, lines: &[i32]) {
+        let numbered = (method.start_line.unwrap_or_default()..).zip(source.lines());
+        let shown: Vec<_> = numbered.filter(|(number, _)| lines.contains(number)).take(MAX_EXCERPT_LINES).collect();
+        let margin = shown.iter().map(|(_, line)| line.len() - line.trim_ascii_start().len()).min().unwrap_or(0);
+        for (number, line) in shown {
+            let line = line[margin..].trim_end().replace('\t', "    ");
+            self.line(format!("{number:>13} | {}", &line[..line.floor_char_boundary(MAX_EXCERPT_BYTES)]));
+        }
+    }
+
     /// A method and its place, in a form that also names it in another question.
     pub fn place(&self, method: &Method) -> String {
         match (method.location(), &method.repo) {
@@ -70,6 +92,20 @@ impl Printout {
             (Some(location), _) => format!("{method} {location}"),
             (None, _) => format!("{method:#}"),
         }
+    }
+}
+
+/// As in ` lines 12-14, 20`. Empty if there are none.
+pub fn line_list(lines: &[i32]) -> String {
+    let spell = |run: &[i32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    let runs: Vec<String> = lines.chunk_by(|a, b| a + 1 == *b).map(spell).collect();
+    match lines {
+        [] => String::new(),
+        [only] => format!(" line {only}"),
+        _ => format!(" lines {}", runs.join(", ")),
     }
 }
 

@@ -20,6 +20,11 @@ pub trait Question: DeserializeOwned + JsonSchema + Send + 'static {
     /// Whether its parameters may be too long for a URL, and so are posted as JSON.
     const HAS_BODY: bool = false;
 
+    /// For a question whose cost depends on its parameters.
+    fn lane(&self) -> Lane {
+        Self::LANE
+    }
+
     fn answer(&self, context: &Context) -> Result<Self::Answer>;
 
     /// For a person at a terminal.

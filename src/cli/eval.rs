@@ -36,6 +36,7 @@ pub fn run(shared: &Shared, experiment: Experiment) -> Result<()> {
             if shared.json {
                 output::json(&found);
             } else {
+                print_behaviours(&found.behaviours);
                 found.tables.iter().for_each(print_neurons);
                 for reason in &found.skipped {
                     note!("note: left out {reason}");
@@ -173,6 +174,26 @@ fn judged_search(shared: &Shared, snapshot: Arc<Snapshot>, path: &Path, learn: e
         say!("{ndcg:7.3}{by_file:9.3}  the mean");
     }
     Ok(())
+}
+
+fn print_behaviours(rows: &[eval::behaviours::Row]) {
+    if rows.is_empty() {
+        return;
+    }
+    say!("{:37}best 20 of a      whole tag", "");
+    say!("{:28}methods    tag  neuron  precision  recall  estimate is off by", "behaviour");
+    let figures = |row: &eval::behaviours::Row| {
+        [row.tag.tag, row.neuron, row.tag.precision, row.tag.recall, row.tag.estimate_error]
+    };
+    let print = |name: &str, methods: String, [tag, neuron, precision, recall, error]: [f64; 5]| {
+        say!("{name:28}{methods:>7}  {tag:>5.2}  {neuron:>6.2}  {precision:>9.2}  {recall:>6.2}  {error:>18.2}");
+    };
+    for row in rows {
+        print(row.behaviour, row.methods.to_string(), figures(row));
+    }
+    let mean = |column: usize| rows.iter().map(|row| figures(row)[column]).sum::<f64>() / rows.len() as f64;
+    print("mean", String::new(), std::array::from_fn(mean));
+    say!("");
 }
 
 fn print_neurons(table: &eval::neurons::Table) {

@@ -25,11 +25,14 @@ const PROBED_NEURONS: usize = 5;
 const REPORTED_METHODS: usize = 4;
 
 pub fn run(shared: &Shared, args: NeuronArgs) -> Result<()> {
-    let NeuronArgs { action, network, named, limit } = args;
-    match action.unwrap_or(NeuronAction::Rank { by: RankingName::Entropy }) {
-        NeuronAction::Rank { by } => {
-            ask(shared, &Neurons { network, named, by: by.into(), offset: 0, limit: limit.unwrap_or(LISTED) })
-        }
+    let NeuronArgs { action, words, network, named, limit } = args;
+    let list = |words, by| {
+        let network = network.clone();
+        ask(shared, &Neurons { words, network, named, order: None, by, offset: 0, limit: limit.unwrap_or(LISTED) })
+    };
+    let Some(action) = action else { return list(Some(words.join(" ")), None) };
+    match action {
+        NeuronAction::Rank { by } => list(None, Some(by.into())),
         NeuronAction::Show { neuron } => {
             ask(shared, &TopMethods { neuron, network, offset: 0, limit: limit.unwrap_or(LISTED) })
         }

@@ -6,23 +6,20 @@ use serde_json::json;
 use super::args::TagArgs;
 use super::output::{self, Bar, note, say};
 use super::shared::Shared;
-use crate::api::questions::tag::Tagged;
+use crate::api::questions::tag::{Tagged, indexed_file, quality};
 use crate::api::questions::tags::Tags;
-use crate::api::words::{count, percent};
+use crate::api::words::count;
 use crate::api::{Context, Printout, Question};
 use crate::error::{Error, IoContext, Result};
 use crate::index::{Indexer, Request, Resources};
 use crate::models::labels::Absentees;
-use crate::models::labels::classes;
 use crate::models::tags::TagFolder;
+use crate::models::tags::examples::Passage;
 use crate::models::tags::fit;
 use crate::neurons::property::Property;
 use crate::neurons::tags::Tag;
 use crate::progress::Silent;
 use crate::query::Snapshot;
-
-/// With fewer, leaving some out makes a much worse tag.
-const TELLING_EXAMPLES: usize = 10;
 
 pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
     let snapshot = shared.snapshot()?;
@@ -37,6 +34,7 @@ pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
         note!("Removed {}.", path.display());
         return publish(shared).map(drop);
     }
+    let question = Tagged { tag: name.into(), inferred: args.inferred, offset: 0, limit: args.limit };
     let defined = if args.examples.is_empty() {
         args.property.given()
     } else {
@@ -56,19 +54,19 @@ pub fn run(shared: &Shared, args: TagArgs) -> Result<()> {
         }
         None if args.refit || !args.unlike.is_empty() => {
             for mistake in &args.unlike {
-                classes::indexed_id(&snapshot, mistake)?;
+                Passage::find(&snapshot, mistake)?;
             }
             let mut old = folder.read(name)?;
             old.definition = corrected(old.definition, args.unlike)?;
             old.balanced |= args.balanced;
             refit(&snapshot, name, &old, network)?
         }
-        None => return show(shared, snapshot, &folder, name, args.limit),
+        None => return show(shared, snapshot, &folder, &question),
     };
     fit_to_other_heads(&snapshot, name, &mut tag)?;
     folder.write(name, &tag)?;
     publish(shared)?;
-    show(shared, shared.snapshot()?, &folder, name, args.limit)
+    show(shared, shared.snapshot()?, &folder, &question)
 }
 
 fn refit(snapshot: &Snapshot, name: &str, tag: &Tag, network: Option<&str>) -> Result<Tag> {
@@ -153,14 +151,14 @@ fn list(shared: &Shared, snapshot: Snapshot, folder: &TagFolder) -> Result<()> {
     Ok(())
 }
 
-fn show(shared: &Shared, snapshot: Snapshot, folder: &TagFolder, name: &str, limit: usize) -> Result<()> {
+fn show(shared: &Shared, snapshot: Snapshot, folder: &TagFolder, question: &Tagged) -> Result<()> {
+    let name = question.tag.as_str();
     let context = Context::for_command(snapshot, &Silent);
     let manifest = &context.snapshot().manifest;
     let path = folder.path(name)?;
     let mut tag = folder.read(name)?;
     tag.prefer(|fit| manifest.models.suit(fit));
-    let is_current = tag.fit.is_some() && manifest.tags.get(name) == tag.fit.as_ref();
-    let question = Tagged { tag: name.into(), offset: 0, limit };
+    let is_current = indexed_file(context.snapshot(), name).is_some();
     let answer = question.answer(&context)?;
     if shared.json {
         output::json(&json!({
@@ -169,6 +167,7 @@ fn show(shared: &Shared, snapshot: Snapshot, folder: &TagFolder, name: &str, lim
             "tag": tag,
             "is_current": is_current,
             "count": answer.count,
+            "known": answer.known,
             "tagged": { "methods": answer.page.results, "repos": answer.repos, "packages": answer.packages },
         }));
         return Ok(());
@@ -189,29 +188,19 @@ fn show(shared: &Shared, snapshot: Snapshot, folder: &TagFolder, name: &str, lim
 }
 
 fn describe_fit(tag: &Tag) {
-    let (Some(fit), Some(quality)) = (&tag.fit, &tag.held_out) else { return };
-    let name = |name: &Option<String>| name.as_ref().map_or(String::new(), |name| format!(" \"{name}\""));
-    say!(
-        "Neurons of {}: {}",
-        fit.network,
-        fit.neurons.iter().map(|it| format!("{}:{}{}", it.layer, it.neuron, name(&it.name))).join(", ")
-    );
-    let precision = percent(quality.precision.into());
-    let recall = percent(quality.recall.into());
-    match tag.definition {
-        Property::Examples { .. } => {
-            let found = (quality.recall * quality.positives as f32).round();
-            let all = quality.positives;
-            say!(
-                "Held out: fits without them find {found} of the {all} examples, with a precision of at least {precision}."
-            );
-            if all < TELLING_EXAMPLES {
-                say!("So few examples understate the fit to all of them. Judge it by its methods, or give more.");
-            }
+    let Some(fit) = &tag.fit else { return };
+    if let Some(pattern) = &fit.pattern {
+        say!("\nThey share:");
+        for line in pattern.skeleton.lines() {
+            say!("    {line}");
         }
-        _ => say!(
-            "Held out: precision {precision} and recall {recall}, of {}.",
-            count(quality.positives, "distinct method")
-        ),
+        say!("");
+    } else {
+        let name = |name: &Option<String>| name.as_ref().map_or(String::new(), |name| format!(" \"{name}\""));
+        let neurons = fit.neurons.iter().map(|it| format!("{}:{}{}", it.layer, it.neuron, name(&it.name))).join(", ");
+        say!("Neurons of {}: {neurons}", fit.network);
+    }
+    if let Some(quality) = quality(tag) {
+        say!("{quality}");
     }
 }

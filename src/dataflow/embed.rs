@@ -15,9 +15,9 @@ use crate::error::Result;
 use crate::facts::{MethodId, Text};
 use crate::neurons::Activation;
 use crate::progress::Progress;
-use crate::store::{Shard, part_of, table_of};
+use crate::store::{Shard, Table, part_of, table_of};
 use crate::tables::kinds::{Modelled, Outputs};
-use crate::tables::{ActivationRow, EmbeddingRow, MethodRow};
+use crate::tables::{ActivationRow, EmbeddingRow, MethodRow, StructureRow};
 
 /// A table that the models fill.
 #[derive(Clone)]
@@ -65,7 +65,7 @@ fn embed_shard(run: &Run, shard: ExtractedShard) -> Result<EmbeddedShard> {
     let mut reported = 0;
     let count = unembedded.len();
     for (done, (body_hash, method)) in unembedded.into_iter().enumerate() {
-        if outputs.embed(run, body_hash, &method)? {
+        if outputs.embed(run, body_hash, method)? {
             embedded.insert(body_hash);
         }
         let reached = size * done / count;
@@ -128,6 +128,11 @@ impl ByBody {
                 self.entry(run, bodies[&row.method_id]).vectors[position] = Some(row.vector);
             }
         }
+        if is_wanted(StructureRow::INFO.name) {
+            for row in run.writer.read::<StructureRow>(shard.table::<StructureRow>())? {
+                self.entry(run, bodies[&row.method_id]).structure = Some(row.structure);
+            }
+        }
         for (position, network) in run.models.networks.iter().enumerate() {
             let part = part_of::<ActivationRow>(&network.name);
             if !is_wanted(&part) {
@@ -151,8 +156,11 @@ impl ByBody {
     }
 
     /// Returns whether the method needed a vector that no earlier run had.
-    fn embed(&mut self, run: &Run, body_hash: i64, method: &Unembedded) -> Result<bool> {
-        let vectors = &mut self.entry(run, body_hash).vectors;
+    fn embed(&mut self, run: &Run, body_hash: i64, method: Unembedded) -> Result<bool> {
+        let Outputs { vectors, structure, .. } = self.entry(run, body_hash);
+        if structure.is_none() {
+            *structure = method.structure;
+        }
         let mut is_new = false;
         for (vector, embedding, input) in itertools::izip!(vectors, &run.models.embeddings, &method.inputs) {
             let (None, Some(input)) = (&vector, input) else { continue };
@@ -170,10 +178,9 @@ impl ByBody {
     fn activate(&mut self, run: &Run, methods: &[MethodRow]) -> Result<()> {
         let bodies = methods.iter().map(|method| method.body_hash).unique().collect_vec();
         for (position, network) in run.models.networks.iter().enumerate() {
-            let input = run.models.embedding_position(&network.input);
             let pending = bodies.iter().filter(|body| self.0[body].activations[position].is_none()).collect_vec();
-            let vectors = pending.iter().map(|body| self.0[body].vector(input)).collect_vec();
-            let fired = network.model.activate(&vectors.concat());
+            let inputs = pending.iter().map(|body| &self.0[body]).collect_vec();
+            let fired = ActivationRow::activate(&run.models, network, &inputs);
             let fired = fired.map_err(|error| error.about(format!("the network `{}` failed", network.name)))?;
             for (&body_hash, fired) in pending.into_iter().zip(fired) {
                 self.entry(run, body_hash).activations[position] = Some(fired);
@@ -186,7 +193,7 @@ impl ByBody {
     fn rows(&self, run: &Run, table: &ModelTable, part: &Text, methods: &TableRows) -> TableRows {
         let rows_of = |methods: &[MethodRow]| {
             let methods = methods.iter().map(|method| (method.method_id, &self.0[&method.body_hash])).collect();
-            (table.rows)(part, &Modelled { models: &run.models, tags: &run.manifest.tags, methods })
+            (table.rows)(part, &Modelled { models: &run.models, methods })
         };
         let current = rows_of(methods.current.of());
         let (removed, added) = if !run.refresh.is_followed(table.name) {

@@ -17,9 +17,9 @@ use crate::error::Result;
 use crate::facts::{FilePath, MethodId, Text, to_bytes};
 use crate::git::{BlobId, Unreadable};
 use crate::java::{Extracted, Method};
-use crate::store::{Shard, part_of};
+use crate::store::{Blob, Shard, Table, part_of};
 use crate::tables::kinds::ParsedFile;
-use crate::tables::{EXCLUDED, EmbeddingRow, FileRow, MethodRow};
+use crate::tables::{EXCLUDED, EmbeddingRow, FileRow, MethodRow, StructureRow};
 
 /// A shard is closed early once its methods hold this much source.
 const MAX_SHARD_BYTES: usize = 4 << 20;
@@ -43,6 +43,8 @@ pub struct Unembedded {
     pub name: Text,
     /// What each embedding reads of it. `None` where the vector is stored.
     pub inputs: Vec<Option<Input>>,
+    /// `None` if it is stored, or not needed.
+    pub structure: Option<Blob>,
 }
 
 pub fn extract<'s>(
@@ -81,7 +83,11 @@ impl<'e> Extraction<'e> {
         let stored = Draft::stored::<MethodRow>(&drafts).iter().map(|method| method.body_hash).collect();
         let parts = run.models.embeddings.iter().map(|embedding| part_of::<EmbeddingRow>(&embedding.name));
         let is_new = parts.map(|part| run.refresh.is_outdated(&part)).collect();
-        let inputs = EmbeddingInputs { run, features, stored, is_new, unembedded: FxHashMap::default() };
+        let structures = StructureRow::INFO.name;
+        let are_structures_new =
+            run.manifest.computed.contains_key(structures).then(|| run.refresh.is_outdated(structures));
+        let inputs =
+            EmbeddingInputs { run, features, stored, is_new, are_structures_new, unembedded: FxHashMap::default() };
         Ok(Self { run, tables, handle, drafts, inputs })
     }
 
@@ -101,7 +107,7 @@ impl<'e> Extraction<'e> {
             }
             source_bytes += listed.source_bytes;
             let has_methods = listed.source_bytes > 0;
-            if has_methods && self.inputs.is_new.contains(&true) {
+            if has_methods && self.inputs.any_is_new() {
                 self.handle.work.parsed_files += 1;
                 let read = |extracted: Extracted| self.inputs.read(&extracted.methods);
                 parser.parse_again(self.run, self.handle.source, &file, &listed.blob, read)?;
@@ -195,22 +201,31 @@ struct EmbeddingInputs<'e> {
     stored: FxHashSet<i64>,
     /// For each embedding, whether even those need a vector.
     is_new: Vec<bool>,
+    /// The same for their structures. `None` if no network reads them.
+    are_structures_new: Option<bool>,
     unembedded: FxHashMap<i64, Unembedded>,
 }
 
 impl EmbeddingInputs<'_> {
+    fn any_is_new(&self) -> bool {
+        self.is_new.contains(&true) || self.are_structures_new == Some(true)
+    }
+
     fn read(&mut self, methods: &[Method]) {
         for method in methods {
             let is_stored = self.stored.contains(&method.body_hash);
             let is_needed = |is_new: &bool| *is_new || !is_stored;
-            if !self.is_new.iter().any(is_needed) || self.unembedded.contains_key(&method.body_hash) {
+            let needs_any = self.is_new.iter().chain(&self.are_structures_new).any(is_needed);
+            if !needs_any || self.unembedded.contains_key(&method.body_hash) {
                 continue;
             }
             let mut inputs = Vec::new();
             for (embedding, is_new) in self.run.models.embeddings.iter().zip(&self.is_new) {
                 inputs.push(is_needed(is_new).then(|| Input::read(&embedding.model.settings, method, self.features)));
             }
-            let unembedded = Unembedded { type_name: method.type_name.clone(), name: method.name.clone(), inputs };
+            let structure = self.are_structures_new.filter(is_needed).map(|_| StructureRow::pack(method));
+            let unembedded =
+                Unembedded { type_name: method.type_name.clone(), name: method.name.clone(), inputs, structure };
             self.unembedded.insert(method.body_hash, unembedded);
         }
     }

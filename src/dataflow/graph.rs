@@ -3,9 +3,9 @@
 //! ```text
 //! changes ─► extract ─► embed ─► activate ─┬─► write ──────────────────────┐
 //!                                          ├─► places ─────────────────────┤
-//!                                          ├─► changed keys ─► stale files ┴─► resolve ─┬─► write ──────┐
-//!                                          │                                            └─► aggregates ─┤
-//!                                          └─► aggregates ──────────────────────────────────────────────┴─► manifest
+//!                                          ├─► changed keys ─► stale files ┴─► resolve ─┬─► write ─► derive ─┐
+//!                                          │                                            └─► aggregates ──────┤
+//!                                          └─► aggregates ───────────────────────────────────────────────────┴─► manifest
 //! ```
 
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use timely::dataflow::Scope;
 use timely::dataflow::operators::{Concat, Concatenate, ToStream};
 
 use super::aggregate::aggregate;
+use super::derive::derive;
 use super::embed::{activate, embed};
 use super::extract::extract;
 use super::handle::Handle;
@@ -54,7 +55,7 @@ pub fn build<'s>(scope: Scope<'s, Time>, run: &Arc<Run>, tables: &Tables, mut pl
     let stale = stale_files(changed_keys(declarations(own_rows.clone(), modules, run)), run);
     let resolution = plan_resolution(plan, extracted_shards.clone(), places, stale, run);
     let resolved_rows = resolve(resolution.clone(), &tables.resolved, &parser, run);
-    let resolved_shards = write(resolved_rows.clone(), run);
+    let resolved_shards = derive(write(resolved_rows.clone(), run), &tables.derived, run);
 
     // What is counted over all files. The workers take turns at finishing a table.
     let mut counts = Vec::new();

@@ -91,7 +91,7 @@ fn resolution_jobs(run: &Run, plan: Plan, reports: Vec<Report>) -> Result<Jobs<D
     }
 
     let works_on_all = plan.has_other_libraries || run.refresh.resolves_all;
-    if works_on_all || run.refresh.visits_all_in_resolution {
+    if works_on_all || run.refresh.visits_all_in_resolution || run.refresh.derives_all {
         jobs.add_every_shard(&manifest);
     }
     if !works_on_all {

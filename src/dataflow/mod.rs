@@ -7,6 +7,7 @@
 //! can meet. The graph is built for one snapshot and then dropped, which leaves no arrangement half loaded.
 
 mod aggregate;
+mod derive;
 mod embed;
 mod extract;
 mod graph;

@@ -23,6 +23,7 @@ pub struct Refresh {
     /// Whether every method's vectors and activations are needed.
     pub models_all: bool,
     pub resolves_all: bool,
+    pub derives_all: bool,
     pub visits_all_in_extraction: bool,
     pub visits_all_in_resolution: bool,
 }
@@ -46,6 +47,7 @@ impl Refresh {
                 Some(Origin::ParsedFile) => refresh.parses_all = true,
                 Some(Origin::ResolvedFile) => refresh.resolves_all = true,
                 Some(Origin::Models) if wanted.contains_key(part) => refresh.models_all = true,
+                Some(Origin::Tables) if wanted.contains_key(part) => refresh.derives_all = true,
                 _ => {}
             }
         }
@@ -54,6 +56,9 @@ impl Refresh {
         refresh.resolves_all |= refresh.is_outdated(LookupRow::INFO.name);
         refresh.visits_all_in_extraction |= refresh.parses_all || refresh.models_all;
         refresh.visits_all_in_resolution |= refresh.resolves_all;
+        // Any shard's other tables may then change.
+        let has_derived = wanted.keys().any(|part| catalog.origin(table_of(part)) == Some(Origin::Tables));
+        refresh.derives_all |= has_derived && refresh.parses_all;
 
         refresh.forget_outdated(manifest);
         manifest.computed = wanted;

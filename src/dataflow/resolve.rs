@@ -42,6 +42,11 @@ fn resolve_shard(
     jobs: &Jobs<Declared>,
     mut handle: Handle,
 ) -> Result<ShardRows> {
+    let is_touched = !handle.changes.is_empty() || !handle.stale.is_empty() || !handle.range.is_whole();
+    if !is_touched && !jobs.works_on_all && !run.refresh.visits_all_in_resolution {
+        // It is only on its way to the next stage.
+        return Ok(ShardRows { handle, tables: Vec::new() });
+    }
     let is_redone = |path: &Text| jobs.works_on_all || handle.changes.contains_key(path) || handle.stale.contains(path);
     let declarations = Declarations::new(&run.writer, &jobs.common.manifest);
     let mut pending = Vec::new();

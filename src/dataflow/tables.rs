@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::aggregate::{Counted, aggregate, summarise, summarised};
+use super::derive::DerivedTable;
 use super::embed::ModelTable;
 use super::extract::ParsedTable;
 use super::manifest::Summarise;
@@ -12,7 +13,7 @@ use super::resolve::ResolvedTable;
 use super::rows::{Draft, ShardRows};
 use super::run::Run;
 use crate::store::{Table, TableInfo};
-use crate::tables::kinds::{Aggregate, FromModels, FromParsedFile, FromResolvedFile, Registry, Summary};
+use crate::tables::kinds::{Aggregate, FromModels, FromParsedFile, FromResolvedFile, FromTables, Registry, Summary};
 use crate::tables::{Catalog, Origin};
 
 /// By default, dendra's own tables. More can be added through [`Registry`].
@@ -21,6 +22,7 @@ pub struct Tables {
     pub(super) parsed: Vec<ParsedTable>,
     pub(super) modelled: Vec<ModelTable>,
     pub(super) resolved: Vec<ResolvedTable>,
+    pub(super) derived: Vec<DerivedTable>,
     pub(super) aggregates: Vec<AggregateTable>,
     pub(super) summaries: Vec<Summarise>,
 }
@@ -50,6 +52,7 @@ impl Default for Tables {
             parsed: Vec::new(),
             modelled: Vec::new(),
             resolved: Vec::new(),
+            derived: Vec::new(),
             aggregates: Vec::new(),
             summaries: Vec::new(),
         };
@@ -74,6 +77,11 @@ impl Registry for Tables {
     fn modelled<T: FromModels>(&mut self) {
         self.catalog.modelled::<T>();
         self.modelled.push(ModelTable { name: T::INFO.name, rows: |part, shard| Rc::new(T::rows(part, shard)) });
+    }
+
+    fn derived<T: FromTables>(&mut self) {
+        self.catalog.derived::<T>();
+        self.derived.push(DerivedTable::new::<T>());
     }
 
     fn aggregate<T: Aggregate>(&mut self) {

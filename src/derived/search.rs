@@ -52,7 +52,12 @@ impl segments::Segment for Segment {
     const LIMITS: Limits = Limits { segment_methods: 100_000, thread_methods: 5000 };
 
     fn key(snapshot: &Snapshot, shard: &Shard) -> u64 {
-        fingerprint(&(&shard.tables, snapshot.search_embedding(), snapshot.main_network()))
+        fingerprint(&(
+            &shard.tables,
+            snapshot.search_embedding(),
+            snapshot.main_network(),
+            snapshot.behaviour_network(),
+        ))
     }
 
     fn build(snapshot: &Snapshot, shards: &[(Group, &Shard)], progress: &dyn Progress) -> Result<Self> {
@@ -91,7 +96,11 @@ pub fn documents(snapshot: &Snapshot, shard: &Shard) -> Result<Vec<TypeDocument>
     }
     if let Some(network) = snapshot.main_network() {
         let file = shard.tables.get(&part_of::<ActivationRow>(network));
-        methods.add_neurons(&store.read_columns(file, &["method_id", "layer", "neuron"])?);
+        methods.add_neurons(&store.read_columns(file, &["method_id", "layer", "neuron"])?, None);
+    }
+    if let Some(network) = snapshot.behaviour_network() {
+        let file = shard.tables.get(&part_of::<ActivationRow>(network));
+        methods.add_neurons(&store.read_columns(file, &["method_id", "neuron"])?, Some(network));
     }
     for row in store.read::<TagRow>(shard.table::<TagRow>())? {
         methods.get(row.method_id).tags.push(row.tag);
@@ -140,13 +149,17 @@ impl Methods {
         }
     }
 
-    fn add_neurons(&mut self, activations: &[ActivationRow]) {
+    /// By their labels, which for a behaviour network start with its name.
+    fn add_neurons(&mut self, activations: &[ActivationRow], behaviour_network: Option<&str>) {
         let mut ids = FxHashMap::<_, Text>::default();
         for rows in activations.chunk_by(|a, b| a.method_id == b.method_id) {
             let method = self.get(rows[0].method_id);
             method.neurons.reserve(rows.len());
             for ActivationRow { layer, neuron, .. } in rows {
-                let id = ids.entry((layer, neuron)).or_insert_with(|| format_compact!("{layer}:{neuron}"));
+                let id = ids.entry((layer, neuron)).or_insert_with(|| match behaviour_network {
+                    Some(network) => format_compact!("{network}:{neuron}"),
+                    None => format_compact!("{layer}:{neuron}"),
+                });
                 method.neurons.push(id.clone());
             }
         }

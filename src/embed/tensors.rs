@@ -27,6 +27,10 @@ impl<'a> TensorWriter<'a> {
         self.push(name, Dtype::U64, vec![values.len()], bytemuck::cast_slice(values).to_vec().into())
     }
 
+    pub fn words(self, name: impl Into<String>, values: &'a [u32]) -> Self {
+        self.push(name, Dtype::U32, vec![values.len()], bytemuck::cast_slice(values).into())
+    }
+
     /// Stores lines of text as their UTF-8 bytes.
     pub fn lines(self, name: impl Into<String>, lines: &[String]) -> Self {
         self.bytes(name, lines.join("\n").into_bytes())
@@ -94,6 +98,10 @@ impl<'a> TensorReader<'a> {
 
     pub fn integers(&self, name: &str) -> Result<Vec<u64>, String> {
         Ok(self.values(name, Dtype::U64)?.1)
+    }
+
+    pub fn words(&self, name: &str) -> Result<Vec<u32>, String> {
+        Ok(self.values(name, Dtype::U32)?.1)
     }
 
     pub fn lines(&self, name: &str, len: usize) -> Result<Vec<String>, String> {

@@ -1,5 +1,6 @@
 //! The papers' experiments, on any index, and the training of the ranker, which is made of the same parts.
 
+pub mod behaviours;
 pub mod completion;
 pub mod naturalness;
 pub mod neurons;

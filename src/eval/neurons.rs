@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use super::behaviours;
 use crate::embed::{Embedder, FeatureReader, Input};
 use crate::error::{ErrorKind, Result};
 use crate::facts::{MethodId, Text};
@@ -13,7 +14,7 @@ use crate::models::labels::MIN_CLASS;
 use crate::models::labels::classes;
 use crate::neurons::probe::{Accuracy, Observations};
 use crate::neurons::property::Property;
-use crate::neurons::tags::{Goal, Regression};
+use crate::neurons::regression::{Goal, Regression};
 use crate::neurons::{Activation, Network, positive};
 use crate::progress::Progress;
 use crate::query::neurons::probe::{Balanced, length_control};
@@ -60,6 +61,8 @@ pub struct Names {
 pub struct Evaluation {
     pub protocol: Protocol,
     pub tables: Vec<Table>,
+    /// Empty without a behaviour network.
+    pub behaviours: Vec<behaviours::Row>,
     /// Why each missing row is missing.
     pub skipped: Vec<String>,
 }
@@ -71,6 +74,26 @@ pub fn evaluate(
     progress: &dyn Progress,
 ) -> Result<Evaluation> {
     let only = network.map(|name| snapshot.network_name(Some(name))).transpose()?;
+    let reads_structure = |name: &&str| snapshot.manifest.models.networks[*name].reads_structure();
+    let mut behaviours = Vec::new();
+    if let Some(network) = only.or(snapshot.behaviour_network()).filter(reads_structure) {
+        behaviours = behaviours::evaluate(snapshot, network, progress)?;
+    }
+    let (tables, skipped) = if only.as_ref().is_some_and(reads_structure) {
+        Default::default()
+    } else {
+        paper_tables(snapshot, only, protocol, progress)?
+    };
+    Ok(Evaluation { protocol, tables, behaviours, skipped })
+}
+
+/// Also returns why each missing row is missing.
+fn paper_tables(
+    snapshot: &Snapshot,
+    only: Option<&str>,
+    protocol: Protocol,
+    progress: &dyn Progress,
+) -> Result<(Vec<Table>, Vec<String>)> {
     let all = classes::subjects(snapshot)?;
     let mut samples = Vec::new();
     let mut skipped = Vec::new();
@@ -150,7 +173,7 @@ pub fn evaluate(
             });
         }
     }
-    Ok(Evaluation { protocol, tables, skipped })
+    Ok((tables, skipped))
 }
 
 /// Replaces the name with `m` wherever a parenthesis follows it.

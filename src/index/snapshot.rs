@@ -18,7 +18,7 @@ use crate::models::{self, Choice, Split};
 use crate::pipeline::Pipeline;
 use crate::project::Project;
 use crate::runtime::with_pool;
-use crate::store::{Manifest, Reading, SourceState, Table, now_millis};
+use crate::store::{Manifest, Reading, SourceState, StoredModel, Table, now_millis};
 use crate::tables::{HistoryRow, SnapshotRow};
 
 /// `None` if `base` is already up to date. The result's files are written, but not yet durable.
@@ -226,8 +226,8 @@ fn notes(context: &Context, base: &Manifest, next: &Manifest, updates: &[SourceU
         }
         notes.push(note);
     }
-    if job.once.retrain && next.models.is_empty() {
-        notes.push("nothing was trained: the pipeline has no model, or there are under `min_methods`".into());
+    if job.once.retrain && next.models.all().all(StoredModel::is_shipped) {
+        notes.push("nothing was trained: the pipeline has no model to train, or there are under `min_methods`".into());
     }
     let jdk = |manifest: &Manifest| Some(manifest.settings.toolchain.as_ref()?.jdk.as_ref()?.to_path());
     if let Some(gone) = jdk(base).filter(|home| !home.exists() && job.pipeline.resolution.jdk.is_none()) {

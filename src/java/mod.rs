@@ -10,6 +10,7 @@ pub mod lexer;
 mod lombok;
 mod lower;
 mod repair;
+pub mod structure;
 pub mod syntax;
 mod text;
 

@@ -105,7 +105,7 @@ fn alike<'w>(wanted: &'w BTreeMap<String, impl Serialize>, offered: &ByName) -> 
     for (name, settings) in wanted {
         let settings: Value = json!(settings);
         match offered.get(name) {
-            None if settings["kind"] == "onnx" => {}
+            None if settings["kind"] == "onnx" || settings["shipped"] == true => {}
             Some(model) if IDENTITY.iter().all(|key| model.settings.get(key) == settings.get(key)) => {
                 taken.insert(name.clone(), StoredModel { settings, ..model.clone() });
             }

@@ -34,9 +34,17 @@ pub struct Corpus {
     pub files: Vec<u64>,
     pub sources: Vec<Text>,
     pub features: Vec<Arc<Features>>,
+    /// Each is empty unless it was asked for.
+    pub texts: Vec<String>,
     /// A list for each embedding that was asked for.
     pub inputs: Vec<Vec<Input>>,
     pub lexicon: Lexicon,
+}
+
+/// What is to be kept of each method.
+pub struct Wanted<'w> {
+    pub embeddings: Vec<&'w EmbeddingSettings>,
+    pub text: bool,
 }
 
 struct Candidate<'s> {
@@ -51,6 +59,7 @@ struct SampledMethod {
     file: u64,
     source: Text,
     features: Arc<Features>,
+    text: String,
     inputs: Vec<Input>,
 }
 
@@ -60,6 +69,7 @@ impl Corpus {
         self.files.push(method.file);
         self.sources.push(method.source);
         self.features.push(method.features);
+        self.texts.push(method.text);
         for (inputs, input) in self.inputs.iter_mut().zip(method.inputs) {
             inputs.push(input);
         }
@@ -70,18 +80,18 @@ impl Corpus {
 pub fn sample(
     pipeline: &Pipeline,
     sources: &[TrainingSource],
-    embeddings: &[&EmbeddingSettings],
+    wanted: &Wanted,
     limit: usize,
     known: &[i64],
     progress: &dyn Progress,
 ) -> Result<Corpus> {
     let files = shuffled_files(pipeline, sources)?;
     progress.begin("sampling methods", limit);
-    let mut corpus = Corpus { inputs: embeddings.iter().map(|_| Vec::new()).collect(), ..Corpus::default() };
+    let mut corpus = Corpus { inputs: wanted.embeddings.iter().map(|_| Vec::new()).collect(), ..Corpus::default() };
     let mut seen: FxHashSet<i64> = known.iter().copied().collect();
     for round in files.chunks(ROUND) {
         let before = corpus.bodies.len();
-        let parts = round.par_chunks(ROUND / 16).map(|files| read_methods(pipeline, sources, files, embeddings));
+        let parts = round.par_chunks(ROUND / 16).map(|files| read_methods(pipeline, sources, files, wanted));
         for (methods, words) in parts.collect::<Result<Vec<_>>>()? {
             for method in methods {
                 if corpus.bodies.len() < limit && seen.insert(method.body) {
@@ -115,7 +125,7 @@ fn read_methods(
     pipeline: &Pipeline,
     sources: &[TrainingSource],
     files: &[Candidate],
-    embeddings: &[&EmbeddingSettings],
+    wanted: &Wanted,
 ) -> Result<(Vec<SampledMethod>, Lexicon)> {
     let mut readers = Readers::default();
     let mut extractor = Extractor::new(pipeline.files.encoding.0, pipeline.limits);
@@ -132,7 +142,12 @@ fn read_methods(
                     file: fingerprint(path),
                     source: name.clone(),
                     features: features.read(method),
-                    inputs: embeddings.iter().map(|settings| Input::read(settings, method, &mut features)).collect(),
+                    text: if wanted.text { method.source.into() } else { String::new() },
+                    inputs: wanted
+                        .embeddings
+                        .iter()
+                        .map(|settings| Input::read(settings, method, &mut features))
+                        .collect(),
                 });
             }
         };

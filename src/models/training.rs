@@ -6,14 +6,15 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::sample::{Corpus, TrainingSource, sample};
+use super::sample::{Corpus, TrainingSource, Wanted, sample};
 use crate::dataflow::Journal;
 use crate::embed::matrix::Matrix;
 use crate::embed::{Embedder, Input, Model};
 use crate::error::{Error, Result};
-use crate::facts::Text;
+use crate::facts::{Text, fingerprint};
+use crate::neurons::behaviour::TrainingMethod;
 use crate::neurons::{Network, Parts, Sample};
-use crate::pipeline::{EmbeddingSettings, Pipeline};
+use crate::pipeline::{BehaviourSettings, EmbeddingSettings, NetworkSettings, Pipeline};
 use crate::progress::Progress;
 use crate::store::{Embedding, Models, StoredModel, Writer};
 
@@ -45,7 +46,7 @@ impl Trainer<'_> {
     pub fn train_missing(&self, models: &mut Models, split: &Split) -> Result<BTreeMap<Text, usize>> {
         let pipeline = self.pipeline;
         let untrained_networks = |models: &Models, input: &str| -> Vec<&String> {
-            let networks = pipeline.networks.iter().filter(|(_, settings)| settings.embedding() == input);
+            let networks = pipeline.networks.iter().filter(|(_, settings)| settings.embedding() == Some(input));
             networks.map(|(name, _)| name).filter(|name| !models.networks.contains_key(*name)).collect()
         };
         // The embeddings that are to be trained or are read by a network that is, each with the model if there is one.
@@ -60,19 +61,20 @@ impl Trainer<'_> {
                 Some(stored) => needed.push((name, Some(self.writer.embedding(name, stored)?))),
             }
         }
-        if needed.is_empty() {
+        let behaviour_networks = self.add_shipped_networks(models)?;
+        if needed.is_empty() && behaviour_networks.is_empty() {
             return Ok(BTreeMap::new());
         }
         let settings = needed
             .iter()
             .map(|(name, known)| known.as_ref().map_or(&pipeline.embeddings[*name], |it| &it.model.settings));
-        let settings: Vec<_> = settings.collect();
-        let training = sample(pipeline, &split.training, &settings, split.max_methods, &[], self.progress)?;
+        let wanted = Wanted { embeddings: settings.collect(), text: !behaviour_networks.is_empty() };
+        let training = sample(pipeline, &split.training, &wanted, split.max_methods, &[], self.progress)?;
         if training.bodies.len() < pipeline.training.min_methods.0.min(split.max_methods) {
             return Ok(BTreeMap::new());
         }
         let held_out =
-            sample(pipeline, &split.held_out, &settings, MAX_HELD_OUT_METHODS, &training.bodies, self.progress)?;
+            sample(pipeline, &split.held_out, &wanted, MAX_HELD_OUT_METHODS, &training.bodies, self.progress)?;
 
         for (at, (name, known)) in needed.into_iter().enumerate() {
             let materials = [&training, &held_out].map(|corpus| Material { corpus, inputs: &corpus.inputs[at] });
@@ -83,7 +85,49 @@ impl Trainer<'_> {
                 self.train_networks(models, &networks, &embedding, materials)?;
             }
         }
+        for (name, settings) in behaviour_networks {
+            self.train_behaviours(models, name, settings, &training)?;
+        }
         Ok(training.sources.into_iter().chain(held_out.sources).counts().into_iter().collect())
+    }
+
+    /// Returns the behaviour networks that must be trained instead.
+    fn add_shipped_networks(&self, models: &mut Models) -> Result<Vec<(&str, &BehaviourSettings)>> {
+        let mut untrained = Vec::new();
+        for (name, network) in &self.pipeline.networks {
+            let NetworkSettings::Behaviour(settings) = network else { continue };
+            if models.networks.contains_key(name) {
+                continue;
+            }
+            if settings.shipped {
+                let bytes = Network::shipped().to_bytes();
+                let stored = self.store_model(name, &bytes, serde_json::json!(network), 0, Vec::new(), [None; 2])?;
+                models.networks.insert(name.clone(), stored);
+            } else {
+                untrained.push((name.as_str(), settings));
+            }
+        }
+        Ok(untrained)
+    }
+
+    fn train_behaviours(
+        &self,
+        models: &mut Models,
+        name: &str,
+        settings: &BehaviourSettings,
+        corpus: &Corpus,
+    ) -> Result<()> {
+        let mut methods = Vec::new();
+        for (source, &file, project) in itertools::izip!(&corpus.texts, &corpus.files, &corpus.sources) {
+            methods.push(TrainingMethod { source, file, project: fingerprint(project) });
+        }
+        let trained =
+            Network::train_behaviours(name, &methods, settings, self.pipeline.training.seed.into(), self.progress);
+        let (network, losses) = trained.map_err(|error| error.about(format!("the network `{name}`")))?;
+        let settings = serde_json::json!(self.pipeline.networks[name]);
+        let stored = self.store_model(name, &network.to_bytes(), settings, methods.len(), losses, [None; 2])?;
+        models.networks.insert(name.into(), stored);
+        Ok(())
     }
 
     fn train_embedding(&self, models: &mut Models, name: &str, inputs: [&[Input]; 2]) -> Result<Embedding> {

@@ -1,12 +1,15 @@
-//! Networks over embeddings, and what their neurons say about a code base.
+//! Networks over embeddings and over structure, and what their neurons say about a code base.
 
+pub mod behaviour;
 pub mod correlation;
 pub mod dense;
 pub mod entropy;
 mod foreign;
 mod names;
+pub mod pattern;
 pub mod probe;
 pub mod property;
+pub mod regression;
 mod sparse;
 pub mod tags;
 
@@ -19,8 +22,9 @@ use crate::embed::onnx::proto::Graph;
 use crate::embed::tensors::{TensorReader, TensorWriter};
 use crate::embed::{Features, Lexicon, Term};
 use crate::error::{Error, Result};
-use crate::pipeline::NetworkSettings;
+use crate::pipeline::{BehaviourSettings, NetworkSettings};
 use crate::progress::Progress;
+use behaviour::{Behaviours, TrainingMethod};
 use correlation::Replicas;
 use foreign::Foreign;
 use sparse::Sparse;
@@ -54,6 +58,7 @@ pub struct Network {
 }
 
 enum Model {
+    Behaviour(Behaviours),
     Sparse(Sparse),
     Dense(Replicas),
     Foreign(Foreign),
@@ -100,6 +105,7 @@ impl Network {
             }
             NetworkSettings::Onnx(it) => (Model::Foreign(Foreign::import(it, inputs)?), Vec::new()),
             NetworkSettings::Direct(_) => (Model::Direct, Vec::new()),
+            NetworkSettings::Behaviour(_) => unreachable!("it reads no embedding"),
         };
         let mut network = Self::new(settings.clone(), model, inputs).map_err(Error::new)?;
         progress.begin(&format!("naming {name}'s neurons"), 0);
@@ -118,8 +124,42 @@ impl Network {
         Ok((network, losses))
     }
 
+    /// The same for a network that reads structure. Its neurons get no names.
+    pub fn train_behaviours(
+        name: &str,
+        methods: &[TrainingMethod],
+        settings: &BehaviourSettings,
+        seed: u64,
+        progress: &dyn Progress,
+    ) -> Result<(Self, Vec<f32>)> {
+        progress.begin(&format!("training {name}"), behaviour::steps(settings));
+        let (model, losses) = behaviour::train(methods, settings, seed, progress)?;
+        let settings = NetworkSettings::Behaviour(settings.clone());
+        let mut network = Self::new(settings, Model::Behaviour(model), 0).map_err(Error::new)?;
+        network.ranges.fill(1.0);
+        network.names = vec![String::new(); network.neurons()];
+        Ok((network, losses))
+    }
+
+    /// The behaviour network that is built into dendra, with its names.
+    pub fn shipped() -> Self {
+        let mut network = Self::from_bytes(behaviour::MODEL).expect("it was written by dendra");
+        let Model::Behaviour(model) = &mut network.model else { unreachable!("it was trained as one") };
+        for label in behaviour::labels() {
+            network.names[label.neuron] = label.name.into();
+            model.topics[label.neuron] = label.topics.into();
+        }
+        network
+    }
+
+    /// `None` for a network that reads an embedding.
+    pub fn behaviours(&self) -> Option<&Behaviours> {
+        if let Model::Behaviour(model) = &self.model { Some(model) } else { None }
+    }
+
     fn new(settings: NetworkSettings, model: Model, inputs: usize) -> Result<Self, String> {
         let layers = match &model {
+            Model::Behaviour(model) => vec![model.neurons()],
             Model::Sparse(model) => model.layer_sizes(),
             Model::Dense(models) => models.first().layer_sizes(),
             Model::Foreign(model) => model.layer_sizes(),
@@ -173,6 +213,7 @@ impl Network {
     /// The neurons that fire for each of the concatenated vectors, in order of their number.
     pub fn activate(&self, vectors: &[f32]) -> Result<Vec<Vec<Activation>>> {
         match &self.model {
+            Model::Behaviour(_) => unreachable!("it reads no embedding"),
             Model::Sparse(model) => Ok(model.activate(vectors)),
             Model::Dense(models) => Ok(models.first().mined(vectors).rows().map(positive).collect()),
             Model::Foreign(model) => {
@@ -191,7 +232,7 @@ impl Network {
         let rebuild = |batch| match &self.model {
             Model::Sparse(model) => Some(model.rebuild(batch).data),
             Model::Dense(models) => Some(models.first().rebuild(batch).data),
-            Model::Foreign(_) | Model::Direct => None,
+            Model::Behaviour(_) | Model::Foreign(_) | Model::Direct => None,
         };
         let rebuilt = vectors.data.par_chunks(BATCH * self.inputs).map(rebuild).collect::<Option<Vec<_>>>()?;
         let variance = squared_distance(&vectors.data, vectors.mean().iter().cycle());
@@ -210,7 +251,7 @@ impl Network {
         let (layers, rebuilt) = match &self.model {
             Model::Sparse(model) => model.export(&mut graph, &input),
             Model::Dense(models) => models.first().export(&mut graph, &input),
-            Model::Foreign(_) | Model::Direct => return None,
+            Model::Behaviour(_) | Model::Foreign(_) | Model::Direct => return None,
         };
         for (number, (tensor, &size)) in layers.iter().zip(&self.layers).enumerate() {
             graph.output(&format!("layer{number}"), size, tensor);
@@ -225,6 +266,7 @@ impl Network {
             .lines("names", &self.names)
             .integers("terms", &self.terms);
         match &self.model {
+            Model::Behaviour(model) => model.save(out),
             Model::Sparse(model) => model.save(out),
             Model::Dense(models) => models.save(out),
             Model::Foreign(model) => model.save(out),
@@ -238,6 +280,7 @@ impl Network {
         let settings = tensors.json("settings")?;
         let inputs = tensors.json("inputs")?;
         let model = match &settings {
+            NetworkSettings::Behaviour(_) => Model::Behaviour(Behaviours::load(tensors)?),
             NetworkSettings::Sparse(_) => Model::Sparse(Sparse::load(tensors, inputs)?),
             NetworkSettings::Dense(it) => Model::Dense(Replicas::load(tensors, it.models.0, inputs)?),
             NetworkSettings::Onnx(_) => Model::Foreign(Foreign::load(tensors)?),

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::facts::{Text, fingerprint, last_segment};
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Property {
@@ -27,7 +29,37 @@ pub enum Property {
     Random,
 }
 
+/// What a method's own declaration says.
+pub struct Traits<'m> {
+    pub name: &'m str,
+    pub annotations: &'m [Text],
+    pub complexity: i32,
+    pub body_hash: i64,
+}
+
 impl Property {
+    /// Whether it names methods, where the others are rules that any method can be tested by.
+    pub fn is_listed(&self) -> bool {
+        matches!(self, Self::Labels(_) | Self::Examples { .. })
+    }
+
+    /// False for a property that a declaration cannot settle.
+    pub fn holds(&self, method: &Traits) -> bool {
+        match self {
+            Self::Complexity(least) => i64::from(method.complexity) >= i64::from(*least),
+            Self::Name(patterns) => {
+                let name = method.name.to_lowercase();
+                patterns.iter().any(|pattern| name.contains(&pattern.to_lowercase()))
+            }
+            Self::Annotation(name) => {
+                let name = last_segment(name.trim_start_matches('@'));
+                method.annotations.iter().any(|written| last_segment(written) == name)
+            }
+            Self::Random => fingerprint(&method.body_hash).is_multiple_of(2),
+            Self::Calls(_) | Self::Labels(_) | Self::Examples { .. } => false,
+        }
+    }
+
     /// The rows of the paper's Table I, each with the best accuracy that it reports.
     pub fn of_the_paper() -> Vec<(Self, u8)> {
         const NAMES: [(&str, u8); 11] = [

@@ -16,7 +16,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::facts::StoredPath;
 pub use models::*;
 
-const BUILT_IN: [(&str, &str); 3] = [
+const BUILT_IN: [(&str, &str); 4] = [
+    ("behaviour", include_str!("../../pipelines/behaviour.toml")),
     ("default", include_str!("../../pipelines/default.toml")),
     ("papers", include_str!("../../pipelines/papers.toml")),
     ("transformer", include_str!("../../pipelines/transformer.toml")),
@@ -53,7 +54,11 @@ impl Default for Pipeline {
             resolution: Resolution::default(),
             training: Training::default(),
             embeddings: [("blend".into(), EmbeddingSettings::Blend(BlendSettings::default()))].into(),
-            networks: [("sparse".into(), NetworkSettings::Sparse(SparseSettings::default()))].into(),
+            networks: [
+                ("behaviour".into(), NetworkSettings::Behaviour(BehaviourSettings::default())),
+                ("sparse".into(), NetworkSettings::Sparse(SparseSettings::default())),
+            ]
+            .into(),
             tags: None,
             retention: Retention::default(),
             remotes: Remotes::default(),
@@ -105,14 +110,14 @@ impl Pipeline {
             let (offset, message) = positions.mistake().unwrap_or(anywhere);
             mistake(offset, &message).hint("every key is described in docs/pipeline.md")
         })?;
-        // The default network, which has no place in the file, goes when its embedding does.
+        // A default network, which has no place in the file, goes when its embedding does, or when they all do.
         let embeddings = &pipeline.embeddings;
-        let has_input = |network: &NetworkSettings| embeddings.contains_key(network.embedding());
+        let has_input = |network: &NetworkSettings| network.embedding().is_none_or(|it| embeddings.contains_key(it));
         if positions.networks.is_none() {
-            pipeline.networks.retain(|_, network| has_input(network));
+            pipeline.networks.retain(|_, network| has_input(network) && !embeddings.is_empty());
         }
         if let Some((name, network)) = pipeline.networks.iter().find(|(_, network)| !has_input(network)) {
-            let wanted = network.embedding();
+            let wanted = network.embedding().unwrap_or_default();
             let message = format!("the network `{name}` reads the embedding `{wanted}`, which the pipeline lacks");
             let offset = positions.of_input(name).unwrap_or_default();
             return Err(mistake(offset, &message).hint(format!("add [embeddings.{wanted}]")));

@@ -175,6 +175,7 @@ choices! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum NetworkSettings {
+    Behaviour(BehaviourSettings),
     Sparse(SparseSettings),
     Dense(DenseSettings),
     Onnx(ForeignSettings),
@@ -182,6 +183,19 @@ pub enum NetworkSettings {
 }
 
 const DEFAULT_EMBEDDING: &str = "blend";
+
+settings! {
+    /// A sparse autoencoder over the structure of fragments of code. It needs no embedding.
+    pub struct BehaviourSettings {
+        /// Whether to use the one that is built into dendra. If not, one is trained, with the other keys.
+        shipped: bool = true,
+        neurons: Within<1, 65_536> = Within(8192),
+        /// How many neurons may explain one fragment in training.
+        active: Within<1, 64> = Within(6),
+        /// Passes over the training sample.
+        epochs: Within<1, 1000> = Within(11),
+    }
+}
 
 settings! {
     /// A sparse autoencoder, in which only the strongest few neurons fire.
@@ -194,7 +208,7 @@ settings! {
         active: Within<1, 64> = Within(16),
         /// Passes over the training sample.
         epochs: Within<0, 1000> = Within(3),
-        /// Whether to add the layers for behaviour and shape, where the embedding is a `blend`.
+        /// Whether to add the layers for body and shape, where the embedding is a `blend`.
         broad_layers: bool = true,
     }
 }
@@ -234,12 +248,14 @@ settings! {
 }
 
 impl NetworkSettings {
-    pub fn embedding(&self) -> &str {
+    /// `None` for a network that reads structure instead.
+    pub fn embedding(&self) -> Option<&str> {
         match self {
+            Self::Behaviour(_) => None,
             Self::Sparse(SparseSettings { embedding, .. })
             | Self::Dense(DenseSettings { embedding, .. })
             | Self::Onnx(ForeignSettings { embedding, .. })
-            | Self::Direct(DirectSettings { embedding }) => embedding,
+            | Self::Direct(DirectSettings { embedding }) => Some(embedding),
         }
     }
 }

@@ -165,6 +165,10 @@ impl Searcher {
             Condition::Neuron(ids) => {
                 let typed = ids.concat();
                 *ids = self.neurons.iter().filter(|it| it.answers_to(&typed)).map(Neuron::id).collect();
+                if let Some(network) = self.snapshot.behaviour_network().filter(|_| ids.is_empty()) {
+                    let behaviours = neurons::of_network(&self.snapshot, network)?;
+                    *ids = behaviours.iter().filter(|it| it.answers_to(&typed)).map(Neuron::label).collect();
+                }
                 if ids.is_empty() { Err(neurons::no_such_neuron(&typed).with_kind(ErrorKind::Usage)) } else { Ok(()) }
             }
             _ => Ok(()),
@@ -192,7 +196,11 @@ impl Searcher {
         let Some(place) = method.method_id.and_then(|id| self.index.find(id)).filter(|_| is_ours) else {
             return similar::nearest(&self.snapshot, method, embedding, limit);
         };
-        let describe = |(place, similarity)| Similar { similarity, method: Method::from(&self.index.record(place)) };
+        let describe = |(place, similarity)| Similar {
+            similarity,
+            method: Method::from(&self.index.record(place)),
+            lines: Vec::new(),
+        };
         Ok(self.index.similar(place, limit).into_iter().map(describe).collect())
     }
 }

@@ -18,13 +18,15 @@ use crate::complete::model::RankerModel;
 use crate::derived::completion::SiteIndex;
 use crate::error::{Error, Result};
 use crate::facts::Text;
+use crate::java::Extractor;
+use crate::java::structure::Spelled;
 use crate::neurons::Activation;
 use crate::progress::{Progress, Silent};
 use crate::query::status;
 use crate::tables::TagRow;
-use crate::tables::read::Method;
 use crate::tables::read::Snapshot;
 use crate::tables::read::neurons;
+use crate::tables::read::{Method, Neuron};
 
 const ACTIVE_NEURONS: usize = 24;
 
@@ -46,16 +48,23 @@ pub struct Description {
     pub doc: Option<Text>,
     pub source: Text,
     pub tags: Vec<Text>,
-    /// Those that fire most strongly for it, one for each name, with the named and the specific first.
+    /// Those of its tags that are inferred, and may be wrong. The others are known.
+    pub inferred_tags: Vec<Text>,
+    /// Those that fire most strongly for it, one for each name, with behaviours, the named and the specific first.
     pub neurons: Vec<ActiveNeuron>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ActiveNeuron {
+    pub network: Text,
     /// `LAYER:NUMBER`.
     pub id: String,
     pub name: Option<Text>,
     pub value: f32,
+    /// For a behaviour, the code that its fragments share.
+    pub skeleton: Option<String>,
+    /// For a behaviour, the lines of the file that made it fire.
+    pub lines: Vec<i32>,
 }
 
 impl Service {
@@ -106,19 +115,27 @@ impl Service {
         let own = fired.iter().filter(|(id, _)| *id == record.method_id).flat_map(|(_, fired)| fired);
         // Activations compare only within a layer, and the first layer is the most specific.
         let rank = |it: &Activation| (all[it.neuron].name.is_none(), all[it.neuron].layer);
-        let neurons = own
+        let word_neurons = own
             .sorted_by(|a, b| rank(a).cmp(&rank(b)).then(b.value.total_cmp(&a.value)))
-            .map(|it| ActiveNeuron { id: all[it.neuron].id(), name: all[it.neuron].name.clone(), value: it.value })
-            .unique_by(|it| it.name.clone().ok_or_else(|| it.id.clone()))
+            .map(|it| (&all[it.neuron], it.value))
+            .unique_by(|(neuron, _)| neuron.name.clone().ok_or_else(|| neuron.id()))
             .take(ACTIVE_NEURONS);
+        let mut neurons = behaviours_of(snapshot, &record.source, method.start_line.unwrap_or_default())?;
+        for (neuron, value) in word_neurons {
+            let Neuron { network, name, .. } = neuron.clone();
+            neurons.push(ActiveNeuron { network, id: neuron.id(), name, value, skeleton: None, lines: Vec::new() });
+        }
+        let own_tags = tags.iter().filter(|row| row.method_id == record.method_id);
+        let is_inferred = |row: &&TagRow| !snapshot.manifest.tags[row.tag.as_str()].is_known(row.score);
         Ok(Description {
             method,
             end_line: record.end_line,
             complexity: record.complexity,
             doc: record.doc,
             source: record.source,
-            tags: tags.iter().filter(|row| row.method_id == record.method_id).map(|row| row.tag.clone()).collect(),
-            neurons: neurons.collect(),
+            tags: own_tags.clone().map(|row| row.tag.clone()).collect(),
+            inferred_tags: own_tags.filter(is_inferred).map(|row| row.tag.clone()).collect(),
+            neurons,
         })
     }
 
@@ -152,6 +169,32 @@ impl Service {
             Ok((workspace.into(), SiteIndex::new(self.snapshot(), previous.map(|it| &*it.1))?.into()))
         })
     }
+}
+
+/// The named first, then the strongest.
+fn behaviours_of(snapshot: &Snapshot, source: &str, start_line: i32) -> Result<Vec<ActiveNeuron>> {
+    let Some(name) = snapshot.behaviour_network() else { return Ok(Vec::new()) };
+    let network = snapshot.network(name)?;
+    let Some(behaviours) = network.behaviours() else { return Ok(Vec::new()) };
+    let describe = |method: &crate::java::Method| {
+        let method = Spelled::read(method.syntax);
+        let mut fired = behaviours.encoder().activate(&method.structure);
+        let is_unnamed = |it: &Activation| network.name(it.neuron).is_none();
+        fired.sort_by(|a, b| is_unnamed(a).cmp(&is_unnamed(b)).then(b.value.total_cmp(&a.value)));
+        let mut neurons = Vec::new();
+        for Activation { neuron, value } in fired.into_iter().take(ACTIVE_NEURONS) {
+            neurons.push(ActiveNeuron {
+                network: name.into(),
+                id: format!("0:{neuron}"),
+                name: network.name(neuron).map(Text::new),
+                value,
+                skeleton: Some(behaviours.skeletons[neuron].clone()),
+                lines: behaviours.lines(neuron, &method).into_iter().map(|line| start_line + line as i32).collect(),
+            });
+        }
+        neurons
+    };
+    Ok(Extractor::for_text().extract_member(source, describe).unwrap_or_default())
 }
 
 /// A failure is not kept, so the next request tries again.

@@ -25,7 +25,7 @@ pub struct Embedding {
 #[derive(Clone)]
 pub struct LoadedNetwork {
     pub name: Text,
-    /// The name of the embedding that it reads.
+    /// The name of the embedding that it reads. Empty for a behaviour network.
     pub input: Text,
     pub model: Arc<Network>,
 }
@@ -39,7 +39,8 @@ impl Store {
         for (name, model) in &stored.networks {
             let network = self.network(name, model)?;
             let input = model.input();
-            if !loaded.embeddings.iter().any(|it| it.name == input && it.model.dimensions() == network.inputs()) {
+            let fits = |it: &Embedding| it.name == input && it.model.dimensions() == network.inputs();
+            if network.behaviours().is_none() && !loaded.embeddings.iter().any(fits) {
                 let cause = format!("the network `{name}` in {} does not fit its embedding", self.dir().display());
                 return Err(Error::new(cause).hint("train them together, with `dendra train` or `--retrain`"));
             }
@@ -55,6 +56,11 @@ impl Store {
 
     pub fn network(&self, name: &str, model: &StoredModel) -> Result<Network> {
         self.load(name, model, Network::from_bytes)
+    }
+
+    /// The same, kept for the next question.
+    pub fn kept_network(&self, name: &str, model: &StoredModel) -> Result<Arc<Network>> {
+        self.cached(&model.object, 0, || Ok((2 * model.object.bytes as usize, self.network(name, model)?)))
     }
 
     /// A damaged model cannot be rebuilt from git, so this is not the kind of damage that repairs itself.

@@ -1,10 +1,12 @@
 //! The `activations` table, with a part for each network.
 
 use super::embeddings::EmbeddingRow;
-use super::kinds::{FromModels, Modelled, Parts};
+use super::kinds::{FromModels, Modelled, Outputs, Parts};
+use super::structures::StructureRow;
 use crate::error::Result;
 use crate::facts::{MethodId, Text, fingerprint};
-use crate::store::{Manifest, model_of, part_of};
+use crate::neurons::Activation;
+use crate::store::{Loaded, LoadedNetwork, Manifest, model_of, part_of};
 use crate::table;
 
 table! {
@@ -26,14 +28,31 @@ table! {
 impl ActivationRow {
     /// Every column but the network, which a file of activations has only one of.
     pub const VALUES: &[&str] = &["method_id", "layer", "neuron", "value"];
+
+    /// The neurons of one network that fire for each method.
+    pub fn activate(models: &Loaded, network: &LoadedNetwork, methods: &[&Outputs]) -> Result<Vec<Vec<Activation>>> {
+        if let Some(behaviours) = network.model.behaviours() {
+            let mut encoder = behaviours.encoder();
+            let structures = methods.iter().map(|method| StructureRow::unpack(method.structure()));
+            return structures.map(|structure| Ok(encoder.activate(&structure?))).collect();
+        }
+        let input = models.embedding_position(&network.input);
+        let vectors: Vec<&[f32]> = methods.iter().map(|method| method.vector(input)).collect();
+        network.model.activate(&vectors.concat())
+    }
 }
 
 impl FromModels for ActivationRow {
     fn parts(manifest: &Manifest) -> Result<Parts> {
         let embeddings = EmbeddingRow::parts(manifest)?;
+        let structures = StructureRow::parts(manifest)?;
         let mut parts = Parts::new();
         for (name, network) in &manifest.models.networks {
-            let input = embeddings.get(&part_of::<EmbeddingRow>(network.input()));
+            let input = if network.reads_structure() {
+                structures.values().next()
+            } else {
+                embeddings.get(&part_of::<EmbeddingRow>(network.input()))
+            };
             parts.insert(part_of::<Self>(name), fingerprint(&(network.fingerprint_on_this_machine()?, input)));
         }
         Ok(parts)

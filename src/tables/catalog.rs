@@ -6,7 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::export;
-use super::kinds::{Aggregate, FromModels, FromParsedFile, FromResolvedFile, Parts, Registry, Summary};
+use super::kinds::{Aggregate, FromModels, FromParsedFile, FromResolvedFile, FromTables, Parts, Registry, Summary};
 use crate::error::Result;
 use crate::facts::fingerprint;
 use crate::store::{Keyed, Manifest, Store, Table, TableInfo, View};
@@ -49,6 +49,7 @@ pub enum Origin {
     ParsedFile,
     ResolvedFile,
     Models,
+    Tables,
     Aggregate,
     Summary,
     Outside,
@@ -142,6 +143,10 @@ impl Registry for Catalog {
 
     fn modelled<T: FromModels>(&mut self) {
         self.add::<T>(Origin::Models, Version::Parts(T::parts), Vec::new());
+    }
+
+    fn derived<T: FromTables>(&mut self) {
+        self.add::<T>(Origin::Tables, Version::Parts(T::parts), Vec::new());
     }
 
     fn aggregate<T: Aggregate>(&mut self) {

@@ -4,7 +4,8 @@
 //! | --- | --- | --- |
 //! | [`FromParsedFile`] | One file | `methods` |
 //! | [`FromResolvedFile`] | One file, with its names resolved | `calls` |
-//! | [`FromModels`] | Each method's vectors and activations | `tags` |
+//! | [`FromModels`] | Each method's vectors, structure and activations | `embeddings` |
+//! | [`FromTables`] | Each method's rows in those tables | `tags` |
 //! | [`Aggregate`] | Counts over the rows of those tables | `call_ngrams` |
 //! | [`Summary`] | Each key's rows in an aggregate | `neurons` |
 
@@ -23,15 +24,15 @@ use crate::error::Result;
 use crate::facts::{Code, FilePath, Key, MethodId, Text};
 use crate::java::{Extracted, Method};
 use crate::neurons::Activation;
-use crate::neurons::tags::Fit;
 use crate::resolve::{Resolved, Unit};
-use crate::store::{Keyed, Loaded, Manifest, Table, TableInfo};
+use crate::store::{Blob, Keyed, Loaded, Manifest, Table, TableInfo};
 
 /// Whatever needs to know of every table, with its type.
 pub trait Registry {
     fn parsed<T: FromParsedFile>(&mut self);
     fn resolved<T: FromResolvedFile>(&mut self);
     fn modelled<T: FromModels>(&mut self);
+    fn derived<T: FromTables>(&mut self);
     fn aggregate<T: Aggregate>(&mut self);
     /// Also adds the aggregate that it summarises.
     fn summary<T: Summary>(&mut self);
@@ -94,29 +95,54 @@ pub trait FromModels: Table {
 /// Some methods, with what the models make of them.
 pub struct Modelled<'m> {
     pub models: &'m Loaded,
-    pub tags: &'m BTreeMap<String, Fit>,
     pub methods: Vec<(MethodId, &'m Outputs)>,
 }
 
 /// For one method, an entry for each embedding and each network. `None` is yet to be computed.
 pub struct Outputs {
     pub vectors: Vec<Option<Vec<f32>>>,
+    /// Packed. Only behaviour networks need it.
+    pub structure: Option<Blob>,
     pub activations: Vec<Option<Vec<Activation>>>,
 }
 
 impl Outputs {
     pub fn blank(models: &Loaded) -> Self {
-        Self { vectors: vec![None; models.embeddings.len()], activations: vec![None; models.networks.len()] }
+        Self {
+            vectors: vec![None; models.embeddings.len()],
+            structure: None,
+            activations: vec![None; models.networks.len()],
+        }
     }
 
     pub fn vector(&self, embedding: usize) -> &[f32] {
         self.vectors[embedding].as_deref().expect("embedding comes first")
     }
 
+    pub fn structure(&self) -> &Blob {
+        self.structure.as_ref().expect("extraction comes first")
+    }
+
     /// In order of the neurons' numbers.
     pub fn fired(&self, network: usize) -> &[Activation] {
         self.activations[network].as_deref().expect("activation comes first")
     }
+}
+
+/// A table that is worked out again for a whole shard whenever any of that shard's files changes or is resolved. No
+/// aggregate can read it.
+pub trait FromTables: Table {
+    /// It has at most one part, with the table's name.
+    fn parts(manifest: &Manifest) -> Result<Parts>;
+
+    /// A method's rows must not depend on the other methods.
+    fn rows(tables: &impl OtherTables, manifest: &Manifest) -> Result<Vec<Self>>;
+}
+
+/// The rows that some files have in the tables of the three kinds above.
+pub trait OtherTables {
+    /// Other columns may keep their defaults.
+    fn read<T: Table>(&self, part: &str, columns: &[&str]) -> Result<Vec<T>>;
 }
 
 /// The dataflow's timestamp. It is always zero, since a graph is built for one snapshot.

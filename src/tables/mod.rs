@@ -22,6 +22,7 @@ mod overrides;
 mod places;
 pub mod read;
 mod snapshot;
+mod structures;
 mod tags;
 mod types;
 
@@ -42,6 +43,7 @@ pub use outlines::OutlineRow;
 pub use overrides::OverrideRow;
 pub use places::PlaceRow;
 pub use snapshot::SnapshotRow;
+pub use structures::StructureRow;
 pub use tags::TagRow;
 pub use types::TypeRow;
 
@@ -55,9 +57,10 @@ pub fn register(registry: &mut impl Registry) {
     registry.resolved::<OverrideRow>();
     registry.aggregate::<NgramRow>();
     registry.modelled::<EmbeddingRow>();
+    registry.modelled::<StructureRow>();
     registry.modelled::<ActivationRow>();
     registry.summary::<NeuronRow>();
-    registry.modelled::<TagRow>();
+    registry.derived::<TagRow>();
     registry.whole::<HistoryRow>();
     registry.parsed::<OutlineRow>();
     registry.resolved::<FileLookupsRow>();

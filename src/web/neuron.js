@@ -13,7 +13,7 @@ export const MODEL_LABELLED = "The names are model-labelled: a language model wr
 
 /** @type {Record<string, string[] | undefined>} */
 const LAYER_NAMES = {
-  sparse: ["specific layer", "behaviour layer", "shape layer"],
+  sparse: ["specific layer", "body layer", "shape layer"],
   dense: ["code layer", "first decoder layer", "second decoder layer"],
 };
 

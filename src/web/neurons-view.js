@@ -85,7 +85,7 @@ async function neuronWithId(network, id) {
   const reply = await ask("neurons", { network, limit: 1 });
   const results = [];
   try {
-    const { neuron } = await ask("neuron", { network, neuron: id, limit: 1 });
+    const { neuron } = await ask("neuron", { network: reply.network, neuron: id, limit: 1 });
     results.push(neuron);
   } catch (error) {
     const isUnknown = error instanceof Refusal && (error.status === 404 || error.status === 422);

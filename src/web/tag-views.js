@@ -19,7 +19,7 @@ import { route } from "./routes.js";
 const CLUSTERS_PER_PAGE = 8;
 const KNOWN_OR_INFERRED =
   "A method is known to have a tag if it is one of the examples or has the tag's exact property. " +
-  "The others are inferred from neurons, and can be wrong.";
+  "The others are inferred from their likeness to those, and can be wrong.";
 
 /** @returns {Promise<import("./routes.js").View>} */
 export async function tagsView() {

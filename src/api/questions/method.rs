@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::api::context::Context;
 use crate::api::parameters::MethodName;
-use crate::api::printout::Printout;
+use crate::api::printout::{Printout, line_list};
 use crate::api::question::Question;
 use crate::error::Result;
 use crate::query::Description;
@@ -33,9 +33,19 @@ impl Question for Describe {
     fn print(&self, description: &Description, out: &mut Printout) {
         print_heading(description, out);
         out.line(&description.source);
-        let names: Vec<&str> = description.neurons.iter().filter_map(|neuron| neuron.name.as_deref()).collect();
+        if description.neurons.iter().any(|neuron| neuron.name.is_some()) {
+            out.line("");
+        }
+        let mut names = Vec::new();
+        for neuron in &description.neurons {
+            match (&neuron.name, &neuron.skeleton) {
+                (Some(name), Some(_)) => out.line(format!("It {name}:{}", line_list(&neuron.lines))),
+                (Some(name), None) => names.push(name.as_str()),
+                (None, _) => {}
+            }
+        }
         if !names.is_empty() {
-            out.line(format!("\nNeurons: {}", names.join(", ")));
+            out.line(format!("Neurons: {}", names.join(", ")));
         }
     }
 
@@ -50,8 +60,10 @@ impl Question for Describe {
 }
 
 fn print_heading(description: &Description, out: &mut Printout) {
-    let Description { method, end_line, doc, tags, .. } = description;
-    let tags = if tags.is_empty() { String::new() } else { format!(", tags: {}", tags.join(" ")) };
+    let Description { method, end_line, doc, tags, inferred_tags, .. } = description;
+    let spell = |tag| if inferred_tags.contains(tag) { format!("{tag} (inferred)") } else { tag.to_string() };
+    let tags: Vec<String> = tags.iter().map(spell).collect();
+    let tags = if tags.is_empty() { String::new() } else { format!(", tags: {}", tags.join(", ")) };
     out.line(format!("{} to line {end_line}{tags}", out.place(method)));
     if let Some(doc) = doc {
         out.line(format!("/** {doc} */"));

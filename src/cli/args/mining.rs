@@ -11,7 +11,9 @@ use crate::neurons::property::Property;
 pub struct NeuronArgs {
     #[command(subcommand)]
     pub action: Option<NeuronAction>,
-    /// The network [default: sparse, or the only one]
+    /// Find the neurons that are about these, such as "locking". Without any, list this code's characteristic behaviours
+    pub words: Vec<String>,
+    /// The network [default: behaviour to list, find and report; otherwise sparse, or the only one]
     #[arg(long, global = true, value_name = "NAME")]
     pub network: Option<String>,
     /// List only the neurons that have a name
@@ -24,14 +26,14 @@ pub struct NeuronArgs {
 
 #[derive(Subcommand)]
 pub enum NeuronAction {
-    /// List the neurons, the likeliest detectors first (the default)
+    /// List the neurons, the likeliest detectors first
     Rank {
         #[arg(long, value_enum, default_value_t = RankingName::Entropy)]
         by: RankingName,
     },
     /// Show the methods for which a neuron fires most
     Show {
-        /// LAYER:NUMBER, or its name
+        /// Its name, behaviour:NUMBER or LAYER:NUMBER
         neuron: String,
     },
     /// Find the neurons that best detect a property
@@ -110,7 +112,8 @@ impl PropertyArgs {
 pub struct TagArgs {
     /// Without one, the tags are listed. With nothing else, the tag is shown
     pub name: Option<String>,
-    /// Three or more methods that have it: Type.method, 'Type#method(int, String)' or File.java:LINE
+    /// Three or more methods that have it: Type.method, 'Type#method(int, String)' or File.java:LINE. Or one or more
+    /// ranges of lines: File.java:FIRST-LAST
     #[arg(value_name = "METHOD", conflicts_with = "property")]
     pub examples: Vec<String>,
     /// A method that does not have it. May be repeated. Without examples, it corrects the existing tag
@@ -119,7 +122,7 @@ pub struct TagArgs {
     /// For a property: count both classes equally, which finds more methods, less precisely
     #[arg(long, requires = "name", conflicts_with = "examples")]
     pub balanced: bool,
-    /// The network whose neurons to use [default: sparse, or the only one]
+    /// The network to use [default: behaviour for examples; otherwise sparse, or the only one]
     #[arg(long, value_name = "NAME", requires = "name")]
     pub network: Option<String>,
     /// Fit it again, from the definition in its file
@@ -128,6 +131,9 @@ pub struct TagArgs {
     /// Delete its file and its rows
     #[arg(long, requires = "name", conflicts_with_all = ["examples", "property", "refit"])]
     pub remove: bool,
+    /// List only the methods for which it is inferred
+    #[arg(long, requires = "name")]
+    pub inferred: bool,
     /// The most methods and packages to list
     #[arg(long, default_value_t = 10, value_name = "N")]
     pub limit: usize,
@@ -143,7 +149,7 @@ pub enum Experiment {
     Naturalness(super::NaturalnessTrial),
     /// How well search finds methods and types from their own Javadoc, once that is hidden
     Search(super::SearchTrial),
-    /// The best neuron's accuracy for each of the paper's properties, with names visible and masked
+    /// How well tags and neurons find ten behaviours, and the best neuron for each of the paper's properties
     Neurons {
         /// Only this network
         #[arg(long, value_name = "NAME")]

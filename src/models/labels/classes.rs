@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sheet::{Sheet, plain_number};
 use crate::error::{Error, ErrorKind, Result};
-use crate::facts::{MethodId, Text, fingerprint, last_segment};
-use crate::neurons::property::Property;
+use crate::facts::{MethodId, Text, fingerprint};
+use crate::neurons::property::{Property, Traits};
 use crate::tables::read::Snapshot;
-use crate::tables::read::methods;
+use crate::tables::read::methods::{self, CallPatterns};
 use crate::tables::{CallRow, MethodRow};
 
 /// The fewest methods that a property needs in each class.
@@ -109,8 +109,7 @@ pub fn of_property<'s>(
     absentees: &mut Absentees,
 ) -> Result<Classes<'s>> {
     let label = labeller(snapshot, all, property, absentees)?;
-    let is_listed = matches!(property, Property::Labels(_) | Property::Examples { .. });
-    let wanted = all.iter().filter(|it| it.is_ordinary || !only_ordinary || is_listed);
+    let wanted = all.iter().filter(|it| it.is_ordinary || !only_ordinary || property.is_listed());
     let mut labelled = wanted.filter_map(|subject| Some((subject, label(subject)?))).collect_vec();
     // Of copies that are labelled differently, the one with the property stays.
     labelled.sort_unstable_by_key(|(subject, label)| (subject.body_hash, !label, subject.id));
@@ -141,24 +140,32 @@ fn labeller<'p>(
         Box::new(move |it: &Subject| labels.get(&it.id).copied().or(others))
     };
     Ok(match property {
-        Property::Complexity(least) => Box::new(|it| Some(i64::from(it.complexity) >= i64::from(*least))),
-        Property::Name(patterns) => {
-            let patterns = patterns.iter().map(|pattern| pattern.to_lowercase()).collect_vec();
-            let matches = move |name: Text| patterns.iter().any(|pattern| name.contains(pattern));
-            Box::new(move |it| Some(matches(it.name.to_lowercase())))
-        }
-        Property::Annotation(name) => {
-            let name = last_segment(name.trim_start_matches('@'));
-            Box::new(move |it| Some(it.annotations.iter().any(|written| last_segment(written) == name)))
-        }
-        Property::Random => Box::new(|it| Some(fingerprint(&it.body_hash).is_multiple_of(2))),
+        Property::Complexity(_) | Property::Name(_) | Property::Annotation(_) | Property::Random => Box::new(|it| {
+            let Subject { name, annotations, complexity, body_hash, .. } = it;
+            Some(property.holds(&Traits { name, annotations, complexity: *complexity, body_hash: *body_hash }))
+        }),
         Property::Calls(targets) => {
-            let patterns = targets.iter().map(|it| methods::Pattern::parse(it.trim())).collect_vec();
-            let columns = ["method_id", "kind", "callee", "receiver_type", "target_type", "target_parameters"];
-            let caller =
-                |call: CallRow| patterns.iter().any(|it| it.matches_call(&call)).then_some((call.method_id, true));
-            by_id(snapshot.scan(&columns, caller)?.into_iter().collect(), Some(false))
+            let patterns = CallPatterns::new(targets);
+            let caller = |call: CallRow| patterns.matches(&call).then_some((call.method_id, true));
+            by_id(snapshot.scan(CallPatterns::COLUMNS, caller)?.into_iter().collect(), Some(false))
         }
+        Property::Examples { .. } | Property::Labels(_) => {
+            let Listed { labels, others } = listed(snapshot, all, property, absentees)?;
+            by_id(labels, others)
+        }
+    })
+}
+
+/// The methods that a property names.
+#[derive(Default)]
+pub struct Listed {
+    pub labels: FxHashMap<MethodId, bool>,
+    /// How all the other methods count in a fit.
+    others: Option<bool>,
+}
+
+pub fn listed(snapshot: &Snapshot, all: &[Subject], property: &Property, absentees: &mut Absentees) -> Result<Listed> {
+    match property {
         Property::Examples { like, unlike } => {
             let named = like.iter().map(|name| (name, true)).chain(unlike.iter().map(|name| (name, false)));
             let mut labels = FxHashMap::default();
@@ -167,14 +174,16 @@ fn labeller<'p>(
                     labels.insert(id, label);
                 }
             }
-            by_id(labels, Some(false))
+            Ok(Listed { labels, others: Some(false) })
         }
         Property::Labels(file) => {
             let sheet = Sheet::read(file, &["method_id", "method", "path"])?;
             // A plain list says that its methods have the property, and no others.
-            by_id(labels_in(snapshot, &sheet, file, all, absentees)?, sheet.column("label").is_none().then_some(false))
+            let others = sheet.column("label").is_none().then_some(false);
+            Ok(Listed { labels: labels_in(snapshot, &sheet, file, all, absentees)?, others })
         }
-    })
+        _ => Ok(Listed::default()),
+    }
 }
 
 pub fn indexed_id(snapshot: &Snapshot, name: &str) -> Result<MethodId> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
 use crate::neurons::property::Property;
-use crate::neurons::tags::Tag;
+use crate::neurons::tags::{Fit, Tag};
 use crate::pipeline::{Pipeline, mistake_at};
 use crate::store::{Settings, Store};
 use crate::tables::read::Snapshot;
@@ -60,9 +60,7 @@ impl TagFolder {
         let mut tag: Tag = toml::from_str(&text).map_err(|error| {
             refused(mistake_at(&path, &text, error.span().map_or(0, |span| span.start), error.message()))
         })?;
-        let numbers =
-            tag.fits().flat_map(|fit| fit.neurons.iter().flat_map(|it| [it.weight, it.full_at.ln()]).chain([fit.bias]));
-        if !numbers.collect::<Vec<_>>().iter().all(|number| number.is_finite()) {
+        if !tag.fits().all(Fit::is_in_range) {
             return Err(refused(Error::new(format!("{}: the fit has a number that is out of range", path.display()))));
         }
         if let Property::Labels(file) = &mut tag.definition {

@@ -37,8 +37,8 @@ impl TagFollower<'_> {
         }
         next.tags.clear();
         for (name, tag) in files {
-            if let Some(fit) = tag.fits().find(|fit| next.models.suit(fit)) {
-                next.tags.insert(name, fit.clone());
+            if let Some(fit) = tag.fit_for_index(|fit| next.models.suit(fit)) {
+                next.tags.insert(name, fit);
             } else if !self.refits(next, &name) {
                 notes.push(format!(
                     "the tag {name} has no rows, since it has no fit for these models: take the models that it was \
@@ -86,7 +86,7 @@ impl TagFollower<'_> {
         let has_any = !refitted.is_empty();
         for (name, tag) in refitted {
             notes.push(format!("the tag {name} was refitted, in {}", folder.write(&name, &tag)?.display()));
-            next.tags.extend(tag.fit.map(|fit| (name, fit)));
+            next.tags.extend(tag.fit_for_index(|_| true).map(|fit| (name, fit)));
         }
         Ok(has_any)
     }

@@ -1,12 +1,12 @@
 //! The default network: three layers side by side, each reading the embedding, and none trained on a label.
 //!
 //! 0. *Specific* neurons are the code of a sparse autoencoder. Each fires for a few methods, mostly by their words.
-//! 1. *Behaviour* neurons fire when a method's body, whatever its name, is like those of a specific neuron's methods.
+//! 1. *Body* neurons fire when a method's body, whatever its name, is like those of a specific neuron's methods.
 //! 2. *Shape* neurons fire when a method has unusually much of one mix of branches, loops, calls and so on.
 //!
 //! The last two need an embedding that keeps name and structure apart, as `blend` does.
 
-mod behaviour;
+mod body;
 mod layer;
 mod shape;
 mod specific;
@@ -46,7 +46,7 @@ impl Sparse {
         let mut layers = Vec::new();
         if let Some(parts) = sample.parts.as_ref().filter(|_| settings.broad_layers) {
             progress.begin(&format!("training {name}'s broad layers"), 0);
-            layers.push(behaviour::train(&first, sample.vectors, parts.nameless, &mut rng));
+            layers.push(body::train(&first, sample.vectors, parts.nameless, &mut rng));
             layers.push(shape::train(sample.vectors, parts.structure.clone(), neurons, &mut rng));
         }
         layers.insert(0, first);

@@ -6,11 +6,14 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::lines;
 use crate::derived::correlation;
 use crate::error::{Error, Result};
 use crate::facts::{Key, MethodId, Text};
 use crate::neurons::Activation;
+use crate::neurons::behaviour::Behaviours;
 use crate::neurons::entropy::MIDDLE_FROM;
+use crate::query::page::{Page, Window};
 use crate::store::Shard;
 use crate::tables::read::Method;
 use crate::tables::read::Snapshot;
@@ -25,6 +28,9 @@ pub enum Ranking {
     /// The entropy of a softmax over the bins' counts, as the paper's algorithm is printed.
     SoftmaxEntropy,
     Correlation,
+    /// Named behaviours, by how unusually much this code has of each.
+    Characteristic,
+    Count,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -33,6 +39,8 @@ pub struct TopMethod {
     #[serde(flatten)]
     pub method: Method,
     pub source: Text,
+    /// For a behaviour, the lines of the file that made it fire.
+    pub lines: Vec<i32>,
 }
 
 /// One method firing one neuron.
@@ -49,9 +57,10 @@ pub struct Firing {
 /// most specific that still fire often enough to be read. By correlation, the highest come first.
 pub fn ranked_neurons(snapshot: &Snapshot, network: Option<&str>, ranking: Ranking) -> Result<Vec<Neuron>> {
     let network = snapshot.network_name(network)?;
-    let mut neurons = neurons::of_network(snapshot, network)?;
+    let mut neurons = neurons::with_skeletons(snapshot, network)?;
     let scores = match ranking {
-        Ranking::Entropy => Vec::new(),
+        Ranking::Characteristic => return characteristic(snapshot, network, neurons),
+        Ranking::Entropy | Ranking::Count => Vec::new(),
         Ranking::SoftmaxEntropy => softmax_entropies(snapshot, network, neurons.len())?,
         Ranking::Correlation => correlation::of_network(snapshot, network)?,
     };
@@ -59,12 +68,30 @@ pub fn ranked_neurons(snapshot: &Snapshot, network: Option<&str>, ranking: Ranki
         neuron.score = score;
     }
     let order = |it: &Neuron| match (ranking, it.score.unwrap_or(it.entropy)) {
+        (Ranking::Count, _) => (0, -it.fire_rate),
         (Ranking::Correlation, _) => (0, -it.score.unwrap_or(-1.0)),
         (_, entropy @ MIDDLE_FROM..=1.0) => (0, entropy),
         (_, entropy @ ..MIDDLE_FROM) => (1, -entropy),
         (_, entropy) => (2, entropy),
     };
     neurons.sort_by(|a, b| order(a).0.cmp(&order(b).0).then(order(a).1.total_cmp(&order(b).1)));
+    Ok(neurons)
+}
+
+/// Those that fire here, with the named first. A surplus counts for more the more methods it rests on.
+fn characteristic(snapshot: &Snapshot, network: &str, mut neurons: Vec<Neuron>) -> Result<Vec<Neuron>> {
+    let model = snapshot.network(network)?;
+    let behaviours = model.behaviours().ok_or_else(|| {
+        Error::usage(format!("the network `{network}` was trained on this code, so nothing in it is unusual"))
+            .hint("order its neurons by entropy or by count")
+    })?;
+    let methods = snapshot.manifest.row_count::<MethodRow>() as f64;
+    for (neuron, &usual_rate) in neurons.iter_mut().zip(&behaviours.usual_rates) {
+        neuron.score = Some((neuron.methods as f64 + 1.0) / (methods * f64::from(usual_rate) + 1.0));
+    }
+    neurons.retain(|neuron| neuron.methods > 0);
+    let surplus = |it: &Neuron| (it.methods as f64).powf(0.25) * it.score.unwrap_or(1.0).ln();
+    neurons.sort_by(|a, b| b.name.is_some().cmp(&a.name.is_some()).then(surplus(b).total_cmp(&surplus(a))));
     Ok(neurons)
 }
 
@@ -79,10 +106,19 @@ fn softmax_entropies(snapshot: &Snapshot, network: &str, neurons: usize) -> Resu
     (0..neurons).map(entropy).collect()
 }
 
-/// A neuron by `LAYER:NUMBER`, by its number in the first layer, or the best ranked one of a name.
+/// A neuron by its label, by its number in the first layer, or the best ranked one of a name. Without a network, a
+/// behaviour is the second choice, so a number means what it would in an index that has none.
 pub fn find(snapshot: &Snapshot, network: Option<&str>, id_or_name: &str) -> Result<Neuron> {
-    let mut all = ranked_neurons(snapshot, network, Ranking::Entropy)?.into_iter();
-    all.find(|it| it.answers_to(id_or_name)).ok_or_else(|| no_such_neuron(id_or_name))
+    let usual = snapshot.network_name(network)?;
+    let is_number = id_or_name.chars().all(|it| it.is_ascii_digit() || it == ':');
+    let behaviours = snapshot.behaviour_network().filter(|_| network.is_none() && !is_number);
+    for network in std::iter::once(usual).chain(behaviours) {
+        let mut all = ranked_neurons(snapshot, Some(network), Ranking::Entropy)?.into_iter();
+        if let Some(neuron) = all.find(|it| it.answers_to(id_or_name)) {
+            return Ok(neuron);
+        }
+    }
+    Err(no_such_neuron(id_or_name))
 }
 
 /// For each of a network's neurons that `limit` allows any, that many distinct methods, strongest first.
@@ -151,19 +187,29 @@ pub fn methods_in<T: Send>(
 }
 
 /// Of methods with the same body, only one is listed.
-pub fn top_methods(snapshot: &Snapshot, neuron: &Neuron, limit: usize) -> Result<Vec<TopMethod>> {
-    let own = |it: &Neuron| if (it.layer, it.neuron) == (neuron.layer, neuron.neuron) { limit } else { 0 };
+pub fn top_methods(snapshot: &Snapshot, neuron: &Neuron, window: Window) -> Result<Page<TopMethod>> {
+    let own = |it: &Neuron| if (it.layer, it.neuron) == (neuron.layer, neuron.neuron) { window.reach() } else { 0 };
     let firings = strongest(snapshot, &neurons::of_network(snapshot, &neuron.network)?, own)?;
-    let mut rows = fired_methods(snapshot, &firings, |row| row)?;
+    let Page { results: firings, next_offset } = window.of(firings.into_iter().flatten());
+    let rows = fired_methods(snapshot, std::slice::from_ref(&firings), |row| row)?;
+    let network = neuron.is_behaviour.then(|| snapshot.network(&neuron.network)).transpose()?;
+    let behaviours = network.as_ref().and_then(|network| network.behaviours());
     let describe = |it: &Firing| {
-        rows.remove(&it.method).map(|row| TopMethod { value: it.value, method: Method::from(&row), source: row.source })
+        let row = &rows[&it.method];
+        let find = |behaviours: &Behaviours| {
+            lines::in_method(&row.source, row.start_line, |method| behaviours.lines(neuron.neuron as usize, method))
+        };
+        let lines = behaviours.map(find).unwrap_or_default();
+        TopMethod { value: it.value, method: row.into(), source: row.source.clone(), lines }
     };
-    Ok(firings.iter().flatten().filter_map(describe).collect())
+    Ok(Page { results: firings.par_iter().map(describe).collect(), next_offset })
 }
 
 /// An autoencoder as an ONNX model.
 pub fn export_network(snapshot: &Snapshot, network: Option<&str>) -> Result<Vec<u8>> {
     let name = snapshot.network_name(network)?;
     let model = snapshot.store.network(name, &snapshot.manifest.models.networks[name])?.to_onnx();
-    model.ok_or_else(|| Error::usage(format!("the network `{name}` is not one of dendra's autoencoders")))
+    model.ok_or_else(|| {
+        Error::usage(format!("the network `{name}` is not one of dendra's autoencoders over an embedding"))
+    })
 }

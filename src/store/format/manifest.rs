@@ -12,6 +12,7 @@ use crate::error::Result;
 pub use crate::facts::StoredPath;
 use crate::facts::{FilePath, Text, fingerprint};
 use crate::git::{Listing, Submodule};
+use crate::neurons::pattern;
 use crate::neurons::tags::Fit;
 use crate::pipeline::{Files, Limits, Pipeline, Toolchain};
 
@@ -318,9 +319,17 @@ pub fn model_of(part: &str) -> &str {
 }
 
 impl Models {
-    /// Whether a tag was fitted to one of these.
+    /// Whether a tag was fitted to one of these. A pattern needs only the structures that a behaviour network reads.
     pub fn suit(&self, fit: &Fit) -> bool {
+        if fit.pattern.is_some() {
+            return fit.model == pattern::MODEL && self.behaviour_network().is_some();
+        }
         self.networks.get(&fit.network).is_some_and(|network| network.fingerprint() == fit.model)
+    }
+
+    /// The first network that reads structure.
+    pub fn behaviour_network(&self) -> Option<&str> {
+        self.networks.iter().find(|(_, network)| network.reads_structure()).map(|(name, _)| name.as_str())
     }
 
     /// These, and those of `other` that have other names. A network goes for good once its embedding is another.
@@ -369,7 +378,16 @@ impl Models {
 }
 
 impl StoredModel {
-    /// For a network, the name of its embedding.
+    /// Whether it came with dendra.
+    pub fn is_shipped(&self) -> bool {
+        self.settings["shipped"] == true
+    }
+
+    pub fn reads_structure(&self) -> bool {
+        self.kind() == "behaviour"
+    }
+
+    /// For a network, the name of its embedding, if it reads one.
     pub fn input(&self) -> &str {
         self.settings["embedding"].as_str().unwrap_or_default()
     }

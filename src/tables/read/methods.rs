@@ -1,8 +1,10 @@
 //! Finds methods by the names that people type.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -133,6 +135,22 @@ impl<'p> Pattern<'p> {
     }
 }
 
+/// The calls that a property names.
+pub struct CallPatterns<'p>(Vec<Pattern<'p>>);
+
+impl<'p> CallPatterns<'p> {
+    pub const COLUMNS: &'static [&'static str] =
+        &["method_id", "kind", "callee", "receiver_type", "target_type", "target_parameters"];
+
+    pub fn new(targets: &'p [String]) -> Self {
+        Self(targets.iter().map(|target| Pattern::parse(target.trim())).collect())
+    }
+
+    pub fn matches(&self, call: &CallRow) -> bool {
+        self.0.iter().any(|pattern| pattern.matches_call(call))
+    }
+}
+
 /// The simple, erased name of each type in `Map<K, V> map, int... rest)`.
 fn parameter_names(list: &str) -> Vec<String> {
     let mut depth = 0;
@@ -171,13 +189,20 @@ pub fn find_one(snapshot: &Snapshot, name: &str) -> Result<Method> {
     Err(Error::not_found(cause).hint("give one of these names, in quotes, or its FILE:LINE"))
 }
 
+/// The file and the lines in `File.java:12`, `File.java:12:5` or `File.java:12-18`.
+pub fn parse_position(name: &str) -> Option<(String, RangeInclusive<i32>)> {
+    let (stem, rest) = name.trim().rsplit_once(".java:")?;
+    let lines = rest.split(':').next()?;
+    let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
+    Some((format!("{stem}.java"), first.parse().ok()?..=last.parse().ok()?))
+}
+
 /// Every method that a name, a `File.java:LINE` or a `method_id` stands for. Never empty.
 pub fn find_all(snapshot: &Snapshot, name: &str) -> Result<Vec<Method>> {
-    let position =
-        name.trim().rsplit_once(".java:").and_then(|(stem, line)| Some((stem, line.split(':').next()?.parse().ok()?)));
-    let found = match (position, name.trim().parse::<MethodId>()) {
-        (Some((stem, line)), _) => methods_at(snapshot, &format!("{stem}.java"), line)?,
-        (_, Ok(id)) => snapshot.scan(COLUMNS, |row: MethodRow| (row.method_id == id).then(|| Method::from(&row)))?,
+    let position = parse_position(name);
+    let found = match (&position, name.trim().parse::<MethodId>()) {
+        (Some((path, lines)), _) => methods_at(snapshot, path, lines)?,
+        (_, Ok(id)) => method_with_id(snapshot, id)?.into_iter().collect(),
         _ => methods_matching(snapshot, &Pattern::parse(name.trim()))?,
     };
     if found.is_empty() {
@@ -230,12 +255,23 @@ pub fn files_named(snapshot: &Snapshot, path: &str) -> Result<Vec<FilePath>> {
         .max_set_by_key(|file| (file.path == path, if ends_with(path, &file.path) { file.path.len() } else { 0 })))
 }
 
-fn methods_at(snapshot: &Snapshot, path: &str, line: i32) -> Result<Vec<Method>> {
+fn method_with_id(snapshot: &Snapshot, id: MethodId) -> Result<Option<Method>> {
+    let search = |shard: &Shard| {
+        let ids = snapshot.store.read_columns::<MethodRow>(shard.table::<MethodRow>(), &["method_id"])?;
+        if ids.iter().any(|row| row.method_id == id) { method_in(snapshot, Some(shard), id) } else { Ok(None) }
+    };
+    snapshot.shards().into_par_iter().find_map_any(|shard| search(shard).transpose()).transpose()
+}
+
+/// The innermost of the methods that have most of the lines.
+fn methods_at(snapshot: &Snapshot, path: &str, lines: &RangeInclusive<i32>) -> Result<Vec<Method>> {
+    let overlap = |row: &MethodRow| row.end_line.min(*lines.end()).saturating_sub(row.start_line.max(*lines.start()));
     let mut found = Vec::new();
     for file in files_named(snapshot, path)? {
         let rows = rows_in(snapshot, snapshot.manifest.shard_of(&file))?;
-        let around = rows.iter().filter(|row| row.path == file.path && (row.start_line..=row.end_line).contains(&line));
-        found.extend(around.min_set_by_key(|row| row.end_line - row.start_line).into_iter().map(Method::from));
+        let around = rows.iter().filter(|row| row.path == file.path && overlap(row) >= 0);
+        let best = around.max_set_by_key(|row| (overlap(row), row.start_line - row.end_line));
+        found.extend(best.into_iter().map(Method::from));
     }
     Ok(found)
 }
@@ -301,6 +337,14 @@ pub fn doc_of(snapshot: &Snapshot, type_name: &str, id: MethodId) -> Result<Opti
         }
     }
     Ok(None)
+}
+
+/// Empty for a method that is only called.
+pub fn source_of(snapshot: &Snapshot, method: &Method) -> Result<Text> {
+    let shard = method.file().and_then(|file| snapshot.manifest.shard_of(&file));
+    let rows = snapshot.rows::<MethodRow>(shard, &["method_id", "source"])?;
+    let own = rows.iter().find(|row| Some(row.method_id) == method.method_id);
+    Ok(own.map(|row| row.source.clone()).unwrap_or_default())
 }
 
 pub fn rows_in(snapshot: &Snapshot, shard: Option<&Shard>) -> Result<std::sync::Arc<Vec<MethodRow>>> {

@@ -10,7 +10,7 @@ use super::snapshot::Snapshot;
 use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text};
 use crate::neurons::Activation;
-use crate::store::{Shard, part_of};
+use crate::store::{Shard, StoredModel, part_of};
 use crate::tables::{ActivationRow, NeuronRow};
 
 pub type ShardActivations = Vec<(MethodId, Vec<Activation>)>;
@@ -21,26 +21,39 @@ pub struct Neuron {
     pub layer: i32,
     pub neuron: i32,
     pub name: Option<Text>,
+    /// For a behaviour, the code that its fragments share, with `…` for what varies.
+    pub skeleton: Option<String>,
+    /// How many it fires for.
+    pub methods: i64,
     pub entropy: f64,
     pub normalised_entropy: f64,
     pub entropy_band: Text,
     pub class: Text,
     pub fire_rate: f64,
-    /// What it was ranked by, if not its entropy.
+    /// What it was ranked by, if not its entropy. For a characteristic one, how many times as often it fires here as in
+    /// training.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<f64>,
+    #[serde(skip)]
+    pub is_behaviour: bool,
 }
 
 impl Neuron {
-    /// As users type it: `LAYER:NUMBER`.
+    /// Within its network: `LAYER:NUMBER`.
     pub fn id(&self) -> String {
         format!("{}:{}", self.layer, self.neuron)
     }
 
-    /// Its id, its name, or in the first layer its number.
+    /// As users type it without naming a network. For a behaviour, that is `NETWORK:NUMBER`.
+    pub fn label(&self) -> String {
+        if self.is_behaviour { format!("{}:{}", self.network, self.neuron) } else { self.id() }
+    }
+
+    /// Its id, its label, its name, or in the first layer its number.
     pub fn answers_to(&self, typed: &str) -> bool {
-        let (layer, number) = typed.split_once(':').unwrap_or(("0", typed));
-        (layer.parse(), number.parse()) == (Ok(self.layer), Ok(self.neuron)) || self.name.as_deref() == Some(typed)
+        let (prefix, number) = typed.split_once(':').unwrap_or(("0", typed));
+        let is_own_prefix = prefix.parse() == Ok(self.layer) || self.is_behaviour && prefix == self.network;
+        is_own_prefix && number.parse() == Ok(self.neuron) || self.name.as_deref() == Some(typed)
     }
 }
 
@@ -55,20 +68,38 @@ impl From<NeuronRow> for Neuron {
             layer: row.layer,
             neuron: row.neuron,
             name: row.name,
+            skeleton: None,
+            methods: row.fired,
             entropy: row.entropy,
             normalised_entropy: row.normalised_entropy,
             entropy_band: row.entropy_band,
             class: row.class,
             fire_rate: row.fire_rate,
             score: None,
+            is_behaviour: false,
         }
     }
 }
 
-/// In order of layer and number.
+/// In order of layer and number, and without skeletons.
 pub fn of_network(snapshot: &Snapshot, network: &str) -> Result<Vec<Neuron>> {
     let rows = snapshot.store.read::<NeuronRow>(snapshot.manifest.runs::<NeuronRow>().first())?;
-    Ok(rows.into_iter().filter(|row| row.network == network).map(Neuron::from).collect())
+    let is_behaviour = snapshot.manifest.models.networks.get(network).is_some_and(StoredModel::reads_structure);
+    let own = rows.into_iter().filter(|row| row.network == network);
+    Ok(own.map(|row| Neuron { is_behaviour, ..row.into() }).collect())
+}
+
+/// The same with skeletons, for which the network is loaded.
+pub fn with_skeletons(snapshot: &Snapshot, network: &str) -> Result<Vec<Neuron>> {
+    let mut neurons = of_network(snapshot, network)?;
+    if neurons.first().is_some_and(|neuron| neuron.is_behaviour)
+        && let Some(behaviours) = snapshot.network(network)?.behaviours()
+    {
+        for (neuron, skeleton) in neurons.iter_mut().zip(&behaviours.skeletons) {
+            neuron.skeleton = Some(skeleton.clone());
+        }
+    }
+    Ok(neurons)
 }
 
 /// Each method of a shard for which something fires. `neurons` are all of one network's, in order.

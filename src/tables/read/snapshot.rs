@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::facts::{FilePath, Key};
 use crate::git::Source;
 use crate::git::remote::Remote;
+use crate::neurons::Network;
 use crate::pipeline::{Pipeline, is_url};
 use crate::store::{self, Head, Manifest, Shard, SourceState, Store, Table, part_of};
 use crate::tables::EmbeddingRow;
@@ -111,9 +112,21 @@ impl Snapshot {
         choose("network", self.manifest.models.networks.keys(), name, "sparse")
     }
 
-    /// For where none can be named: `sparse`, or else the first.
+    /// For where none can be named: of those that read an embedding, `sparse` or else the first.
     pub fn main_network(&self) -> Option<&str> {
-        self.network_name(None).ok().or(self.manifest.models.networks.keys().next().map(String::as_str))
+        let networks = &self.manifest.models.networks;
+        let mut names = networks.iter().filter(|(_, model)| !model.reads_structure()).map(|(name, _)| name.as_str());
+        names.clone().find(|name| *name == "sparse").or(names.next())
+    }
+
+    /// The same for those that read structure.
+    pub fn behaviour_network(&self) -> Option<&str> {
+        self.manifest.models.behaviour_network()
+    }
+
+    /// The name must be one of the snapshot's.
+    pub fn network(&self, name: &str) -> Result<Arc<Network>> {
+        self.store.kept_network(name, &self.manifest.models.networks[name])
     }
 
     pub fn vectors(&self, shard: &Shard, embedding: &str) -> Result<Vec<EmbeddingRow>> {
