@@ -101,7 +101,8 @@ fn eventful_shop() -> Fixture {
         fixture.commit(&copy("Retail", limit));
     }
     let pipeline = fixture.file("pipeline.toml", format!("{TINY_MODELS}[networks.behaviour]\nkind = 'behaviour'"));
-    fixture.update(&["--pipeline", &pipeline, "--head", "old"]);
+    fixture.git(&["tag", "v1"]);
+    fixture.update(&["--pipeline", &pipeline, "--head", "old", "--rev", "v1"]);
     let quiet =
         "package shop.app;\nclass Quiet { void stop(Quiet other) { try { other.wait(); } catch (Exception e) { } } }";
     fixture.commit(&format!("//- app/src/main/java/shop/app/Quiet.java\n{quiet}"));

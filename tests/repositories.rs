@@ -161,7 +161,7 @@ fn nothing_to_index_gives_a_valid_index_and_models_come_with_the_code() {
     assert_has(&fixture.ok(&["status"]), &["no Java files"]);
     fixture.commit("//- A.java\nclass A { void a() {} void b() {} void c() {} }");
     fixture.update(&[]);
-    fixture.fails(&["neurons"], 1, &["no network yet", "min_methods"]);
+    fixture.fails(&["neurons", "--network", "sparse"], 1, &["no network `sparse` yet", "min_methods"]);
     fixture.verify();
     fixture.commit(&format!(
         "//- B.java\nclass B {{ {} }}",
@@ -169,7 +169,7 @@ fn nothing_to_index_gives_a_valid_index_and_models_come_with_the_code() {
     ));
     fixture.update(&[]);
     assert_eq!(
-        fixture.value("SELECT count(*), len(any_value(vector)), (FROM neurons SELECT count(*)) FROM embeddings"),
+        fixture.value("SELECT count(*), len(any_value(vector)), (FROM neurons SELECT count(*) WHERE network = 'sparse') FROM embeddings"),
         "203|256|2624"
     );
 }

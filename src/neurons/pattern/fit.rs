@@ -95,9 +95,11 @@ impl Examples {
     /// A feature weighs more the more examples have it, and the rarer it is elsewhere. The positive weights sum to 1.
     pub fn weigh(&self, census: &Census, left_out: Option<usize>) -> Weights {
         let like = (0..self.like.len()).filter(|&at| Some(at) != left_out).map(|at| &self.like[at]).collect_vec();
+        let is_alone = like.len() == 1;
         let sharpness = (30.0 / like.len() as f32).clamp(3.0, 6.0);
         // The rarest features of one example are accidents, and with more examples they are the point.
         let rarest = 1.0 + census.methods as f32 / 250.0 / (like.len() as f32).powi(3);
+        let idiom_holders = 10.0 + census.methods as f32 / 500.0;
         let mut shared = Vec::new();
         let mut foreign = Vec::new();
         for (feature, holders) in census.counts() {
@@ -105,17 +107,28 @@ impl Examples {
             let count_against = self.unlike.iter().filter(|other| other.features.contains(&feature)).count();
             let share_against = count_against as f32 / (self.unlike.len() + 1) as f32;
             let rarity = (census.methods as f32 / (holders as f32 + rarest)).ln().max(0.1);
-            if count >= quorum(like.len()) && (holders > 0 || like.len() > 1) {
-                let share = count as f32 / like.len() as f32;
+            if count >= quorum(like.len()) && (holders > 0 || !is_alone) {
+                let support = if is_alone {
+                    holders as f32 / (holders as f32 + idiom_holders)
+                } else {
+                    (count as f32 / like.len() as f32).powf(sharpness)
+                };
                 let trust = (1.0 - DOUBT * share_against).powi(2);
-                shared.push((feature, share.powf(sharpness) * rarity.powi(3) * trust));
+                shared.push((feature, support * rarity.powi(3) * trust));
             } else if count == 0 && count_against > 0 && holders > 0 {
                 foreign.push((feature, share_against.powi(3) * rarity));
             }
         }
-        let mut list = distinct(census, shared, MAX_FOR, 1.0);
-        list.extend(distinct(census, foreign, MAX_AGAINST, WEIGHT_AGAINST));
-        Weights::new(list)
+        keep_heaviest(&mut shared, MAX_FOR);
+        keep_heaviest(&mut foreign, MAX_AGAINST);
+        // Of one example, the features that come together are all that tells an idiom from an accident.
+        if !is_alone {
+            divide_repeats(census, &mut shared);
+        }
+        divide_repeats(census, &mut foreign);
+        scale(&mut shared, 1.0);
+        scale(&mut foreign, WEIGHT_AGAINST);
+        Weights::new([shared, foreign].concat())
     }
 }
 
@@ -124,11 +137,13 @@ fn quorum(examples: usize) -> usize {
     (examples / 2 + 1).min(3 + examples / 10)
 }
 
-/// Keeps the heaviest features, and scales them to a total. Those that mostly occur together say one thing many times,
-/// so they divide their weight.
-fn distinct(census: &Census, mut features: Vec<(Feature, f32)>, most: usize, total: f32) -> Vec<(Feature, f32)> {
+fn keep_heaviest(features: &mut Vec<(Feature, f32)>, most: usize) {
     features.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
     features.truncate(most);
+}
+
+/// Features that mostly occur together say one thing many times, so they divide their weight.
+fn divide_repeats(census: &Census, features: &mut [(Feature, f32)]) {
     let count = |one: usize, other: usize| census.count_both(features[one].0, features[other].0) as f32 + 1.0;
     let counts = (0..features.len()).map(|at| count(at, at)).collect_vec();
     let mut repeats = vec![1.0; features.len()];
@@ -137,9 +152,14 @@ fn distinct(census: &Census, mut features: Vec<(Feature, f32)>, most: usize, tot
         repeats[one] += overlap;
         repeats[other] += overlap;
     }
-    let sum: f32 = features.iter().zip(&repeats).map(|((_, weight), repeats)| weight / repeats).sum();
     for ((_, weight), repeats) in features.iter_mut().zip(repeats) {
-        *weight *= total / repeats / sum;
+        *weight /= repeats;
     }
-    features
+}
+
+fn scale(features: &mut [(Feature, f32)], total: f32) {
+    let sum: f32 = features.iter().map(|(_, weight)| weight).sum();
+    for (_, weight) in features {
+        *weight *= total / sum;
+    }
 }

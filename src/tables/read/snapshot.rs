@@ -16,6 +16,9 @@ use crate::pipeline::{Pipeline, is_url};
 use crate::store::{self, Head, Manifest, Shard, SourceState, Store, Table, part_of};
 use crate::tables::EmbeddingRow;
 
+const WHEN_TRAINED: &str =
+    "it is trained once the pipeline has one and the sources have `min_methods` distinct methods";
+
 /// One snapshot of an index. It does not change when a newer one is published.
 pub struct Snapshot {
     pub store: Arc<Store>,
@@ -145,8 +148,10 @@ fn choose<'n>(
     let choices = || format!("set the {kind} to one of: {}", names.iter().join(", "));
     match (names.iter().find(|name| **name == wanted.unwrap_or(usual)), wanted, &names[..]) {
         (Some(name), ..) | (_, None, [name]) => Ok(name),
-        (.., []) => Err(Error::not_found(format!("this index has no {kind} yet"))
-            .hint("it is trained once the pipeline has one and the sources have `min_methods` distinct methods")),
+        (.., []) => Err(Error::not_found(format!("this index has no {kind} yet")).hint(WHEN_TRAINED)),
+        (_, Some(name), _) if name == usual => {
+            Err(Error::not_found(format!("this index has no {kind} `{name}` yet")).hint(WHEN_TRAINED))
+        }
         (_, Some(unknown), _) => Err(Error::usage(format!("there is no {kind} `{unknown}`")).hint(choices())),
         _ => Err(Error::usage(format!("this index has several {kind}s")).hint(choices())),
     }
