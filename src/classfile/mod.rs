@@ -5,9 +5,11 @@ mod jimage;
 mod signature;
 
 use cafebabe::attributes::{AttributeData, AttributeInfo};
+use cafebabe::constant_pool::LiteralConstant;
 use cafebabe::{ClassFile, ParseOptions};
 
-use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MethodDecl, Nesting, TypeDecl, TypeKind, TypeRef};
+use crate::facts::constant::{Formula, Value};
+use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MemberType, MethodDecl, Nesting, Primitive, TypeDecl, TypeKind, TypeRef};
 use crate::facts::{Outline, Text, last_segment, qualifier};
 pub use archive::Archive;
 
@@ -51,7 +53,10 @@ pub fn outline(bytes: &[u8]) -> Result<Outline, String> {
     let is_visible = |access: u16| access & (ACC_SYNTHETIC | Flags::PRIVATE.bits()) == 0;
     for field in class.fields.iter().filter(|field| is_visible(field.access_flags.bits())) {
         let ty = signature::field(generic_signature(&field.attributes).unwrap_or(&field.descriptor.to_string()))?;
-        decl.fields.push(FieldDecl { name: Text::new(&field.name), flags: flags(field.access_flags.bits()), ty });
+        let flags = flags(field.access_flags.bits());
+        let value = constant_value(&field.attributes, &ty).filter(|_| flags.contains(Flags::FINAL));
+        let formula = value.map(|value| Box::new(Formula::Literal(value)));
+        decl.fields.push(FieldDecl { name: Text::new(&field.name), flags, ty, formula });
     }
     let is_inner = decl.nesting != Nesting::TopLevel && !decl.flags.contains(Flags::STATIC);
     for method in class.methods.iter().filter(|method| is_visible(method.access_flags.bits())) {
@@ -63,7 +68,8 @@ pub fn outline(bytes: &[u8]) -> Result<Outline, String> {
         }
         let mut flags = flags(method.access_flags.bits());
         flags.set(Flags::VARARGS, flags.contains(Flags::VARARGS) && matches!(params.last(), Some(TypeRef::Array(_))));
-        decl.methods.push(MethodDecl { name: Text::new(&method.name), flags, type_params, params, returns, id: None });
+        let name = Text::new(&method.name);
+        decl.methods.push(MethodDecl { name, flags, type_params, params, returns, ..MethodDecl::default() });
     }
     Ok(Outline { package: qualifier(&decl.binary_name).into(), imports: Vec::new(), types: vec![decl] })
 }
@@ -79,7 +85,7 @@ fn read_nesting_and_components(class: &ClassFile, decl: &mut TypeDecl) -> Result
                         decl.nesting = Nesting::MemberOf(dotted(outer));
                         decl.flags = flags(entry.access_flags.bits());
                     } else if **outer == *class.this_class {
-                        decl.member_types.push((Text::new(name), None));
+                        decl.member_types.push(MemberType { name: Text::new(name), index: None });
                     }
                 }
             }
@@ -123,6 +129,22 @@ fn generic_signature<'a>(attributes: &'a [AttributeInfo]) -> Option<&'a str> {
     attributes.iter().find_map(|attribute| match &attribute.data {
         AttributeData::Signature(text) => Some(&**text),
         _ => None,
+    })
+}
+
+/// A class file holds every type up to `int` as an `int`.
+fn constant_value(attributes: &[AttributeInfo], ty: &TypeRef) -> Option<Value> {
+    attributes.iter().find_map(|attribute| {
+        let AttributeData::ConstantValue(literal) = &attribute.data else { return None };
+        Some(match literal {
+            LiteralConstant::Integer(value) if *ty == TypeRef::Primitive(Primitive::Boolean) => Value::Boolean(*value != 0),
+            LiteralConstant::Integer(value) => Value::Int(*value),
+            LiteralConstant::Long(value) => Value::Long(*value),
+            LiteralConstant::Float(value) => Value::Float(*value),
+            LiteralConstant::Double(value) => Value::Double(*value),
+            LiteralConstant::String(text) => Value::String(Text::new(text)),
+            LiteralConstant::StringBytes(_) => return None,
+        })
     })
 }
 

@@ -32,7 +32,7 @@ pub fn verify(shared: &Shared) -> Result<()> {
 
 pub fn views(shared: &Shared, schema: Option<&str>) -> Result<()> {
     let Snapshot { store, manifest, .. } = shared.snapshot()?;
-    let sql = store.views(&manifest, &tables::catalog().views(), schema)?;
+    let sql = store.views(&manifest, &tables::catalog().stored_in(&manifest).views(), schema)?;
     if shared.json {
         output::json(&json!({ "snapshot": manifest.snapshot, "sql": sql }));
     } else {
@@ -43,7 +43,7 @@ pub fn views(shared: &Shared, schema: Option<&str>) -> Result<()> {
 
 pub fn export(shared: &Shared, dir: &Path) -> Result<()> {
     let Snapshot { store, manifest, .. } = shared.snapshot()?;
-    tables::catalog().export(&store, &manifest, dir)?;
+    tables::catalog().stored_in(&manifest).export(&store, &manifest, dir)?;
     if shared.json {
         output::json(&json!({ "snapshot": manifest.snapshot, "dir": dir.display().to_string() }));
     } else {
@@ -108,6 +108,6 @@ fn publish_history(
     let current = writer.existing_manifest(head)?;
     let mut next = current.clone();
     HistoryRow::replace(writer, &mut next, sources, rows)?;
-    writer.publish(head, &mut next, Some(&current), &tables::catalog().views(), retention)?;
+    writer.publish(head, &mut next, Some(&current), &tables::catalog().stored_in(&current).views(), retention)?;
     Ok(next.snapshot)
 }

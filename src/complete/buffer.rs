@@ -155,7 +155,7 @@ fn transplant(small: &Outline, code: Code, whole: &Outline) -> Option<Code> {
     body.method = Some(whole.types[class].methods.iter().position(|method| method.id == id)? as u32);
     let mut types: Vec<TypeCode> = whole.types.iter().map(|_| TypeCode::default()).collect();
     types[class].bodies.push(body);
-    Some(Code { sites: code.sites, types })
+    Some(Code { types, ..code })
 }
 
 /// The offset of a line and a column, both from 1, and the column in code points.

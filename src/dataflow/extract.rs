@@ -15,11 +15,11 @@ use super::share::{Jobs, Step, share_out};
 use crate::embed::{FeatureReader, Input};
 use crate::error::Result;
 use crate::facts::{FilePath, MethodId, Text, to_bytes};
-use crate::git::{BlobId, Unreadable};
+use crate::git::{BlobId, Unreadable, is_java};
 use crate::java::{Extracted, Method};
 use crate::store::{Blob, Shard, Table, part_of};
 use crate::tables::kinds::ParsedFile;
-use crate::tables::{EXCLUDED, EmbeddingRow, FileRow, MethodRow, StructureRow};
+use crate::tables::{EXCLUDED, EmbeddingRow, FileRow, MethodRow, OtherFileRow, StructureRow};
 
 /// A shard is closed early once its methods hold this much source.
 const MAX_SHARD_BYTES: usize = 4 << 20;
@@ -132,10 +132,12 @@ impl<'e> Extraction<'e> {
 
     fn list_files(&mut self) -> BTreeMap<Text, ListedFile> {
         let mut files = BTreeMap::new();
-        for row in Draft::stored::<FileRow>(&self.drafts).iter().filter(|row| self.handle.range.contains(&row.path)) {
-            files.insert(row.path.clone(), ListedFile { blob: row.blob.clone(), source_bytes: 0 });
+        let java = Draft::stored::<FileRow>(&self.drafts).iter().map(|row| (&row.path, &row.blob));
+        let others = Draft::stored::<OtherFileRow>(&self.drafts).iter().map(|row| (&row.path, &row.blob));
+        for (path, blob) in java.chain(others).filter(|(path, _)| self.handle.range.contains(path)) {
+            files.insert(path.clone(), ListedFile { blob: blob.clone(), source_bytes: 0 });
             if self.run.refresh.parses_all {
-                self.handle.changes.entry(row.path.clone()).or_insert_with(|| Some(row.blob.clone()));
+                self.handle.changes.entry(path.clone()).or_insert_with(|| Some(blob.clone()));
             }
         }
         for method in Draft::stored::<MethodRow>(&self.drafts) {
@@ -155,7 +157,7 @@ impl<'e> Extraction<'e> {
     /// Returns how much source its methods hold.
     fn extract_file(&mut self, parser: &mut Parser, file: &FilePath, blob: &BlobId) -> Result<usize> {
         let parsed = self.read(parser, file, blob)?.and_then(|bytes| {
-            self.handle.work.parsed_files += 1;
+            self.handle.work.parsed_files += usize::from(is_java(&file.path));
             parser.parse(file, &bytes, |extracted| self.add(&ParsedFile::new(file, blob, extracted)))
         });
         parsed.unwrap_or_else(|problem| self.add(&ParsedFile::new(file, blob, Extracted::refused(problem))))

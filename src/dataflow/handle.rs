@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::facts::Text;
 use crate::git::{Changes, Listing};
 use crate::store::Shard;
-use crate::tables::FileRow;
+use crate::tables::{FileRow, OtherFileRow};
 
 /// A shard to rewrite. Each stage replaces some of its tables.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -85,5 +85,5 @@ impl std::ops::AddAssign for Work {
 }
 
 pub fn file_count(shard: &Shard) -> usize {
-    shard.table::<FileRow>().map_or(0, |object| object.rows as usize)
+    shard.table::<FileRow>().into_iter().chain(shard.table::<OtherFileRow>()).map(|object| object.rows as usize).sum()
 }

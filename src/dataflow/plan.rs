@@ -14,7 +14,7 @@ use crate::facts::{Key, Text};
 use crate::git::Changes;
 use crate::project::Project;
 use crate::store::{Manifest, Shard, SourceState, Store};
-use crate::tables::{FileRow, MethodRow};
+use crate::tables::{MethodRow, listed_files};
 
 /// The graph's input.
 pub struct Plan {
@@ -120,8 +120,8 @@ fn by_shard(source: usize, state: &mut SourceState, mut changes: Changes) -> Vec
 fn split_if_large(store: &Store, mut handle: Handle, files_per_shard: usize, pieces: &mut Vec<Handle>) -> Result<()> {
     let first_piece = pieces.len();
     if !handle.changes.is_empty() && file_count(&handle.shard) + handle.changes.len() > 2 * files_per_shard {
-        let stored = store.read_columns::<FileRow>(handle.shard.table::<FileRow>(), &["path"])?;
-        let mut paths: BTreeSet<&Text> = stored.iter().map(|row| &row.path).collect();
+        let stored = listed_files(store, &handle.shard)?;
+        let mut paths: BTreeSet<&Text> = stored.iter().map(|(path, _)| path).collect();
         for (path, blob) in &handle.changes {
             if blob.is_some() {
                 paths.insert(path);

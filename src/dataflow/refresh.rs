@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::facts::Text;
 use crate::store::{Manifest, Table, table_of};
 use crate::tables::kinds::Parts;
-use crate::tables::{Catalog, FileRow, LookupRow, MethodRow, Origin};
+use crate::tables::{Catalog, FileRow, LookupRow, MethodRow, Origin, OtherFileRow};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Refresh {
@@ -29,9 +29,9 @@ pub struct Refresh {
 }
 
 impl Refresh {
-    /// The other tables are found through `files` and `methods`, so a change to those two needs a fresh start.
+    /// The other tables are found through the lists of files and `methods`, so a change to those needs a fresh start.
     pub fn is_possible(stored: &Parts, wanted: &Parts) -> bool {
-        [FileRow::INFO.name, MethodRow::INFO.name].iter().all(|&table| stored.get(table) == wanted.get(table))
+        [FileRow::INFO.name, OtherFileRow::INFO.name, MethodRow::INFO.name].iter().all(|&table| stored.get(table) == wanted.get(table))
     }
 
     /// Gives the manifest its new fingerprints, and takes the outdated rows out of it.

@@ -190,7 +190,7 @@ impl ShardSites {
         let methods = snapshot.store.read_columns::<MethodRow>(shard.table::<MethodRow>(), &columns)?;
         let columns = ["path", "line", "col", "kind", "callee", "receiver_type", "target_type", "target_id"];
         let mut calls = snapshot.store.read_columns::<CallRow>(shard.table::<CallRow>(), &columns)?;
-        calls.retain(|call| !call.is_to_constructor());
+        calls.retain(CallRow::names_method);
         let mut sites = Self::default();
         for calls in calls.chunk_by_mut(|a, b| a.path == b.path) {
             calls.sort_unstable_by_key(|call| (call.line, call.col));

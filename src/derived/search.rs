@@ -128,11 +128,12 @@ impl Methods {
     /// In each of the forms that the filter `calls:` takes.
     fn add_calls(&mut self, calls: &[CallRow]) {
         let mut seen = FxHashSet::default();
-        for call in calls {
-            if !seen.insert((call.method_id, &call.callee, &call.receiver_type, &call.target_type, call.target_id)) {
+        for call in calls.iter().filter(|call| !call.is_implicit()) {
+            let Some(caller) = call.method_id else { continue };
+            if !seen.insert((caller, &call.callee, &call.receiver_type, &call.target_type, call.target_id)) {
                 continue;
             }
-            let method = self.get(call.method_id);
+            let method = self.get(caller);
             let member = if call.is_to_constructor() { "new" } else { &call.callee };
             let owners = [&call.target_type, &call.receiver_type].into_iter().flatten().map(|name| simple_name(name));
             let created = (call.kind == "new").then_some(call.callee.as_str());

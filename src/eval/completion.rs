@@ -234,7 +234,7 @@ fn added_calls(before: &Workspace, after: &Workspace, file: &FilePath) -> Result
     let calls = after.snapshot.rows::<CallRow>(after.snapshot.manifest.shard_of(file), COLUMNS)?;
     Ok(calls
         .iter()
-        .filter(|call| call.path == file.path && !call.is_to_constructor())
+        .filter(|call| call.path == file.path && call.names_method())
         .filter(is_new)
         .cloned()
         .collect())

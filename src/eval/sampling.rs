@@ -19,7 +19,7 @@ pub const COLUMNS: &[&str] = &["method_id", "repo", "path", "line", "col", "kind
 
 /// Up to `count` calls of methods, drawn evenly, but at most `per_file` from one file.
 pub fn sample(workspace: &Workspace, count: usize, per_file: usize, seed: u64) -> Result<Vec<Exercise>> {
-    let calls = workspace.snapshot.scan(COLUMNS, |row: CallRow| (!row.is_to_constructor()).then_some(row))?;
+    let calls = workspace.snapshot.scan(COLUMNS, |row: CallRow| row.names_method().then_some(row))?;
     Ok(draw(calls, count, per_file, seed))
 }
 

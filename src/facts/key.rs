@@ -15,7 +15,7 @@ impl Key {
         Self::of(1, &[repo, path])
     }
 
-    /// Whether a type of this binary name exists, and its header: modifiers, type parameters and supertypes.
+    /// Whether a type of this binary name exists. Within its file, also its modifiers, type parameters and supertypes.
     pub fn of_type(binary_name: &str) -> Self {
         Self::of(2, &[binary_name])
     }
@@ -43,6 +43,23 @@ impl Key {
     /// The n-grams whose context ends with this name.
     pub fn ngrams_after(name: &str) -> Self {
         Self::of(7, &[name])
+    }
+
+    /// The value of a type's constant.
+    pub fn constant(binary_name: &str, name: &str) -> Self {
+        Self::of(8, &[binary_name, name])
+    }
+
+    /// The folder where a file's package folders start.
+    pub fn source_root(repo: &str, folder: &str) -> Self {
+        Self::of(9, &[repo, folder])
+    }
+
+    /// The same, as one file or one source root declares it. Many modules may declare classes of one name, and a change
+    /// to one of those concerns only its own users.
+    #[must_use]
+    pub fn within(self, place: Self) -> Self {
+        Self(xxh3_64_with_seed(&self.0.to_le_bytes(), u64::from(place.0 as u32)) as i32)
     }
 
     /// Not a hash, since histograms must never collide. `network` is its position in the pipeline.

@@ -4,7 +4,9 @@
 //! is the scopes and expressions inside, and lives only until the file's calls are resolved.
 
 pub mod code;
+pub mod constant;
 mod key;
+pub mod mentions;
 pub mod outline;
 mod stored_path;
 
@@ -36,6 +38,16 @@ impl FilePath {
 
     pub fn key(&self) -> Key {
         Key::file(&self.repo, &self.path)
+    }
+}
+
+/// For a source file in another language of the JVM, which is listed but not parsed.
+pub fn other_language(path: &str) -> Option<&'static str> {
+    match path.rsplit_once('.')?.1 {
+        "kt" => Some("Kotlin"),
+        "groovy" => Some("Groovy"),
+        "scala" => Some("Scala"),
+        _ => None,
     }
 }
 

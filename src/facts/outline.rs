@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::constant::Formula;
 use super::{MethodId, Text};
 
 pub const CONSTRUCTOR: &str = "<init>";
@@ -45,12 +46,18 @@ pub struct TypeDecl {
     pub type_params: Vec<TypeParam>,
     pub superclass: Option<TypeRef>,
     pub interfaces: Vec<TypeRef>,
-    /// The simple name of each member type, and its index in the outline unless it has its own class file.
-    pub member_types: Vec<(Text, Option<u32>)>,
+    pub member_types: Members<MemberType>,
     pub fields: Members<FieldDecl>,
     pub methods: Members<MethodDecl>,
     /// The types of a record's components, in order.
     pub components: Vec<TypeRef>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MemberType {
+    pub name: Text,
+    /// In the outline. `None` if it has its own class file.
+    pub index: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,6 +126,14 @@ pub struct FieldDecl {
     pub name: Text,
     pub flags: Flags,
     pub ty: TypeRef,
+    /// Its initialiser, if that may make it a constant.
+    pub formula: Option<Box<Formula>>,
+}
+
+impl FieldDecl {
+    pub fn new(name: &str, flags: Flags, ty: TypeRef) -> Self {
+        Self { name: name.into(), flags, ty, formula: None }
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -131,6 +146,8 @@ pub struct MethodDecl {
     pub returns: TypeRef,
     /// Set when the method has a row in the index.
     pub id: Option<MethodId>,
+    /// For an accessor that is not written, the field or record component that it stands for.
+    pub field: Option<Text>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -172,6 +189,15 @@ impl TypeRef {
     #[must_use]
     pub fn array(self, dimensions: usize) -> Self {
         (0..dimensions).fold(self, |element, _| Self::Array(Box::new(element)))
+    }
+
+    /// Whether it is primitive, or is written as `String` is.
+    pub fn may_have_constants(&self) -> bool {
+        match self {
+            Self::Primitive(_) => true,
+            Self::Named(segments) => segments.last().is_some_and(|last| last.name == "String"),
+            _ => false,
+        }
     }
 
     /// Visits each name whose meaning depends on the file's imports.
@@ -240,6 +266,12 @@ pub trait Named {
     fn name(&self) -> &str;
 }
 
+impl Named for MemberType {
+    fn name(&self) -> &str {
+        &self.name
+    }
+}
+
 impl Named for FieldDecl {
     fn name(&self) -> &str {
         &self.name
@@ -274,6 +306,12 @@ impl<T> std::ops::Deref for Members<T> {
     }
 }
 
+impl<T> FromIterator<T> for Members<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(members: I) -> Self {
+        Self { declared: members.into_iter().collect(), by_name: OnceLock::new() }
+    }
+}
+
 impl<T: Named> Members<T> {
     /// Returns the new member's index.
     pub fn push(&mut self, member: T) -> u32 {
@@ -282,12 +320,17 @@ impl<T: Named> Members<T> {
         self.declared.len() as u32 - 1
     }
 
+    /// The first with this name.
+    pub fn find(&self, name: &str) -> Option<&T> {
+        self.named(name).first().map(|&index| &self.declared[index as usize])
+    }
+
     /// The indices of the members with this name, in declaration order.
     pub fn named(&self, name: &str) -> &[u32] {
         let name_at = |index: &u32| self.declared[*index as usize].name();
         let sorted = self.sorted();
         let from = &sorted[sorted.partition_point(|index| name_at(index) < name)..];
-        &from[..from.iter().take_while(|index| name_at(index) == name).count()]
+        &from[..from.partition_point(|index| name_at(index) == name)]
     }
 
     /// The indices of all members, ordered by name.

@@ -19,7 +19,7 @@ use git2::{ErrorClass, ErrorCode, ObjectFormat, Oid, Repository, RepositoryOpenF
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, Result};
-use crate::facts::Text;
+use crate::facts::{Text, other_language};
 pub use disk::StatCache;
 
 /// git's id for a file's content, in hex.
@@ -103,7 +103,7 @@ impl Source {
     }
 
     fn wants_file(&self, path: &str) -> bool {
-        is_java(path) && path.starts_with(&self.subfolder) || is_build_file(path)
+        is_source(path) && path.starts_with(&self.subfolder) || is_build_file(path)
     }
 }
 
@@ -122,6 +122,11 @@ impl Readers {
 
 pub fn is_java(path: &str) -> bool {
     path.ends_with(".java")
+}
+
+/// Whether a file has a row: in `files`, or in `other_files`.
+pub fn is_source(path: &str) -> bool {
+    is_java(path) || other_language(path).is_some()
 }
 
 pub fn is_build_file(path: &str) -> bool {

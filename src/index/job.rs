@@ -14,7 +14,7 @@ use crate::pipeline::{Pipeline, SourceSettings, is_url};
 use crate::store::{Head, Manifest, Settings, Store, StoredPath};
 
 /// Raised by any change to the parser or the resolver that gives a file other rows than before.
-const ROW_LOGIC: u32 = 3;
+const ROW_LOGIC: u32 = 4;
 
 /// One head's work.
 pub struct Job {

@@ -161,7 +161,7 @@ fn forget_rows(next: &mut Manifest, updates: &mut [SourceUpdate], is_rebuild: bo
             update.changes = update.listing()?.into_iter().map(|(path, blob)| (path, Some(blob))).collect();
         }
         update.state.shards.clear();
-        update.state.missing.retain(|path, _| !crate::git::is_java(path));
+        update.state.missing.retain(|path, _| !crate::git::is_source(path));
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The members that the compiler adds to classes, enums and records.
 
 use crate::facts::code::Variable;
-use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MethodDecl, Primitive, TypeDecl, TypeKind, TypeRef};
+use crate::facts::outline::{CONSTRUCTOR, Flags, MethodDecl, Primitive, TypeDecl, TypeKind, TypeRef};
 
 pub fn add_members(decl: &mut TypeDecl, components: &[Variable], is_varargs: bool) {
     let own_type = TypeRef::simple(&decl.name);
@@ -16,12 +16,8 @@ pub fn add_members(decl: &mut TypeDecl, components: &[Variable], is_varargs: boo
         }
         TypeKind::Record => {
             for Variable { name, ty } in components {
-                decl.fields.push(FieldDecl {
-                    name: name.clone(),
-                    flags: Flags::PRIVATE | Flags::FINAL,
-                    ty: ty.clone(),
-                });
-                add_unless_declared(decl, method(name, Flags::PUBLIC, Vec::new(), ty.clone()));
+                let accessor = method(name, Flags::PUBLIC, Vec::new(), ty.clone());
+                add_unless_declared(decl, MethodDecl { field: Some(name.clone()), ..accessor });
             }
             add_object_methods(decl, true, true);
             let mut canonical = method(CONSTRUCTOR, decl.flags & Flags::ACCESS, decl.components.clone(), TypeRef::Void);

@@ -5,7 +5,7 @@ use compact_str::format_compact;
 use super::implicit::{add_object_methods, add_unless_declared, method};
 use super::syntax::{Kind, Node};
 use crate::facts::outline::{
-    CONSTRUCTOR, FieldDecl, Flags, Import, ImportKind, MethodDecl, Nesting, Outline, Primitive, TypeDecl, TypeParam,
+    CONSTRUCTOR, FieldDecl, Flags, Import, ImportKind, MemberType, MethodDecl, Nesting, Outline, Primitive, TypeDecl, TypeParam,
     TypeRef,
 };
 use crate::facts::{Text, last_segment, qualifier};
@@ -102,7 +102,7 @@ impl Annotated {
         let annotations = self.read(written);
         if annotations.has("Builder") {
             let fields = params.iter().zip(&decl.params).map(|(name, ty)| Field {
-                decl: FieldDecl { name: name.clone(), flags: Flags::empty(), ty: ty.clone() },
+                decl: FieldDecl::new(name, Flags::empty(), ty.clone()),
                 is_initialised: false,
                 annotations: Annotations::default(),
             });
@@ -135,7 +135,7 @@ impl Annotated {
         let decl = &mut outline.types[index];
         for (_, logger) in LOGGERS.iter().filter(|(annotation, _)| on_type.has(annotation)) {
             let flags = Flags::PRIVATE | Flags::STATIC | Flags::FINAL;
-            decl.fields.push(FieldDecl { name: "log".into(), flags, ty: TypeRef::binary(logger) });
+            decl.fields.push(FieldDecl::new("log", flags, TypeRef::binary(logger)));
         }
         for field in &self.fields {
             self.accessors(field, decl);
@@ -169,7 +169,7 @@ impl Annotated {
     }
 
     fn accessors(&self, field: &Field, decl: &mut TypeDecl) {
-        let FieldDecl { name, flags, ty } = &field.decl;
+        let FieldDecl { name, flags, ty, .. } = &field.decl;
         let access = |annotation, implied: bool| {
             let from_type = self.on_type.access(annotation).or(implied.then_some(Some(Flags::PUBLIC)));
             let access = field.annotations.access(annotation).or(from_type.filter(|_| !flags.contains(Flags::STATIC)));
@@ -264,9 +264,9 @@ fn add_builder(outline: &mut Outline, index: usize, target: &MethodDecl, fields:
     }
 
     // Lombok fills in a builder class that is already partly written.
-    let written = owner.member_types.iter().find(|(member, _)| *member == name).and_then(|&(_, index)| index);
+    let written = owner.member_types.find(&name).and_then(|member| member.index);
     if written.is_none() {
-        owner.member_types.push((name.clone(), Some(next_index)));
+        owner.member_types.push(MemberType { name: name.clone(), index: Some(next_index) });
         let binary_name = format_compact!("{}${name}", owner.binary_name);
         let flags = flags | Flags::IMPLICIT;
         let nesting = Nesting::Member(index as u32);

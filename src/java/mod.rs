@@ -9,15 +9,19 @@ pub mod layout;
 pub mod lexer;
 mod lombok;
 mod lower;
+mod other_languages;
 mod repair;
 pub mod structure;
 pub mod syntax;
 mod text;
 
+use std::collections::BTreeMap;
+
 use encoding_rs::Encoding;
 pub use text::{decode, unify_line_endings};
 
-use crate::facts::{Code, FilePath, MethodId, Outline, Text};
+use crate::facts::code::Position;
+use crate::facts::{Code, FilePath, MethodId, Outline, Text, other_language};
 use crate::pipeline::Limits;
 use syntax::{Budget, Kind, MAX_DEPTH, Node, Parser, Refusal, Syntax};
 use text::SourceText;
@@ -34,6 +38,8 @@ pub struct Extracted<'t> {
     /// Methods, constructors and initialisers, in the order they start.
     pub methods: Vec<Method<'t>>,
     pub syntax: Option<Node<'t>>,
+    /// All that a file in another language yields, besides its package: each identifier, with a line that has it.
+    pub identifiers: BTreeMap<&'t str, u32>,
 }
 
 impl Extracted<'_> {
@@ -52,6 +58,7 @@ pub struct Method<'t> {
     pub annotations: Vec<Text>,
     pub start_line: u32,
     pub end_line: u32,
+    pub name_position: Position,
     pub complexity: u32,
     /// A hash of the tree and tokens in `syntax`, which is all that an embedding may read.
     pub body_hash: i64,
@@ -106,6 +113,9 @@ impl Extractor {
             ));
         }
         let (text, malformed) = decode(bytes, self.encoding);
+        if other_language(&file.path).is_some() {
+            return consume(other_languages::read(&text));
+        }
         let encoding = self.encoding.name();
         self.extract_text(file, &text, |mut extracted| {
             if malformed {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::folder_of;
-use crate::facts::{FilePath, Text};
+use crate::facts::{FilePath, Key, Text};
 
 /// The folder where a file's package folders start.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +25,10 @@ impl SourceRoot {
             rest.starts_with("java/").then(|| &folder[..module.len() + "src/".len() + set.len() + "/java/".len()])
         };
         Self { repo: file.repo.clone(), folder: matching.or_else(conventional).unwrap_or(folder).into() }
+    }
+
+    pub fn key(&self) -> Key {
+        Key::source_root(&self.repo, &self.folder)
     }
 
     /// The folder that holds `src`, or else the root itself.

@@ -31,23 +31,36 @@ pub fn exports(unit: &Unit) -> Vec<(Key, u64)> {
             fingerprint(&(around, &decl.name, *ordinal))
         });
         if let Some(place) = place {
-            export_type(decl, place, &imports, &mut pairs);
+            let declared = declarations(decl, place, &imports);
+            pairs.extend(declared.into_iter().map(|(key, hash)| (key.within(unit.file.key()), hash)));
+            if decl.nesting == Nesting::TopLevel {
+                let exists = Key::of_type(&decl.binary_name);
+                pairs.extend([(exists, place), (exists.within(unit.root.key()), place)]);
+                pairs.extend(platform_key(&decl.binary_name).map(|key| (key, place)));
+            }
         }
         places.push(place);
     }
     pairs
 }
 
-fn export_type(decl: &TypeDecl, place: u64, imports: &Imports, pairs: &mut Vec<(Key, u64)>) {
+/// What lookups within one type can learn.
+fn declarations(decl: &TypeDecl, place: u64, imports: &Imports) -> Vec<(Key, u64)> {
+    let mut pairs = Vec::new();
     let owner = &decl.binary_name;
     let header = (decl.kind, decl.flags, &decl.type_params, &decl.superclass, &decl.interfaces, &decl.components);
     let mentioned = bounds(&decl.type_params).chain(&decl.superclass).chain(&decl.interfaces).chain(&decl.components);
     pairs.push((Key::of_type(owner), fingerprint(&(place, header, imports.affecting(mentioned)))));
-    pairs.extend(platform_key(owner).map(|key| (key, place)));
 
     for (name, fields) in by_name(&decl.fields) {
-        let imports = imports.affecting(fields.iter().map(|field| &field.ty));
-        pairs.push((Key::members(owner, name), fingerprint(&(place, &fields, imports))));
+        // Few of a constant's users need its value, so that has a key of its own.
+        let headers = fields.iter().map(|field| (field.flags, &field.ty, field.formula.is_some())).collect_vec();
+        let for_types = imports.affecting(fields.iter().map(|field| &field.ty));
+        pairs.push((Key::members(owner, name), fingerprint(&(place, headers, for_types))));
+        if let Some(formula) = &fields[0].formula {
+            let for_names = imports.behind(formula.names().into_iter().map(|parts| parts[0].as_str()));
+            pairs.push((Key::constant(owner, name), fingerprint(&(place, formula, for_names))));
+        }
     }
     for (name, methods) in by_name(&decl.methods) {
         let mentioned = methods.iter().flat_map(|it| bounds(&it.type_params).chain(&it.params).chain([&it.returns]));
@@ -57,6 +70,7 @@ fn export_type(decl: &TypeDecl, place: u64, imports: &Imports, pairs: &mut Vec<(
         let names: Vec<_> = by_name(&decl.methods).map(|(name, _)| name).collect();
         pairs.push((Key::method_names(owner), fingerprint(&(place, names))));
     }
+    pairs
 }
 
 fn bounds(params: &[TypeParam]) -> impl Iterator<Item = &TypeRef> {
@@ -94,6 +108,10 @@ impl<'u> Imports<'u> {
         for ty in types {
             ty.visit_leading_names(&mut |name| names.push(name));
         }
-        names.into_iter().dedup().map(|name| (self.on_demand, self.by_name.get(name).copied())).collect()
+        self.behind(names.into_iter())
+    }
+
+    fn behind<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<(u64, Option<u64>)> {
+        names.dedup().map(|name| (self.on_demand, self.by_name.get(name).copied())).collect()
     }
 }

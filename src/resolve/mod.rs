@@ -1,15 +1,18 @@
-//! Resolves calls as a compiler would, from outlines alone.
+//! Resolves calls and names as a compiler would, from outlines alone.
 //!
 //! Invariant: a file's result depends only on its own code and on what its recorded lookups found,
 //! misses included. It never depends on which files were resolved before it.
 //!
 //! - [`symbols`] finds classes and members by name, lazily, and records the lookups.
 //! - [`typing`] holds subtyping and the inference solver.
-//! - [`attribute`] walks a file's code, and picks each call's target.
+//! - [`attribute`] walks a file's code, picks each call's target, and finds what each name stands for.
+//! - [`fold`] is the arithmetic of constants.
 
 mod attribute;
 mod exports;
+mod fold;
 mod offers;
+mod results;
 mod symbols;
 mod typing;
 
@@ -19,10 +22,11 @@ use bumpalo::Bump;
 
 use crate::error::contain_panic;
 use crate::facts::outline::Nesting;
-use crate::facts::{Code, FilePath, Key, MethodId, Outline, Text};
+use crate::facts::{Code, FilePath, Outline};
 use crate::project::{Libraries, Project, SourceRoot};
 pub use exports::exports;
 pub use offers::{Cursor, Offer, Offers, Overload, Receiver, simple_name};
+pub use results::{AnnotationValue, Call, FieldType, Override, Resolved, Supertypes, Target, Use};
 use symbols::Symbols;
 
 /// An indexed source file's declarations.
@@ -45,8 +49,8 @@ impl Unit {
 }
 
 pub trait Sources {
-    /// The files that may declare a top-level type of this name, in path order. If `root` has any that
-    /// do, the others may be left out.
+    /// The files that may declare a top-level type of this name, in path order. If `root` or the main code of
+    /// its module has any that do, those of other modules may be left out.
     fn declaring(&self, binary_name: &str, root: &SourceRoot) -> Vec<Arc<Unit>>;
 }
 
@@ -56,32 +60,6 @@ pub struct World<'w> {
     pub sources: &'w dyn Sources,
     pub project: &'w Project,
     pub libraries: &'w Libraries,
-}
-
-#[derive(Debug, Default)]
-pub struct Resolved {
-    /// One for each call site.
-    pub calls: Vec<Call>,
-    /// The direct supertypes of each type in the outline.
-    pub supertypes: Vec<Vec<Text>>,
-    /// Each method and its name, with every method above it that it overrides.
-    pub overrides: Vec<(MethodId, Text, Target)>,
-    /// Sorted.
-    pub lookups: Vec<Key>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Call {
-    pub receiver_type: Option<Text>,
-    /// The method called, or the reason that it is not known.
-    pub target: Result<Target, Text>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Target {
-    pub type_name: Text,
-    pub parameters: Vec<Text>,
-    pub id: Option<MethodId>,
 }
 
 /// Resolves files in turn. Neighbours in one source root share the symbols that they load.
@@ -119,13 +97,6 @@ pub fn offer<T>(
     let arena = Bump::new();
     let keep = symbols::Keep::default();
     attribute::cursor(&Symbols::new(world, &unit.root, &arena, &keep), unit, code, cursor, is_wanted, consume)
-}
-
-impl Resolved {
-    fn failed(code: &Code, reason: &str) -> Self {
-        let call = Call { receiver_type: None, target: Err(reason.into()) };
-        Self { calls: vec![call; code.sites.len()], supertypes: vec![Vec::new(); code.types.len()], ..Self::default() }
-    }
 }
 
 /// How the reason starts when a type is in no source, jar or JDK. The type's name follows.

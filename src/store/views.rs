@@ -15,6 +15,8 @@ use crate::error::{Error, IoContext, Result};
 #[derive(Clone, Copy)]
 pub enum View {
     Rows(&'static TableInfo),
+    /// An earlier release wrote the table, and may have left out some columns.
+    EarlierRows(&'static TableInfo),
     /// The files hold signed changes to the column `count`. Only the rows that meet the SQL condition are shown.
     Sums {
         info: &'static TableInfo,
@@ -25,13 +27,16 @@ pub enum View {
 impl View {
     pub fn info(&self) -> &'static TableInfo {
         match self {
-            Self::Rows(info) | Self::Sums { info, .. } => info,
+            Self::Rows(info) | Self::EarlierRows(info) | Self::Sums { info, .. } => info,
         }
     }
 
     fn query(&self, source: &str) -> String {
         let columns = self.info().public_columns().map(|column| column.name);
         let quoted = |name| format!("\"{name}\"");
+        if let Self::EarlierRows(_) = self {
+            return format!("SELECT COLUMNS('^({})$') FROM {source}", itertools::join(columns, "|"));
+        }
         let Self::Sums { condition, .. } = self else {
             return format!("SELECT {} FROM {source}", columns.map(quoted).join(", "));
         };

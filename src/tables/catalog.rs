@@ -88,6 +88,24 @@ impl Catalog {
         self.public().map(|entry| entry.view).collect()
     }
 
+    /// The tables that a stored snapshot has. One from an earlier release gains the others at its next run.
+    pub fn stored_in(&self, manifest: &Manifest) -> Self {
+        let mut entries = Vec::new();
+        for entry in &self.entries {
+            let Version::Revision(revision) = entry.version else {
+                entries.push(entry.clone());
+                continue;
+            };
+            let first = FIRST_TABLES.contains(&entry.info.name).then_some(1);
+            match manifest.computed.get(entry.info.name).copied().or(first) {
+                Some(stored) if stored == u64::from(revision) => entries.push(entry.clone()),
+                Some(_) => entries.push(Entry { view: View::EarlierRows(entry.info), ..entry.clone() }),
+                None => {}
+            }
+        }
+        Self { entries }
+    }
+
     /// What [`Manifest::computed`] should be for the manifest's models and tags, on this machine.
     pub fn fingerprints(&self, manifest: &Manifest) -> Result<Parts> {
         let mut fingerprints = Parts::new();

@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::kinds::Aggregate;
 use crate::error::{Error, IoContext, Result};
-use crate::store::format::parquet::{Audience, Encoder};
+use crate::store::format::parquet::{self, Audience, Encoder};
 use crate::store::{Manifest, Store, Table};
 
 /// Marks a folder as one that a later export may replace.
@@ -64,31 +64,23 @@ pub fn copy_files<T: Table>(store: &Store, manifest: &Manifest, folder: &Path) -
     let files = manifest.files_of(name).chain(manifest.placeholders.get(name)).collect_vec();
     files.par_iter().enumerate().try_for_each(|(number, file)| {
         let bytes = store.bytes(file)?;
-        write_part::<T>(folder, number, |encoder| encoder.push_file(bytes).map_err(Error::wrap))
+        write_part(folder, number, |file| parquet::export(bytes, T::INFO, file).map_err(Error::wrap))
     })
 }
 
 pub fn write_sums<T: Aggregate>(store: &Store, manifest: &Manifest, folder: &Path) -> Result<()> {
     let rows = store.scan::<T>(manifest.runs::<T>())?.filter_ok(T::is_public);
-    write_part::<T>(folder, 0, |encoder| {
+    write_part(folder, 0, |file| {
+        let mut encoder = Encoder::new(file, T::INFO, Audience::Export).map_err(Error::wrap)?;
         for group in &rows.chunks(ROWS_PER_GROUP) {
             encoder.push_group(&group.collect::<Result<Vec<T>>>()?).map_err(Error::wrap)?;
         }
-        Ok(())
+        encoder.finish().map(drop).map_err(Error::wrap)
     })
 }
 
-fn write_part<T: Table>(
-    folder: &Path,
-    number: usize,
-    fill: impl FnOnce(&mut Encoder<File>) -> Result<()>,
-) -> Result<()> {
+fn write_part(folder: &Path, number: usize, write: impl FnOnce(File) -> Result<()>) -> Result<()> {
     let path = folder.join(format!("part-{number:05}.parquet"));
     let file = File::create(&path).doing("write", &path)?;
-    let write = || {
-        let mut encoder = Encoder::new(file, T::INFO, Audience::Export).map_err(Error::wrap)?;
-        fill(&mut encoder)?;
-        encoder.finish().map(drop).map_err(Error::wrap)
-    };
-    write().map_err(|error| error.about(format!("cannot write {}", path.display())))
+    write(file).map_err(|error| error.about(format!("cannot write {}", path.display())))
 }

@@ -1,7 +1,7 @@
 //! The `files` table.
 
 use super::kinds::{FromParsedFile, ParsedFile, PerFile};
-use crate::facts::Text;
+use crate::facts::{Text, other_language};
 use crate::table;
 
 /// How `files.problem` starts for a file that the pipeline leaves out.
@@ -47,6 +47,9 @@ impl PerFile for FileRow {
 impl FromParsedFile for FileRow {
     fn rows(file: &ParsedFile, rows: &mut Vec<Self>) {
         let unit = &file.unit;
+        if other_language(&unit.file.path).is_some() {
+            return;
+        }
         rows.push(Self {
             repo: unit.file.repo.clone(),
             path: unit.file.path.clone(),

@@ -61,12 +61,14 @@ pub struct ParsedFile<'t> {
     pub problem: Option<String>,
     pub methods: Vec<Method<'t>>,
     pub code: Code,
+    /// Of a file in another language, each with a line that has it.
+    pub identifiers: BTreeMap<&'t str, u32>,
 }
 
 impl<'t> ParsedFile<'t> {
     pub fn new(file: &FilePath, blob: &str, extracted: Extracted<'t>) -> Self {
-        let Extracted { lines, is_generated, problem, outline, code, methods, .. } = extracted;
-        Self { unit: Unit::new(file.clone(), outline), blob: blob.into(), lines, is_generated, problem, methods, code }
+        let Extracted { lines, is_generated, problem, outline, code, methods, identifiers, .. } = extracted;
+        Self { unit: Unit::new(file.clone(), outline), blob: blob.into(), lines, is_generated, problem, methods, code, identifiers }
     }
 }
 

@@ -40,10 +40,16 @@ table! {
         doc: Option<Text> as Plain,
         /// The names of the methods that it calls, in the order they are written.
         call_sequence: Vec<Text>,
+        /// The line of its name.
+        name_line: i32 as Delta,
+        /// The column of its name, from 1, in Unicode code points.
+        name_col: i32,
     }
 }
 
 impl PerFile for MethodRow {
+    const REVISION: u32 = 2;
+
     fn path(&self) -> &Text {
         &self.path
     }
@@ -69,6 +75,8 @@ impl FromParsedFile for MethodRow {
                 source: method.source.into(),
                 doc: method.doc.as_deref().map(Text::new),
                 call_sequence: method.call_sequence.clone(),
+                name_line: method.name_position.line as i32,
+                name_col: method.name_position.col as i32,
             });
         }
     }

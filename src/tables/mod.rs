@@ -4,11 +4,13 @@
 //! dataflow, the views, `export`, `verify` and the reference in the docs all take their tables from [`register`].
 
 mod activations;
+mod annotations;
 mod call_ngrams;
 mod calls;
 mod catalog;
 mod embeddings;
 mod export;
+mod fields;
 mod file_lookups;
 mod files;
 mod histograms;
@@ -17,6 +19,7 @@ mod lookups;
 mod method_history;
 mod methods;
 mod neurons;
+mod other_files;
 mod outlines;
 mod overrides;
 mod places;
@@ -25,6 +28,7 @@ mod snapshot;
 mod structures;
 mod tags;
 mod types;
+mod uses;
 
 pub use activations::ActivationRow;
 pub use call_ngrams::NgramRow;
@@ -39,6 +43,7 @@ pub use lookups::LookupRow;
 pub use method_history::HistoryRow;
 pub use methods::MethodRow;
 pub use neurons::NeuronRow;
+pub use other_files::{OtherFileRow, listed_files};
 pub use outlines::OutlineRow;
 pub use overrides::OverrideRow;
 pub use places::PlaceRow;
@@ -46,14 +51,21 @@ pub use snapshot::SnapshotRow;
 pub use structures::StructureRow;
 pub use tags::TagRow;
 pub use types::TypeRow;
+pub use uses::UseRow;
+pub use fields::FieldRow;
+pub use annotations::AnnotationRow;
 
 /// Adds every table, in the order in which the views and the docs list them.
 pub fn register(registry: &mut impl Registry) {
     registry.whole::<SnapshotRow>();
     registry.parsed::<FileRow>();
+    registry.parsed::<OtherFileRow>();
     registry.resolved::<TypeRow>();
     registry.parsed::<MethodRow>();
+    registry.resolved::<FieldRow>();
     registry.resolved::<CallRow>();
+    registry.resolved::<UseRow>();
+    registry.resolved::<AnnotationRow>();
     registry.resolved::<OverrideRow>();
     registry.aggregate::<NgramRow>();
     registry.modelled::<EmbeddingRow>();

@@ -112,7 +112,7 @@ fn score_neurons(tables: &impl OtherTables, fits: &[&Fit], methods: &[MethodRow]
 fn callers(fit: &Fit, calls: &[CallRow]) -> FxHashSet<MethodId> {
     let Some(Property::Calls(targets)) = &fit.exact else { return FxHashSet::default() };
     let patterns = CallPatterns::new(targets);
-    calls.iter().filter(|call| patterns.matches(call)).map(|call| call.method_id).collect()
+    calls.iter().filter(|call| patterns.matches(call)).filter_map(|call| call.method_id).collect()
 }
 
 /// Whether a method has the tag, if the definition settles that.

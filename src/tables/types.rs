@@ -24,10 +24,20 @@ table! {
         supertypes: Vec<Text>,
         /// The Javadoc, without comment markers.
         doc: Option<Text> as Plain,
+        /// Every supertype but `Object`, direct or not: the superclasses, nearest first, and then the interfaces.
+        ancestors: Vec<Text>,
+        /// As written.
+        modifiers: Vec<Text>,
+        /// The line of its name.
+        name_line: i32 as Delta,
+        /// The column of its name, from 1, in Unicode code points.
+        name_col: i32,
     }
 }
 
 impl PerFile for TypeRow {
+    const REVISION: u32 = 2;
+
     fn path(&self) -> &Text {
         &self.path
     }
@@ -41,15 +51,20 @@ impl FromResolvedFile for TypeRow {
             if declaration.flags.contains(Flags::IMPLICIT) {
                 continue;
             }
+            let written = &code.written;
             rows.push(Self {
                 repo: unit.file.repo.clone(),
                 path: unit.file.path.clone(),
                 name: declaration.binary_name.clone(),
                 kind: Text::const_new(declaration.kind.name()),
-                start_line: code.start_line as i32,
-                end_line: code.end_line as i32,
-                supertypes: supertypes.clone(),
-                doc: code.doc.as_deref().map(Text::new),
+                start_line: written.start_line as i32,
+                end_line: written.end_line as i32,
+                supertypes: supertypes.direct.clone(),
+                ancestors: supertypes.all.clone(),
+                doc: written.doc.as_deref().map(Text::new),
+                modifiers: written.modifiers.clone(),
+                name_line: written.name.line as i32,
+                name_col: written.name.col as i32,
             });
         }
     }

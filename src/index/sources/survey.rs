@@ -9,11 +9,11 @@ use super::update::SourceUpdate;
 use crate::error::{Error, Result};
 use crate::facts::{Text, fingerprint};
 use crate::git::remote::Remote;
-use crate::git::{Changes, Listing, Source, SourceKind, StatCache, Unreadable, is_java};
+use crate::git::{Changes, Listing, Source, SourceKind, StatCache, Unreadable, is_source};
 use crate::index::job::{Job, remote};
 use crate::pipeline::SourceSettings;
 use crate::store::{Manifest, SourceState, Store, StoredPath, Version};
-use crate::tables::FileRow;
+use crate::tables::listed_files;
 
 pub struct Survey<'s> {
     pub store: &'s Store,
@@ -37,7 +37,7 @@ impl Survey<'_> {
         let dropped: Vec<_> = self.base.sources.iter().filter(|old| !updates.contains_key(&old.name)).collect();
         for old in dropped {
             let changes =
-                self.against_stored(old, Listing::new())?.into_iter().filter(|(path, _)| is_java(path)).collect();
+                self.against_stored(old, Listing::new())?.into_iter().filter(|(path, _)| is_source(path)).collect();
             updates.insert(old.name.clone(), SourceUpdate::dropped(old.clone(), changes));
         }
         Ok(updates.into_values().collect())
@@ -104,7 +104,7 @@ impl Survey<'_> {
         }
     }
 
-    /// Brings `state` up to date, and returns the Java files that changed.
+    /// Brings `state` up to date, and returns the source files that changed.
     fn compare(
         &self,
         source: &Source,
@@ -151,7 +151,7 @@ impl Survey<'_> {
             }
         }
         state.missing.retain(|path, _| !changes.contains_key(path));
-        for (path, blob) in changes.extract_if(.., |path, _| !is_java(path)) {
+        for (path, blob) in changes.extract_if(.., |path, _| !is_source(path)) {
             match blob {
                 Some(blob) => state.build_files.insert(path, blob),
                 None => state.build_files.remove(&path),
@@ -177,7 +177,5 @@ impl Survey<'_> {
 }
 
 fn stored_files(store: &Store, source: &SourceState) -> Result<Listing> {
-    let rows =
-        source.shards.iter().map(|shard| store.read_columns::<FileRow>(shard.table::<FileRow>(), &["path", "blob"]));
-    rows.flatten_ok().map_ok(|row| (row.path, row.blob)).collect()
+    source.shards.iter().map(|shard| listed_files(store, shard)).flatten_ok().collect()
 }

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::facts::fingerprint;
-use crate::git::{Changes, Listing, Reader, Source, StatCache, is_java};
+use crate::git::{Changes, Listing, Reader, Source, StatCache, is_java, is_source};
 use crate::models::TrainingSource;
 use crate::store::{SourceState, Version};
 
@@ -11,7 +11,7 @@ pub struct SourceUpdate {
     pub state: SourceState,
     /// An error if the source cannot be read now.
     pub source: Result<Source>,
-    /// Of Java files only.
+    /// Of source files only.
     pub changes: Changes,
     /// Among the pipeline's sources. `None` if it is no longer wanted, and `changes` deletes all its files.
     pub position: Option<usize>,
@@ -36,7 +36,7 @@ impl SourceUpdate {
         self.source.as_ref().map_err(Error::clone)?.reader()
     }
 
-    /// Every Java file that the next snapshot will have, without trusting the index.
+    /// Every source file that the next snapshot will have, without trusting the index.
     pub fn listing(&self) -> Result<Listing> {
         if self.is_dropped() || self.state.version == Version::default() && self.source.is_err() {
             return Ok(Listing::new());
@@ -51,11 +51,13 @@ impl SourceUpdate {
             return Err(Error::new(format!("the files of {} changed while they were being read", self.state.name))
                 .hint("run again"));
         }
-        listing.retain(|path, _| is_java(path));
+        listing.retain(|path, _| is_source(path));
         Ok(listing)
     }
 
     pub fn for_training(&self) -> Result<TrainingSource> {
-        Ok(TrainingSource { name: self.state.name.clone(), source: self.source.clone(), files: self.listing()? })
+        let mut files = self.listing()?;
+        files.retain(|path, _| is_java(path));
+        Ok(TrainingSource { name: self.state.name.clone(), source: self.source.clone(), files })
     }
 }

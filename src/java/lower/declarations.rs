@@ -4,8 +4,8 @@ use compact_str::format_compact;
 
 use super::types::{self, Modifiers};
 use super::{Lowering, MAX_TYPE_NESTING, OpenType};
-use crate::facts::code::TypeCode;
-use crate::facts::outline::{Flags, Import, ImportKind, Nesting, TypeDecl, TypeKind};
+use crate::facts::code::{TypeCode, TypeScope, Written};
+use crate::facts::outline::{Flags, Import, ImportKind, MemberType, Nesting, TypeDecl, TypeKind};
 use crate::facts::{Text, last_segment, qualify};
 use crate::java::syntax::{Kind, Node};
 use crate::java::{implicit, lombok};
@@ -21,7 +21,8 @@ pub enum Place {
 impl<'t> Lowering<'t> {
     pub(super) fn top_level_types(&mut self, root: Node<'t>) {
         if !has_loose_methods(root) {
-            return self.types_in(root);
+            self.types_in(root);
+            return self.package_info(root);
         }
         // A compact source file (JLS 7.3) is the body of a class named after the file. Methods that a
         // syntax error cut off from their class end up there too.
@@ -31,10 +32,18 @@ impl<'t> Lowering<'t> {
             self.types_in(root);
             let decl = self.out.outline.types.iter().position(|decl| decl.name == name);
             self.enclosing.extend(decl.map(|index| OpenType { index, key: name.into() }));
-            return self.members(root, root, false);
+            return self.in_scope(root.range(), TypeScope::Body, |this| this.members(root, root, false));
         }
         let decl = TypeDecl { name: name.into(), flags: Flags::FINAL, ..TypeDecl::default() };
         self.declare(decl, root, Some(root), Place::TopLevel);
+    }
+
+    /// As for the compiler, a package's annotations belong to an interface that is not written.
+    fn package_info(&mut self, root: Node<'t>) {
+        let Some(package) = root.child(Kind::Package).filter(|it| it.child(Kind::Annotation).is_some()) else { return };
+        let decl =
+            TypeDecl { name: "package-info".into(), kind: TypeKind::Interface, flags: Flags::IMPLICIT, ..TypeDecl::default() };
+        self.declare(decl, package, None, Place::TopLevel);
     }
 
     fn types_in(&mut self, parent: Node<'t>) {
@@ -51,7 +60,7 @@ impl<'t> Lowering<'t> {
 
     fn documented_type(&mut self, node: Node<'t>, place: Place, doc: Option<super::members::Doc>) {
         let index = self.named_type(node, place);
-        self.out.code.types[index as usize].doc = doc.map(|doc| doc.text());
+        self.out.code.types[index as usize].written.doc = doc.map(|doc| doc.text());
     }
 
     /// Returns the type's index in the outline.
@@ -97,8 +106,8 @@ impl<'t> Lowering<'t> {
         let index = self.out.outline.types.len();
         let key = self.name_type(&mut decl, index, place);
         self.out.outline.types.push(decl);
-        let (start_line, end_line) = self.lines(node);
-        self.out.code.types.push(TypeCode { start_line, end_line, doc: None, bodies: Vec::new() });
+        let written = self.written(node, node, Modifiers::of(node), None);
+        self.out.code.types.push(TypeCode { written, ..TypeCode::default() });
         if self.enclosing.len() >= MAX_TYPE_NESTING {
             self.is_too_deep = true;
             return index as u32;
@@ -107,8 +116,19 @@ impl<'t> Lowering<'t> {
         self.enclosing.push(OpenType { index, key });
         let annotated = lombok::Annotated::new(Modifiers::of(node).annotations(), &self.out.outline.imports);
         let outer_lombok = std::mem::replace(&mut self.lombok, annotated);
-        if let Some(body) = body {
-            self.members(node, body, true);
+        let lower_body = |this: &mut Self| {
+            if let Some(components) = node.child(Kind::Parameters) {
+                this.in_scope(components.range(), TypeScope::Body, |this| this.components(node, components));
+            }
+            if let Some(body) = body {
+                this.in_scope(body.range(), TypeScope::Body, |this| this.members(node, body, true));
+            }
+        };
+        // What stands before an anonymous class's body belongs to the code around it.
+        if node.kind().is_type_declaration() || node.kind() == Kind::Package {
+            self.in_scope(node.range(), TypeScope::Header, lower_body);
+        } else {
+            lower_body(self);
         }
         std::mem::replace(&mut self.lombok, outer_lombok).generate(&mut self.out.outline, index);
         self.out.code.types.resize_with(self.out.outline.types.len(), TypeCode::default);
@@ -128,7 +148,7 @@ impl<'t> Lowering<'t> {
         let outer_decl = &mut self.out.outline.types[outer.index];
         let outer_name = outer_decl.binary_name.clone();
         if place == Place::Member {
-            outer_decl.member_types.push((name.clone(), Some(index as u32)));
+            outer_decl.member_types.push(MemberType { name: name.clone(), index: Some(index as u32) });
             decl.nesting = Nesting::Member(outer.index as u32);
             decl.binary_name = format_compact!("{outer_name}${name}");
             return format_compact!("{}.{name}", outer.key);
@@ -166,6 +186,13 @@ impl<'t> Lowering<'t> {
     pub(super) fn current_type(&mut self) -> &mut TypeDecl {
         let open = self.enclosing.last().expect("members are lowered inside a type");
         &mut self.out.outline.types[open.index]
+    }
+
+    /// `named` is the node that has the name among its children.
+    pub(super) fn written(&self, whole: Node, named: Node, modifiers: Modifiers, doc: Option<String>) -> Written {
+        let (start_line, end_line) = self.lines(whole);
+        let name = self.position(types::name_node(named));
+        Written { start_line, end_line, name, modifiers: modifiers.keywords().map(Text::new).collect(), doc }
     }
 
     pub(super) fn lines(&self, node: Node) -> (u32, u32) {

@@ -1,26 +1,23 @@
 //! Expressions. Operands are lowered in the order they are written, and so call sites are too.
 
 use super::statements::pattern;
-use super::{Lowering, types};
-use crate::facts::code::{Call, Expr, Lambda, LambdaBody, New, Operator, Pattern, Reference, SiteKind, Variable};
-use crate::facts::outline::{Primitive, TypeRef};
+use super::{Lowering, literals, types};
+use crate::facts::code::{Call, Expr, Lambda, LambdaBody, Link, New, Operator, Pattern, Position, Reference, Role, SiteKind, Variable};
+use crate::facts::constant::Value;
+use crate::facts::outline::TypeRef;
 use crate::java::syntax::{Kind, Node};
 
 impl<'t> Lowering<'t> {
     pub(super) fn expr(&mut self, node: Node<'t>) -> Expr {
         // Lowering is recursive, so the arms stay small and leave their locals to the functions they call.
         match node.kind() {
-            Kind::Identifier => Expr::Name(node.text().into()),
+            Kind::Identifier => Expr::Name(self.name(node, Role::Read)),
             Kind::This => Expr::This(None),
             Kind::Super => Expr::Super(None),
             Kind::Null => Expr::Null,
-            Kind::True => Expr::True,
-            Kind::False => Expr::Literal(Primitive::Boolean),
-            Kind::Character => Expr::Literal(Primitive::Char),
-            Kind::String => Expr::String,
-            Kind::Integer => integer(node.text()),
-            Kind::Float if node.text().ends_with(['f', 'F']) => Expr::Literal(Primitive::Float),
-            Kind::Float => Expr::Literal(Primitive::Double),
+            Kind::True | Kind::False | Kind::Character | Kind::String | Kind::Integer | Kind::Float => {
+                Expr::Literal(literals::value(node))
+            }
             Kind::ClassLiteral => Expr::ClassLiteral(Box::new(types::declared_type(node))),
             Kind::Parenthesized => self.only_expr(node),
             // What follows the error is a name, but perhaps not of what precedes it.
@@ -32,21 +29,17 @@ impl<'t> Lowering<'t> {
             Kind::Lambda => self.lambda(node),
             Kind::NewArray | Kind::ArrayInitializer => self.array(node),
             Kind::ArrayAccess => self.operands(node).map_or_else(|broken| broken, Expr::Index),
-            Kind::Assignment if node.has_token("=") => self.operands(node).map_or_else(|broken| broken, Expr::Assign),
-            Kind::Assignment => self.operands(node).map_or_else(|broken| broken, Expr::CompoundAssign),
+            Kind::Assignment => self.assignment(node),
             Kind::Ternary => {
                 self.member.branches += 1;
                 self.operands(node).map_or_else(|broken| broken, Expr::Conditional)
             }
             Kind::Cast => Expr::Cast(types::types_in(node), Box::new(self.optional_expr(node.child_after(")")))),
-            Kind::Unary | Kind::Update => match (operator(node), self.only_expr(node)) {
-                (Operator::Arithmetic, Expr::Int(value)) => Expr::Int(value.wrapping_neg()),
-                (operator, operand) => Expr::Unary(operator, Box::new(operand)),
-            },
+            Kind::Unary | Kind::Update => self.unary(node),
             Kind::Binary => self.binary_chain(node),
             Kind::InstanceOf => self.instance_of(node),
             Kind::Switch => Expr::Switch(self.switch(node, true)),
-            kind if kind.is_type() => type_as_expr(types::type_ref(node)),
+            kind if kind.is_type() => self.type_as_expr(node),
             _ => self.broken(node),
         }
     }
@@ -96,7 +89,7 @@ impl<'t> Lowering<'t> {
         let receiver = self.receiver(node.children().take(count.saturating_sub(1))).map(Box::new);
         match (receiver, node.children().last()) {
             (receiver, Some(last)) if last.kind() == Kind::This => Expr::This(receiver),
-            (Some(receiver), Some(last)) => Expr::Field(receiver, last.text().into()),
+            (Some(receiver), Some(last)) => Expr::Field(receiver, self.name(last, Role::Read)),
             _ => Expr::Broken(Vec::new()),
         }
     }
@@ -128,6 +121,11 @@ impl<'t> Lowering<'t> {
         let name = unparameterised.unwrap_or(type_node);
         let name = name.children_of(Kind::TypeIdentifier).last().unwrap_or(name);
         let site = self.site(SiteKind::New, name.text(), name);
+        // The class is a member of the outer instance, and need not be in scope.
+        let outer = outer.map(|outer| {
+            self.claim(name);
+            (outer, self.name(name, Role::New))
+        });
         let diamond = type_node.child(Kind::TypeArguments).is_some_and(|list| list.children().next().is_none());
         let args = self.arguments(node);
         Expr::New(Box::new(New {
@@ -178,7 +176,7 @@ impl<'t> Lowering<'t> {
         };
         let mut elements = initializer.map(|list| self.exprs(list)).unwrap_or_default();
         // Tables of constants are large, and have nothing to resolve.
-        elements.retain(|element| !matches!(element, Expr::Int(_) | Expr::Literal(_) | Expr::String | Expr::Null));
+        elements.retain(|element| !matches!(element, Expr::Literal(_) | Expr::Null));
         Expr::Array(Box::new((ty, sizes, elements)))
     }
 
@@ -190,11 +188,68 @@ impl<'t> Lowering<'t> {
         }
         let first = Box::new(if node.kind() == Kind::Binary { self.broken(node) } else { self.expr(node) });
         let rest = links.into_iter().rev().map(|link| {
-            let operator = operator(link);
-            self.member.branches += u32::from(matches!(operator, Operator::And | Operator::Or));
-            (operator, self.receiver(link.children().skip(1)).unwrap_or(Expr::Broken(Vec::new())))
+            self.member.branches += u32::from(operator(link).is_logical());
+            let operand = self.receiver(link.children().skip(1)).unwrap_or(Expr::Broken(Vec::new()));
+            self.link(link, operand)
         });
         Expr::Binary(first, rest.collect())
+    }
+
+    /// Takes the operator from the node's children.
+    fn link(&self, node: Node, operand: Expr) -> Link {
+        let operator = operator(node);
+        let plus = node.child(Kind::Token).filter(|_| operator == Operator::Plus);
+        Link { operator, position: plus.map_or(Position::default(), |plus| self.position(plus)), operand }
+    }
+
+    fn assignment(&mut self, node: Node<'t>) -> Expr {
+        let operands = match self.operands(node) {
+            Ok(operands) => operands,
+            Err(broken) => return broken,
+        };
+        self.mark_written(&operands[0]);
+        if node.has_token("=") {
+            return Expr::Assign(operands);
+        }
+        let [target, value] = *operands;
+        Expr::CompoundAssign(Box::new((target, self.link(node, value))))
+    }
+
+    fn unary(&mut self, node: Node<'t>) -> Expr {
+        match (operator(node), self.only_expr(node)) {
+            (Operator::Minus, Expr::Literal(Value::Int(value))) => Expr::Literal(Value::Int(value.wrapping_neg())),
+            (operator, operand) => {
+                if operator == Operator::Step {
+                    self.mark_written(&operand);
+                }
+                Expr::Unary(operator, Box::new(operand))
+            }
+        }
+    }
+
+    fn mark_written(&mut self, target: &Expr) {
+        if let Expr::Name(name) | Expr::Field(_, name) = target {
+            self.out.code.names[*name as usize].role = Role::Write;
+        }
+    }
+
+    /// The grammar cannot tell `a.b::c` from `A.B::c`, so a plain dotted name is left for the resolver to classify.
+    fn type_as_expr(&mut self, node: Node<'t>) -> Expr {
+        let ty = types::type_ref(node);
+        if !matches!(&ty, TypeRef::Named(segments) if segments.iter().all(|segment| segment.args.is_empty())) {
+            return Expr::Type(Box::new(ty));
+        }
+        let mut dotted = None;
+        types::visit_name_parts(node, &mut |part| {
+            self.claim(part);
+            dotted = Some(match (dotted.take().map(Box::new), part.text()) {
+                (before, "super") => Expr::Super(before),
+                (before, "this") => Expr::This(before),
+                (Some(before), _) => Expr::Field(before, self.name(part, Role::Read)),
+                (None, _) => Expr::Name(self.name(part, Role::Read)),
+            });
+        });
+        dotted.unwrap_or(Expr::Broken(Vec::new()))
     }
 
     fn instance_of(&mut self, node: Node<'t>) -> Expr {
@@ -211,48 +266,30 @@ impl<'t> Lowering<'t> {
     }
 }
 
-fn integer(literal: &str) -> Expr {
-    if literal.ends_with(['l', 'L']) {
-        return Expr::Literal(Primitive::Long);
-    }
-    let digits = literal.replace('_', "");
-    let value = match digits.as_bytes() {
-        [b'0', b'x' | b'X', ..] => u32::from_str_radix(&digits[2..], 16),
-        [b'0', b'b' | b'B', ..] => u32::from_str_radix(&digits[2..], 2),
-        [b'0', ..] => u32::from_str_radix(&digits, 8),
-        _ => digits.parse(),
-    };
-    value.map_or(Expr::Literal(Primitive::Int), |value| Expr::Int(value as i32))
-}
-
+/// That of a compound assignment is the one before its `=`.
 fn operator(node: Node) -> Operator {
     match node.child(Kind::Token).map_or("", Node::text) {
-        "+" => Operator::Plus,
-        "-" | "*" | "/" | "%" => Operator::Arithmetic,
-        "&" | "|" | "^" | "~" => Operator::Bitwise,
-        "<<" | ">>" | ">>>" => Operator::Shift,
+        "+" | "+=" => Operator::Plus,
+        "-" | "-=" => Operator::Minus,
+        "*" | "*=" => Operator::Times,
+        "/" | "/=" => Operator::Divide,
+        "%" | "%=" => Operator::Remainder,
+        "&" | "&=" => Operator::BitAnd,
+        "|" | "|=" => Operator::BitOr,
+        "^" | "^=" => Operator::BitXor,
+        "~" => Operator::Complement,
+        "<<" | "<<=" => Operator::ShiftLeft,
+        ">>" | ">>=" => Operator::ShiftRight,
+        ">>>" | ">>>=" => Operator::ShiftRightUnsigned,
+        "<" => Operator::Less,
+        "<=" => Operator::LessOrEqual,
+        ">" => Operator::Greater,
+        ">=" => Operator::GreaterOrEqual,
+        "!=" => Operator::NotEqual,
         "&&" => Operator::And,
         "||" => Operator::Or,
         "!" => Operator::Not,
         "++" | "--" => Operator::Step,
-        _ => Operator::Compare,
-    }
-}
-
-/// The grammar cannot tell `a.b::c` from `A.B::c`, so a plain dotted name is left for the resolver to classify.
-fn type_as_expr(ty: TypeRef) -> Expr {
-    match ty {
-        TypeRef::Named(segments) if segments.iter().all(|segment| segment.args.is_empty()) => {
-            let dotted = segments.into_iter().fold(None, |before, segment| {
-                Some(match (before, segment.name.as_str()) {
-                    (before, "super") => Expr::Super(before.map(Box::new)),
-                    (before, "this") => Expr::This(before.map(Box::new)),
-                    (Some(before), _) => Expr::Field(Box::new(before), segment.name),
-                    (None, _) => Expr::Name(segment.name),
-                })
-            });
-            dotted.unwrap_or(Expr::Broken(Vec::new()))
-        }
-        other => Expr::Type(Box::new(other)),
+        _ => Operator::Equal,
     }
 }

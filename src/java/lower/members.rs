@@ -5,7 +5,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::types::{self, Modifiers};
 use super::{Lowering, OpenMember};
-use crate::facts::code::{Body, Expr, New, SiteKind, Stmt};
+use crate::facts::code::{Body, Expr, FieldCode, FieldKind, New, SiteKind, Stmt, TypeCode, TypeScope, Written};
+use crate::facts::constant::Formula;
 use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MethodDecl, TypeKind, TypeRef};
 use crate::facts::{MethodId, Text, fingerprint};
 use crate::java::syntax::{Kind, Node};
@@ -19,6 +20,7 @@ struct Header<'t> {
     name: Text,
     signature: Text,
     doc: Option<Doc<'t>>,
+    scope: TypeScope,
     /// A field earns a row only when its initialiser calls something.
     needs_calls: bool,
 }
@@ -33,6 +35,7 @@ impl<'t> Header<'t> {
             name: name.into(),
             signature: name.into(),
             doc,
+            scope: TypeScope::Body,
             needs_calls,
         }
     }
@@ -53,9 +56,14 @@ impl<'t> Lowering<'t> {
             name: name.into(),
             signature: Text::new(name) + &parameters.written,
             doc,
+            scope: TypeScope::Method(self.current_type().methods.len() as u32),
             needs_calls: false,
         };
-        let (id, statements) = self.member(header, |this| block.map(|block| this.block(block)).unwrap_or_default());
+        let (id, statements) = self.member(header, |this| match (block, node.child_after("default")) {
+            (Some(block), _) => this.block(block),
+            (None, Some(value)) => this.default_value(value),
+            (None, None) => Vec::new(),
+        });
 
         let mut flags = modifiers.flags();
         flags.set(Flags::VARARGS, parameters.is_varargs);
@@ -78,11 +86,29 @@ impl<'t> Lowering<'t> {
             } else {
                 types::declared_type(node).array(types::dimensions(node))
             },
-            id: Some(id),
+            id,
+            field: None,
         };
         self.lombok.note_method(&decl, &params, modifiers.annotations());
         let method = Some(self.current_type().methods.push(decl));
-        self.push_body(Body { method, params, statements });
+        let position = self.position(types::name_node(node));
+        self.current_code().bodies.push(Body { id, position, method, params, statements });
+    }
+
+    /// Of an annotation's element. Annotations in it are found with all others.
+    fn default_value(&mut self, value: Node<'t>) -> Vec<Stmt> {
+        let is_list = value.symbol_name() == "element_value_array_initializer";
+        let values = if is_list { value.children().collect() } else { vec![value] };
+        values.into_iter().filter(|it| it.kind() != Kind::Annotation).map(|it| Stmt::Expr(self.expr(it))).collect()
+    }
+
+    pub(super) fn components(&mut self, record: Node<'t>, list: Node<'t>) {
+        let nodes = list.children().filter(|node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter));
+        for (node, component) in nodes.zip(types::parameters(record).variables) {
+            let field = FieldDecl::new(&component.name, Flags::PRIVATE | Flags::FINAL, component.ty);
+            let written = self.written(node, node, Modifiers::of(node), None);
+            self.push_field(field, FieldKind::RecordComponent, written, false);
+        }
     }
 
     pub(super) fn fields(&mut self, node: Node<'t>, doc: Option<Doc<'t>>) {
@@ -95,15 +121,22 @@ impl<'t> Lowering<'t> {
         let is_alone = node.children_of(Kind::Declarator).nth(1).is_none();
         for declarator in node.children_of(Kind::Declarator) {
             let name = types::declared_name(declarator);
-            let field = FieldDecl { name: name.into(), flags, ty: base.clone().array(types::dimensions(declarator)) };
+            let mut field = FieldDecl::new(name, flags, base.clone().array(types::dimensions(declarator)));
             let value = declarator.child_after("=");
             self.lombok.note_field(&field, value.is_some(), modifiers.annotations());
             if let Some(value) = value {
                 let header =
                     Header::initializer(if is_alone { node } else { declarator }, modifiers, name, doc.clone());
-                self.initializer(header, |this| vec![Stmt::Initialise(field.ty.clone(), this.expr(value))]);
+                self.initializer(header, |this| {
+                    let value = this.expr(value);
+                    if flags.contains(Flags::FINAL) && field.ty.may_have_constants() {
+                        field.formula = Formula::of(&value, &this.out.code.names).map(Box::new);
+                    }
+                    vec![Stmt::Initialise(field.ty.clone(), value)]
+                });
             }
-            self.current_type().fields.push(field);
+            let written = self.written(node, declarator, modifiers, doc.as_ref().map(Doc::text));
+            self.push_field(field, FieldKind::Field, written, false);
         }
     }
 
@@ -111,16 +144,24 @@ impl<'t> Lowering<'t> {
         let Some(name) = node.child(Kind::Identifier) else { return };
         let enum_name = self.current_type().name.clone();
         let ty = TypeRef::simple(&enum_name);
-        let flags = Flags::PUBLIC | Flags::STATIC | Flags::FINAL;
-        self.current_type().fields.push(FieldDecl { name: name.text().into(), flags, ty: ty.clone() });
-        if node.child(Kind::Arguments).is_some() || node.child(Kind::TypeBody).is_some() {
-            self.initializer(Header::initializer(node, Modifiers::of(node), name.text(), doc), |this| {
-                let site = this.site(SiteKind::New, &enum_name, name);
-                let args = this.arguments(node);
-                let new = New { site, outer: None, ty, diamond: false, args, body: this.anonymous_type(node) };
-                vec![Stmt::Expr(Expr::New(Box::new(new)))]
-            });
+        let field = FieldDecl::new(name.text(), Flags::PUBLIC | Flags::STATIC | Flags::FINAL, ty.clone());
+        let written = self.written(node, node, Modifiers::of(node), doc.as_ref().map(Doc::text));
+        let header = Header::initializer(node, Modifiers::of(node), name.text(), doc);
+        if node.child(Kind::Arguments).is_none() && node.child(Kind::TypeBody).is_none() {
+            return self.push_field(field, FieldKind::EnumConstant, written, true);
         }
+        self.push_field(field, FieldKind::EnumConstant, written, false);
+        self.initializer(header, |this| {
+            let site = this.site(SiteKind::New, &enum_name, name);
+            let args = this.arguments(node);
+            let new = New { site, outer: None, ty, diamond: false, args, body: this.anonymous_type(node) };
+            vec![Stmt::Expr(Expr::New(Box::new(new)))]
+        });
+    }
+
+    fn push_field(&mut self, field: FieldDecl, kind: FieldKind, written: Written, is_bare_constant: bool) {
+        let index = self.current_type().fields.push(field);
+        self.current_code().fields.push(FieldCode { index, kind, written, is_bare_constant });
     }
 
     pub(super) fn initializer_block(&mut self, node: Node<'t>, doc: Option<Doc<'t>>) {
@@ -132,20 +173,20 @@ impl<'t> Lowering<'t> {
     }
 
     fn initializer(&mut self, header: Header<'t>, lower: impl FnOnce(&mut Self) -> Vec<Stmt>) {
-        let before = (self.out.code.sites.len(), self.out.outline.types.len());
-        let (_, statements) = self.member(header, lower);
-        if before != (self.out.code.sites.len(), self.out.outline.types.len()) {
-            self.push_body(Body { method: None, params: Vec::new(), statements });
+        let position = self.position(header.node);
+        let (id, statements) = self.member(header, lower);
+        if !matches!(statements[..], [Stmt::Initialise(_, Expr::Literal(_) | Expr::Null)]) {
+            self.current_code().bodies.push(Body { id, position, method: None, params: Vec::new(), statements });
         }
     }
 
-    fn push_body(&mut self, body: Body) {
+    fn current_code(&mut self) -> &mut TypeCode {
         let open = self.enclosing.last().expect("members are lowered inside a type");
-        self.out.code.types[open.index].bodies.push(body);
+        &mut self.out.code.types[open.index]
     }
 
-    /// Lowers a member's code with that member as the caller, then records its row.
-    fn member(&mut self, header: Header<'t>, lower: impl FnOnce(&mut Self) -> Vec<Stmt>) -> (MethodId, Vec<Stmt>) {
+    /// Lowers a member's code with that member as the caller, then records its row, if it earns one.
+    fn member(&mut self, header: Header<'t>, lower: impl FnOnce(&mut Self) -> Vec<Stmt>) -> (Option<MethodId>, Vec<Stmt>) {
         let type_key = self.enclosing.last().map_or("", |open| &open.key);
         let mut key = format_compact!("{type_key}#{}", header.signature);
         // Initialiser blocks share a signature, and so do some generic overloads and broken code.
@@ -154,12 +195,13 @@ impl<'t> Lowering<'t> {
         }
         let id = (fingerprint(&(&self.file.repo, &self.file.path, &key)) >> 1) as MethodId;
         let outer = std::mem::replace(&mut self.member, OpenMember { key, id, ..OpenMember::default() });
-        let statements = lower(self);
+        let statements = self.in_scope(header.node.range(), header.scope, lower);
         let member = std::mem::replace(&mut self.member, outer);
-        if member.has_sites || !header.needs_calls {
-            self.push_row(header, member);
+        if header.needs_calls && !member.has_sites {
+            return (None, statements);
         }
-        (id, statements)
+        self.push_row(header, member);
+        (Some(id), statements)
     }
 
     fn push_row(&mut self, header: Header<'t>, member: OpenMember) {
@@ -175,6 +217,7 @@ impl<'t> Lowering<'t> {
             annotations: header.modifiers.annotations().map(|(name, _)| name).collect(),
             start_line,
             end_line,
+            name_position: self.position(types::name_node(header.node)),
             complexity: member.branches + 1,
             body_hash: body_hash(header.node),
             source: self.source.quote(header.node.range()),

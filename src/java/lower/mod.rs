@@ -1,17 +1,20 @@
-//! Lowers a syntax tree to the compact form, collecting methods and call sites on the way.
+//! Lowers a syntax tree to the compact form, collecting methods, call sites and names on the way.
 
 mod declarations;
 mod expressions;
+mod literals;
 mod members;
+mod mentions;
+mod places;
 mod statements;
 mod types;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::syntax::{Kind, Node};
 use super::text::SourceText;
 use super::{Extracted, lombok};
-use crate::facts::code::{Site, SiteIndex, SiteKind};
+use crate::facts::code::{Role, Site, SiteIndex, SiteKind, TypeScope};
 use crate::facts::outline::{Import, ImportKind};
 use crate::facts::{FilePath, MethodId, Text};
 
@@ -27,13 +30,18 @@ pub fn file<'t>(file: &'t FilePath, source: &'t SourceText, root: Node<'t>) -> R
         member: OpenMember::default(),
         ordinals: FxHashMap::default(),
         lombok: lombok::Annotated::default(),
+        places: places::Places::default(),
+        claimed: FxHashSet::default(),
         is_too_deep: false,
     };
+    lowering.enter(0, TypeScope::Header);
     lowering.header(root);
     lowering.top_level_types(root);
     if lowering.is_too_deep {
         return Err(format!("nested too deeply: more than {MAX_TYPE_NESTING} classes inside each other"));
     }
+    lowering.mentions(root);
+    lowering.settle_contexts();
     let mut out = Extracted { syntax: Some(root), ..lowering.out };
     out.methods.sort_by_key(|method| method.syntax.range().start);
     out.is_generated |= root.all_children().take_while(|node| !node.kind().is_type_declaration()).any(says_generated);
@@ -50,6 +58,9 @@ struct Lowering<'t> {
     /// How often each name or key has been handed out.
     ordinals: FxHashMap<Text, u32>,
     lombok: lombok::Annotated,
+    places: places::Places,
+    /// The offsets of the names and annotations that have been read.
+    claimed: FxHashSet<usize>,
     is_too_deep: bool,
 }
 
@@ -84,7 +95,11 @@ impl<'t> Lowering<'t> {
                         (true, false) => ImportKind::Static,
                         (true, true) => ImportKind::StaticOnDemand,
                     };
-                    self.out.outline.imports.extend(name().map(|name| Import { kind, path: dotted_name(name) }));
+                    let Some(name) = name() else { continue };
+                    self.out.outline.imports.push(Import { kind, path: dotted_name(name) });
+                    if let Some(dotted) = self.dotted(name, Role::Import) {
+                        self.out.code.mentions.imports.push((kind, dotted));
+                    }
                 }
                 Kind::Error => self.header(node),
                 _ => {}
@@ -93,9 +108,9 @@ impl<'t> Lowering<'t> {
     }
 
     fn site(&mut self, kind: SiteKind, callee: &str, at: Node) -> SiteIndex {
-        let (line, col) = self.source.position(at.range().start);
+        let position = self.position(at);
         let index = self.out.code.sites.len() as SiteIndex;
-        self.out.code.sites.push(Site { caller: self.member.id, kind, callee: callee.into(), line, col });
+        self.out.code.sites.push(Site { caller: Some(self.member.id), kind, callee: callee.into(), position });
         self.member.has_sites = true;
         if kind == SiteKind::Call {
             self.member.calls.push(index);

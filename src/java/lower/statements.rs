@@ -2,19 +2,21 @@
 
 use super::Lowering;
 use super::declarations::Place;
-use super::types::{self, declared_name, declared_type, variable};
+use super::types::{self, Modifiers, declared_name, declared_type, variable};
 use crate::facts::Text;
-use crate::facts::code::{Case, Catch, Expr, Loop, Pattern, Stmt, Switch, Try, Variable};
-use crate::facts::outline::TypeRef;
+use crate::facts::code::{Case, Catch, Expr, ForEach, Loop, Pattern, Stmt, Switch, Try, TypeScope, Variable};
+use crate::facts::outline::{Flags, TypeRef};
 use crate::java::lombok;
 use crate::java::syntax::{Kind, Node};
 
 impl<'t> Lowering<'t> {
     pub(super) fn block(&mut self, node: Node<'t>) -> Vec<Stmt> {
         let mut statements = Vec::new();
-        for child in node.children() {
-            self.statement(child, &mut statements);
-        }
+        self.in_block(node, |this| {
+            for child in node.children() {
+                this.statement(child, &mut statements);
+            }
+        });
         statements
     }
 
@@ -43,8 +45,9 @@ impl<'t> Lowering<'t> {
                 self.member.branches += 1;
                 let mut element = variable(node);
                 element.ty = self.local_type(element.ty);
-                let iterable = self.optional_expr(node.child_after(":"));
-                Stmt::ForEach(Box::new((element, iterable, self.nested(node.child_after(")")))))
+                let position = self.position(node.child_after(":").unwrap_or(node));
+                let source = self.optional_expr(node.child_after(":"));
+                Stmt::ForEach(Box::new(ForEach { element, source, position, body: self.nested(node.child_after(")")) }))
             }
             Kind::Switch => Stmt::Switch(self.switch(node, false)),
             Kind::Try => self.try_statement(node),
@@ -54,7 +57,11 @@ impl<'t> Lowering<'t> {
             Kind::Throw => Stmt::Throw(self.only_expr(node)),
             Kind::Break => Stmt::Break(label()),
             Kind::Continue => Stmt::Continue,
-            kind if kind.is_type_declaration() => Stmt::Class(self.named_type(node, Place::Body)),
+            kind if kind.is_type_declaration() => {
+                let index = self.named_type(node, Place::Body);
+                self.enter(node.range().end, TypeScope::AfterClass(index));
+                Stmt::Class(index)
+            }
             _ => Stmt::Expr(self.expr(node)),
         };
         out.push(statement);
@@ -62,10 +69,12 @@ impl<'t> Lowering<'t> {
 
     fn locals(&mut self, node: Node<'t>, out: &mut Vec<Stmt>) {
         let base = self.local_type(declared_type(node));
+        let is_final = Modifiers::of(node).flags().contains(Flags::FINAL);
         for declarator in node.children_of(Kind::Declarator) {
             let ty = base.clone().array(types::dimensions(declarator));
             let value = declarator.child_after("=").map(|value| self.expr(value));
-            out.push(Stmt::Local(Box::new(Variable { name: declared_name(declarator).into(), ty }), value));
+            let variable = Box::new(Variable { name: declared_name(declarator).into(), ty });
+            out.push(Stmt::Local { variable, value, is_final });
         }
     }
 
@@ -127,10 +136,8 @@ impl<'t> Lowering<'t> {
             match part.kind() {
                 Kind::Resources => {
                     for resource in part.children() {
-                        lowered.resources.push(match resource.child_after("=") {
-                            Some(value) => Stmt::Local(Box::new(variable(resource)), Some(self.expr(value))),
-                            None => Stmt::Expr(self.only_expr(resource)),
-                        });
+                        let position = self.position(types::name_node(resource));
+                        lowered.resources.push((self.resource(resource), position));
                     }
                 }
                 Kind::Catch => {
@@ -149,23 +156,32 @@ impl<'t> Lowering<'t> {
         Stmt::Try(Box::new(lowered))
     }
 
+    fn resource(&mut self, node: Node<'t>) -> Stmt {
+        let Some(value) = node.child_after("=") else { return Stmt::Expr(self.only_expr(node)) };
+        let mut variable = Box::new(variable(node));
+        variable.ty = self.local_type(variable.ty);
+        Stmt::Local { variable, value: Some(self.expr(value)), is_final: false }
+    }
+
     pub(super) fn switch(&mut self, node: Node<'t>, has_value: bool) -> Box<Switch> {
         let selector = self.optional_expr(node.child(Kind::Parenthesized));
         let groups = node.child(Kind::SwitchBlock).into_iter().flat_map(Node::children);
-        let cases = groups.map(|group| {
-            let mut case = Case { is_rule: group.kind() == Kind::SwitchRule, ..Case::default() };
-            for part in group.children() {
-                match part.kind() {
-                    Kind::SwitchLabel => self.case_label(part, &mut case),
-                    Kind::ExpressionStatement if case.is_rule && has_value => {
-                        case.body.push(Stmt::Yield(self.only_expr(part)));
-                    }
-                    _ => self.statement(part, &mut case.body),
-                }
-            }
-            case
-        });
+        let cases = groups.map(|group| self.in_block(group, |this| this.case(group, has_value)));
         Box::new(Switch { selector, cases: cases.collect() })
+    }
+
+    fn case(&mut self, group: Node<'t>, has_value: bool) -> Case {
+        let mut case = Case { is_rule: group.kind() == Kind::SwitchRule, ..Case::default() };
+        for part in group.children() {
+            match part.kind() {
+                Kind::SwitchLabel => self.case_label(part, &mut case),
+                Kind::ExpressionStatement if case.is_rule && has_value => {
+                    case.body.push(Stmt::Yield(self.only_expr(part)));
+                }
+                _ => self.statement(part, &mut case.body),
+            }
+        }
+        case
     }
 
     fn case_label(&mut self, label: Node<'t>, case: &mut Case) {
@@ -181,8 +197,9 @@ impl<'t> Lowering<'t> {
                         None => guard,
                     });
                 }
-                // Constants cannot call anything.
-                _ => {}
+                Kind::Error => {}
+                Kind::Identifier if part.text() == "default" => case.is_default = true,
+                _ => case.constants.push(self.expr(part)),
             }
         }
     }

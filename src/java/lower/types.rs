@@ -52,6 +52,19 @@ fn push_segments(node: Node, segments: &mut Vec<Segment>) {
     }
 }
 
+/// Visits the identifiers in a type's name, but not those in its arguments and annotations.
+pub fn visit_name_parts<'t>(node: Node<'t>, visit: &mut impl FnMut(Node<'t>)) {
+    match node.kind() {
+        Kind::TypeIdentifier | Kind::Identifier if !node.text().is_empty() => visit(node),
+        Kind::ScopedType | Kind::ScopedIdentifier | Kind::GenericType | Kind::ArrayType | Kind::AnnotatedType => {
+            for child in node.children() {
+                visit_name_parts(child, visit);
+            }
+        }
+        _ => {}
+    }
+}
+
 pub fn type_child(parent: Node) -> Option<Node> {
     parent.children().find(|child| child.kind().is_type())
 }
@@ -88,6 +101,12 @@ pub fn type_params(parent: Node) -> Vec<TypeParam> {
 
 pub fn declared_name<'t>(parent: Node<'t>) -> &'t str {
     parent.child(Kind::Identifier).map_or("_", Node::text)
+}
+
+/// The name that a declaration declares. Without one, the declaration itself.
+pub fn name_node(declaration: Node) -> Node {
+    let named = declaration.child(Kind::Declarator).unwrap_or(declaration);
+    named.child(Kind::Identifier).filter(|_| declaration.kind() != Kind::New).unwrap_or(declaration)
 }
 
 /// A variable whose type and name are both children of `node`.

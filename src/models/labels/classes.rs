@@ -146,7 +146,7 @@ fn labeller<'p>(
         }),
         Property::Calls(targets) => {
             let patterns = CallPatterns::new(targets);
-            let caller = |call: CallRow| patterns.matches(&call).then_some((call.method_id, true));
+            let caller = |call: CallRow| patterns.matches(&call).then_some((call.method_id?, true));
             by_id(snapshot.scan(CallPatterns::COLUMNS, caller)?.into_iter().collect(), Some(false))
         }
         Property::Examples { .. } | Property::Labels(_) => {

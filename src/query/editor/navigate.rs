@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::complete::Buffer;
 use super::workspace::Workspace;
 use crate::error::{Error, Result, contain_panic};
-use crate::facts::code::SiteKind;
+use crate::facts::code::{Position, SiteKind};
 use crate::facts::outline::ImportKind;
 use crate::facts::{FilePath, Key, Text, qualify};
 use crate::java::Extracted;
@@ -56,7 +56,7 @@ impl Workspace {
         let line = before.matches('\n').count() + 1;
         let col = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
         let read = |file: Extracted| {
-            let site = file.code.sites.iter().position(|site| (site.line as usize, site.col as usize) == (line, col));
+            let site = file.code.sites.iter().position(|site| site.position == Position { line: line as u32, col: col as u32 });
             let describe = |it: &crate::java::Method| Method {
                 method_id: Some(it.id),
                 type_name: it.type_name.clone(),
@@ -108,7 +108,7 @@ impl Workspace {
         if let Some((_, code)) =
             outline.types.iter().zip(&code.types).find(|(decl, _)| decl.name == name && !name.is_empty())
         {
-            return Ok(vec![Mention { file: buffer.file.clone(), line: code.start_line, name: name.into() }]);
+            return Ok(vec![Mention { file: buffer.file.clone(), line: code.written.start_line, name: name.into() }]);
         }
         // A single import hides the package's own types, and those hide the rest.
         let rank = |row: &TypeRow| {

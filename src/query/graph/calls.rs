@@ -160,7 +160,7 @@ fn calls_of(snapshot: &Snapshot, target: &Method, via: Option<String>) -> Result
         let mut found = Vec::new();
         for call in calls.iter().filter(is_call) {
             found.extend(
-                methods::method_in(snapshot, Some(shard), call.method_id)?
+                methods::method_in(snapshot, Some(shard), call.method_id.unwrap_or_default())?
                     .map(|other| (Link { other, via: via.clone(), unresolved: None }, call.line)),
             );
         }
@@ -174,7 +174,7 @@ fn callees_of(snapshot: &Snapshot, method: &Method, through_overrides: bool) -> 
     for call in snapshot
         .rows::<CallRow>(shard_with(snapshot, method), CALL_COLUMNS)?
         .iter()
-        .filter(|call| Some(call.method_id) == method.method_id)
+        .filter(|call| call.method_id == method.method_id)
     {
         let unknown = || Method {
             signature: call.callee.clone(),

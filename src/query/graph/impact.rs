@@ -133,7 +133,7 @@ fn heirs_of_removed(snapshot: &Snapshot, diff: &Diff) -> Result<Vec<Node>> {
         gone.map(|old| (old.name.as_str(), &old.type_name)).into_group_map().into_iter().collect();
     let mut nodes = snapshot.scan(&["method_id", "callee", "receiver_type"], |call: CallRow| {
         let owners = owners.get(call.callee.as_str())?;
-        call.receiver_type.is_none_or(|receiver| owners.contains(&&receiver)).then_some(Node::Method(call.method_id))
+        call.receiver_type.is_none_or(|receiver| owners.contains(&&receiver)).then_some(Node::Method(call.method_id?))
     })?;
     nodes.extend(owners.values().flatten().map(|&owner| Node::Creation(owner.clone())));
     Ok(nodes)
@@ -155,7 +155,7 @@ fn impact_graph(snapshot: &Snapshot) -> Result<Graph> {
                 }
                 (None, None) => Node::Unresolved(call.callee),
             };
-            Some((callee, Node::Method(call.method_id)))
+            Some((callee, Node::Method(call.method_id?)))
         },
     )?;
     let owners: FxHashMap<MethodId, &Text> = methods.iter().map(|row| (row.method_id, &row.type_name)).collect();

@@ -148,7 +148,8 @@ pub fn comparer_for(snapshot: &Snapshot, state: &SourceState) -> Result<Comparer
 
 impl Comparer {
     pub fn diff(&self, files: &FilePairs) -> Result<Diff> {
-        let (java, build_files): (Vec<_>, Vec<_>) = files.iter().partition(|(path, _)| is_java(path));
+        let (java, mut build_files): (Vec<_>, Vec<_>) = files.iter().partition(|(path, _)| is_java(path));
+        build_files.retain(|(path, _)| crate::git::is_build_file(path));
         let java: Vec<_> = java.into_iter().filter(|(path, _)| self.filter.allows(path)).collect();
         let read = |files: &[(&Text, &[Option<Text>; 2])]| {
             let mut reader = self.source.reader()?;

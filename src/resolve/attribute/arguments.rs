@@ -11,7 +11,7 @@ use crate::resolve::typing::Solver;
 #[derive(Clone, Copy)]
 pub enum Arg<'a> {
     Typed(Ty<'a>),
-    /// An `int` literal, which may narrow.
+    /// An `int` constant, which may narrow.
     Constant(i32),
     /// A generic call whose method is chosen, but whose type arguments may depend on the target.
     Poly(&'a Invocation<'a>),

@@ -2,11 +2,12 @@
 
 use super::arguments::Arg;
 use super::overloads::{Candidate, Failure, Given, Invocation, Overloads};
-use super::variables::Qualifier;
+use super::overrides::is_virtual;
+use super::variables::{Meaning, Qualifier};
 use super::{Env, SYNTAX_ERROR, Walk};
 use crate::facts::code::{Call, Expr, New, SiteIndex, SiteKind};
 use crate::facts::outline::{Flags, ImportKind, TypeRef};
-use crate::resolve::Target;
+use crate::resolve::{self, Target};
 use crate::resolve::symbols::{Class, Method, OBJECT, Reason, Ty};
 
 /// How a constructor is being used.
@@ -37,7 +38,10 @@ impl<'a> Walk<'_, 'a> {
         let choice = match (constructed, qualifier) {
             (Some(ty), _) => self.choose_constructor(ty, Making { infers: false, is_subclass: true }, args, env),
             (None, Some(qualifier)) => {
-                let overloads = self.members(qualifier, name, type_args, env);
+                let mut overloads = self.members(qualifier, name, type_args, args, env);
+                if let Qualifier::Type(owner) = qualifier {
+                    overloads.gap = self.gap_in_statics(owner);
+                }
                 self.choose(&overloads, args).map_err(|failure| self.explain(failure, &overloads, receiver, name))
             }
             (None, None) => self.choose_unqualified(name, args, env),
@@ -49,7 +53,18 @@ impl<'a> Walk<'_, 'a> {
             }
             _ => receiver,
         };
-        self.conclude(call.site, receiver, choice, args)
+        // What is called on the result of an assumed call is no surer.
+        let is_on_assumed = matches!(&call.receiver, Some(Expr::Call(inner)) if self.out.calls[inner.site as usize].is_assumed);
+        let choice = choice.map(|it| Invocation { is_assumed: it.is_assumed || is_on_assumed, ..it });
+        let value = self.conclude(call.site, receiver, choice, args);
+        self.out.calls[call.site as usize].is_direct |= matches!(qualifier, Some(Qualifier::Super(_)));
+        value
+    }
+
+    /// Why a type may have static methods that are not known. None are inherited from interfaces.
+    fn gap_in_statics(&self, owner: Ty<'a>) -> Option<Reason<'a>> {
+        let has_all = |class| !self.symbols.lineage(class).lacks_superclass;
+        self.symbols.gap_in(owner).filter(|_| !owner.class().is_some_and(has_all))
     }
 
     fn args(&mut self, args: &'a [Expr], env: Env<'a>) -> &'a [Arg<'a>] {
@@ -64,11 +79,21 @@ impl<'a> Walk<'_, 'a> {
         choice: Result<Invocation<'a>, Reason<'a>>,
         args: &[Arg<'a>],
     ) -> Arg<'a> {
-        let target = choice.as_ref().map(|invocation| self.target_of(invocation.candidate)).map_err(|reason| *reason);
-        self.record(site, receiver, target);
+        self.out.calls[site as usize] = self.outcome_of(receiver, &choice);
         match choice {
             Ok(invocation) => self.invoke(invocation),
             Err(reason) => self.give_up(args, reason),
+        }
+    }
+
+    pub(super) fn outcome_of(&self, receiver: Option<Ty<'a>>, choice: &Result<Invocation<'a>, Reason<'a>>) -> resolve::Call {
+        let target = choice.as_ref().map(|invocation| self.target_of(invocation.candidate)).map_err(|reason| *reason);
+        let call = self.outcome(receiver, target);
+        match choice {
+            Ok(it) if call.target.is_ok() => {
+                resolve::Call { is_assumed: it.is_assumed, is_direct: !is_virtual(it.candidate.method), ..call }
+            }
+            _ => call,
         }
     }
 
@@ -103,18 +128,20 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    /// The accessible methods of one name that follow a qualifier.
+    /// The accessible methods of one name that follow a qualifier. Of very many, those that cannot take the arguments
+    /// are left out.
     pub(super) fn members(
         &self,
         qualifier: Qualifier<'a>,
         name: &str,
         type_args: &'a [Ty<'a>],
+        args: &[Arg<'a>],
         env: Env<'a>,
     ) -> Overloads<'a> {
         let symbols = self.symbols;
         let receiver = self.type_of(qualifier, env);
         let (site, methods) = match receiver {
-            Ty::Class(class, _) => (receiver, symbols.methods(class, name)),
+            Ty::Class(class, _) => (receiver, self.likely(symbols.methods(class, name), args)),
             _ => {
                 let bounds = symbols.list(symbols.class_bounds(receiver).iter().map(|&bound| symbols.capture(bound)));
                 let mut merged = Vec::new();
@@ -125,9 +152,7 @@ impl<'a> Walk<'_, 'a> {
             }
         };
         let is_array = symbols.element_of(receiver).is_some();
-        let is_usable = |method: &&&'a Method<'a>| {
-            self.can_call(method, qualifier, receiver, env) && !self.may_be_overridden_unseen(method, site)
-        };
+        let is_usable = |method: &&&'a Method<'a>| self.can_call(method, qualifier, receiver, env);
         let candidates = methods.iter().filter(is_usable).map(|&method| {
             let result = match name {
                 "getClass" if method.owner.name == OBJECT => {
@@ -136,9 +161,14 @@ impl<'a> Walk<'_, 'a> {
                 "clone" if is_array => symbols.element_of(receiver).map(|element| symbols.array_of(element)),
                 _ => None,
             };
-            Candidate { result, ..Candidate::new(symbols, method, site, type_args) }
+            let may_be_overridden = self.may_be_overridden_unseen(method, site);
+            Candidate { result, may_be_overridden, ..Candidate::new(symbols, method, site, type_args) }
         });
         Overloads { candidates: candidates.collect(), gap: self.symbols.gap_in(receiver) }
+    }
+
+    fn likely(&self, methods: &'a [&'a Method<'a>], args: &[Arg<'a>]) -> &'a [&'a Method<'a>] {
+        self.symbols.overloads_taking(methods, |position| args.get(position)?.standalone_type())
     }
 
     /// Whether a member of the receiver's type may be called through this qualifier.
@@ -169,28 +199,44 @@ impl<'a> Walk<'_, 'a> {
         env: Env<'a>,
     ) -> Result<Invocation<'a>, Reason<'a>> {
         let symbols = self.symbols;
+        // A missing supertype of a class on the way may have a method of that name, which would hide what is found.
         let mut passed_gap = None;
+        let assume = |invocation: Invocation<'a>, gap: Option<Reason>| Invocation {
+            is_assumed: invocation.is_assumed || gap.is_some(),
+            ..invocation
+        };
         for class in env.class.outwards() {
-            let overloads = self.members(Qualifier::Super(symbols.this_type(class)), name, &[], env);
+            let overloads = self.members(Qualifier::Super(symbols.this_type(class)), name, &[], args, env);
             if !overloads.candidates.is_empty() {
-                let choice =
-                    passed_gap.map_or_else(|| self.choose(&overloads, args), |gap| Err(Failure::Undecided(gap)));
-                return choice.map_err(|failure| self.explain(failure, &overloads, None, name));
+                return match self.choose(&overloads, args) {
+                    Ok(invocation) => Ok(assume(invocation, passed_gap)),
+                    Err(failure) => Err(passed_gap.unwrap_or_else(|| self.explain(failure, &overloads, None, name))),
+                };
             }
             passed_gap = passed_gap.or(overloads.gap);
         }
-        if let Some(gap) = passed_gap {
-            return Err(self.hidden_declaration(name, env).unwrap_or(gap));
+        match (self.choose_imported(name, args, env), passed_gap) {
+            (Ok(invocation), _) => Ok(assume(invocation, passed_gap)),
+            (Err(_), Some(gap)) => Err(self.hidden_declaration(name, env).unwrap_or(gap)),
+            (Err(reason), None) => Err(reason),
         }
+    }
+
+    fn choose_imported(
+        &mut self,
+        name: &'a str,
+        args: &'a [Arg<'a>],
+        env: Env<'a>,
+    ) -> Result<Invocation<'a>, Reason<'a>> {
         let mut tried = Overloads::default();
         for kind in [ImportKind::Static, ImportKind::StaticOnDemand] {
             let mut overloads = Overloads::default();
             for owner in self.static_imports(kind, name, env) {
-                let imported = self.members(Qualifier::Type(owner.raw()), name, &[], env);
+                let imported = self.members(Qualifier::Type(owner.raw()), name, &[], args, env);
                 overloads
                     .candidates
                     .extend(imported.candidates.into_iter().filter(|candidate| candidate.method.is(Flags::STATIC)));
-                overloads.gap = overloads.gap.or(imported.gap);
+                overloads.gap = overloads.gap.or(self.gap_in_statics(owner.raw()));
             }
             match self.choose(&overloads, args) {
                 Err(Failure::NoneApplicable) => tried.candidates.append(&mut overloads.candidates),
@@ -200,7 +246,7 @@ impl<'a> Walk<'_, 'a> {
         Err(self.explain(Failure::NoneApplicable, &tried, None, name))
     }
 
-    pub(super) fn constructors(&self, ty: Ty<'a>, making: Making, env: Env<'a>) -> Overloads<'a> {
+    pub(super) fn constructors(&self, ty: Ty<'a>, making: Making, args: &[Arg<'a>], env: Env<'a>) -> Overloads<'a> {
         let symbols = self.symbols;
         let Some(class) = ty.class() else {
             return Overloads { candidates: Vec::new(), gap: Some(ty.doubt().unwrap_or(SYNTAX_ERROR)) };
@@ -213,7 +259,7 @@ impl<'a> Walk<'_, 'a> {
                 self.can_access(method.decl.flags, class, env)
             }
         };
-        let candidates = symbols.constructors(class).iter().filter(is_usable).map(|&method| {
+        let candidates = self.likely(symbols.constructors(class), args).iter().filter(is_usable).map(|&method| {
             let candidate = Candidate { result: Some(ty), ..Candidate::new(symbols, method, ty, &[]) };
             let around = ty.args().get(class.own_vars().len()..).unwrap_or_default();
             if making.infers && !class.own_vars().is_empty() {
@@ -225,14 +271,14 @@ impl<'a> Walk<'_, 'a> {
         Overloads { candidates: candidates.collect(), gap: class.missing }
     }
 
-    fn choose_constructor(
+    pub(super) fn choose_constructor(
         &mut self,
         ty: Ty<'a>,
         making: Making,
         args: &'a [Arg<'a>],
         env: Env<'a>,
     ) -> Result<Invocation<'a>, Reason<'a>> {
-        let overloads = self.constructors(ty, making, env);
+        let overloads = self.constructors(ty, making, args, env);
         self.choose(&overloads, args).map_err(|failure| match failure {
             Failure::NoneApplicable if overloads.candidates.is_empty() => "no accessible constructor",
             _ => self.explain(failure, &overloads, Some(ty), "constructor"),
@@ -261,7 +307,7 @@ impl<'a> Walk<'_, 'a> {
         // An interface has no constructor, so the call is to the anonymous class's own.
         if ty.class().is_some_and(Class::is_interface) {
             let type_name = env.class.file.outline.types[index as usize].binary_name.clone();
-            self.record(new.site, None, Ok(Target { type_name, parameters: Vec::new(), id: None }));
+            self.record(new.site, None, Ok(Target { type_name, ..Target::default() }));
         }
         match (is_inferred, ty, value) {
             (true, ..) => value,
@@ -274,7 +320,7 @@ impl<'a> Walk<'_, 'a> {
 
     fn created_type(&mut self, new: &'a New, env: Env<'a>) -> Ty<'a> {
         let symbols = self.symbols;
-        let outer = new.outer.as_ref().map(|outer| self.expr(outer, env));
+        let outer = new.outer.as_ref().map(|(outer, _)| self.expr(outer, env));
         let TypeRef::Named(segments) = &new.ty else { return Ty::Unknown(SYNTAX_ERROR) };
         let (Some(last), true) = (segments.last(), outer.is_some() || new.diamond) else {
             return symbols.ty(&new.ty, env.scope);
@@ -285,8 +331,14 @@ impl<'a> Walk<'_, 'a> {
             }
             None => symbols.class_of(&new.ty, env.scope),
         };
-        let Some(class) = class else {
-            return Ty::Unknown(outer.map_or(SYNTAX_ERROR, |outer| self.why_no_member(outer, "class", &last.name)));
+        let why_not = || outer.map_or(SYNTAX_ERROR, |outer| self.why_no_member(outer, "class", &last.name));
+        let class = class.ok_or_else(why_not);
+        if let Some((_, name)) = new.outer {
+            self.record_name(name, class.map_or_else(Meaning::Unknown, |class| Meaning::Type(class.raw())));
+        }
+        let class = match class {
+            Ok(class) => class,
+            Err(reason) => return Ty::Unknown(reason),
         };
         // A diamond's own arguments are placeholders, which keep those of the outer instance in position.
         let own = if new.diamond {

@@ -91,7 +91,7 @@ impl<'a> Walk<'_, 'a> {
                 let phase = [Phase::Boxing, Phase::Varargs]
                     .into_iter()
                     .find(|&phase| walk.is_applicable(candidate, args, phase))?;
-                Some(Invocation { candidate, args, phase, anonymous_class: None })
+                Some(Invocation::new(candidate, args, phase))
             };
             overloads.candidates.iter().filter_map(attempt).collect_vec()
         };
@@ -145,7 +145,7 @@ impl<'a> Walk<'_, 'a> {
         let overloads = |name: &str| {
             let members = by_name
                 .get(name)
-                .map(|(_, origin)| (self.members(origin.qualifier, name, &[], env), origin.only_static));
+                .map(|(_, origin)| (self.members(origin.qualifier, name, &[], &[], env), origin.only_static));
             let usable = members.into_iter().flat_map(|(it, only_static)| {
                 it.candidates.into_iter().filter(move |it| !only_static || it.method.is(Flags::STATIC))
             });

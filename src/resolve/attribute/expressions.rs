@@ -4,7 +4,8 @@ use super::arguments::Arg;
 use super::statements::is_logical;
 use super::variables::Qualifier;
 use super::{Env, SYNTAX_ERROR, Walk};
-use crate::facts::code::{Expr, Operator, Switch};
+use crate::facts::code::{Expr, Link, Operator, Switch};
+use crate::facts::constant::Value;
 use crate::facts::outline::{Primitive, TypeRef};
 use crate::resolve::symbols::{STRING, Ty};
 
@@ -15,16 +16,16 @@ impl<'a> Walk<'_, 'a> {
         self.complete(arg, None)
     }
 
-    /// Resolves the calls in an expression whose type does not matter.
+    /// Resolves the calls and names in an expression whose type does not matter.
     pub(super) fn visit(&mut self, expr: &'a Expr, env: Env<'a>) {
-        if !matches!(expr, Expr::Name(_) | Expr::String | Expr::Null) {
+        if !matches!(expr, Expr::Literal(_) | Expr::Null) {
             self.expr(expr, env);
         }
     }
 
     pub(super) fn assign(&mut self, value: &'a Expr, target: Ty<'a>, env: Env<'a>) {
         match value {
-            Expr::Name(_) | Expr::String | Expr::Null => {}
+            Expr::Literal(_) | Expr::Null => {}
             Expr::Array(parts) if parts.0 == TypeRef::Inferred => self.elements(&parts.2, target, env),
             _ => {
                 let arg = self.arg(value, env);
@@ -35,7 +36,7 @@ impl<'a> Walk<'_, 'a> {
 
     pub(super) fn arg(&mut self, expr: &'a Expr, env: Env<'a>) -> Arg<'a> {
         match expr {
-            Expr::Int(value) => Arg::Constant(*value),
+            Expr::Literal(Value::Int(value)) => Arg::Constant(*value),
             Expr::Call(call) => self.call(call, env),
             Expr::New(new) => self.creation(new, env),
             Expr::Lambda(lambda) => self.lambda(lambda, env),
@@ -43,19 +44,8 @@ impl<'a> Walk<'_, 'a> {
             Expr::Conditional(parts) => {
                 let bindings = self.condition(&parts[0], env);
                 let branches = [(&parts[1], bindings.when_true), (&parts[2], bindings.when_false)];
-                let values = branches.map(|(value, bound)| self.arg(value, self.bind(env, &bound)));
-                let primitives = values.map(|value| value.standalone_type().and_then(|ty| self.symbols.unboxed(ty)));
-                // The type then turns on a value that only the compiler computes (JLS 15.25.2).
-                let hangs_on_value = |narrow: usize, wide: usize| {
-                    matches!(primitives[narrow], Some(Primitive::Byte | Primitive::Short | Primitive::Char))
-                        && matches!(values[wide], Arg::Typed(Ty::Prim(Primitive::Int)))
-                        && may_be_constant(&parts[wide + 1])
-                };
-                if hangs_on_value(0, 1) || hangs_on_value(1, 0) {
-                    Arg::Typed(Ty::Unknown("depends on a constant's value"))
-                } else {
-                    self.choice(&values)
-                }
+                let values = branches.map(|(value, bound)| self.narrowable(value, self.bind(env, &bound)));
+                self.choice(&values)
             }
             Expr::Switch(switch) => self.switch_value(switch, env),
             _ => Arg::Typed(self.standalone(expr, env)),
@@ -66,9 +56,7 @@ impl<'a> Walk<'_, 'a> {
         let symbols = self.symbols;
         match expr {
             Expr::Null => Ty::Null,
-            Expr::True => Ty::Prim(Primitive::Boolean),
-            Expr::Literal(primitive) => Ty::Prim(*primitive),
-            Expr::String => symbols.class_named(STRING).raw(),
+            Expr::Literal(value) => value.primitive().map_or_else(|| symbols.class_named(STRING).raw(), Ty::Prim),
             Expr::Name(_) | Expr::Field(..) | Expr::Super(_) | Expr::Type(_) => match self.qualifier(expr, env) {
                 Qualifier::Type(ty) => Ty::Unknown(ty.doubt().unwrap_or(SYNTAX_ERROR)),
                 qualifier => self.type_of(qualifier, env),
@@ -101,10 +89,14 @@ impl<'a> Walk<'_, 'a> {
                 target
             }
             Expr::CompoundAssign(parts) => {
-                self.visit(&parts[1], env);
-                self.expr(&parts[0], env)
+                let target = self.expr(&parts.0, env);
+                self.operate(target, &parts.1, env);
+                target
             }
-            Expr::Binary(first, rest) if !is_logical(rest) => self.operator_chain(first, rest, env),
+            Expr::Binary(first, rest) if !is_logical(rest) => {
+                let first = self.expr(first, env);
+                rest.iter().fold(first, |left, link| self.operate(left, link, env))
+            }
             Expr::Unary(Operator::Not, _) | Expr::Binary(..) | Expr::InstanceOf(_) => {
                 self.condition(expr, env);
                 Ty::Prim(Primitive::Boolean)
@@ -120,8 +112,7 @@ impl<'a> Walk<'_, 'a> {
                 }
                 Ty::Unknown(SYNTAX_ERROR)
             }
-            Expr::Int(_)
-            | Expr::Call(_)
+            Expr::Call(_)
             | Expr::New(_)
             | Expr::Lambda(_)
             | Expr::Reference(_)
@@ -152,35 +143,28 @@ impl<'a> Walk<'_, 'a> {
         self.symbols.capture(ty)
     }
 
-    fn operator_chain(&mut self, first: &'a Expr, rest: &'a [(Operator, Expr)], env: Env<'a>) -> Ty<'a> {
-        let first = self.expr(first, env);
-        rest.iter().fold(first, |left, (operator, right)| {
-            if matches!(operator, Operator::Compare | Operator::Shift) || *operator == Operator::Plus && left.is(STRING)
-            {
-                self.visit_beside(left, right, env);
-                return match operator {
-                    Operator::Compare => Ty::Prim(Primitive::Boolean),
-                    Operator::Shift => self.promoted(left, Ty::Prim(Primitive::Int)),
-                    _ => left,
-                };
-            }
-            let right = self.expr(right, env);
-            let is_text = |ty: Ty<'a>| !matches!(ty, Ty::Unknown(_)) && self.symbols.unboxed(ty).is_none();
-            match operator {
-                Operator::Plus if is_text(left) || is_text(right) => self.symbols.class_named(STRING).raw(),
-                _ if [left, right].iter().any(|&ty| self.symbols.unboxed(ty) == Some(Primitive::Boolean)) => {
-                    Ty::Prim(Primitive::Boolean)
-                }
-                _ => self.promoted(left, right),
-            }
-        })
-    }
-
-    /// Completion expects an operand to be like the one before it.
-    fn visit_beside(&mut self, left: Ty<'a>, right: &'a Expr, env: Env<'a>) {
-        match self.watch {
-            Some(_) => self.assign(right, left, env),
-            None => self.visit(right, env),
+    /// Applies an operator other than `&&` and `||`.
+    pub(super) fn operate(&mut self, left: Ty<'a>, link: &'a Link, env: Env<'a>) -> Ty<'a> {
+        let symbols = self.symbols;
+        let operator = link.operator;
+        let right = self.arg(&link.operand, env);
+        // Completion expects such an operand to be like the one before it.
+        if operator.is_comparison() || operator.is_shift() || operator == Operator::Plus && left.is(STRING) {
+            self.expect(right, |_| vec![left]);
+        }
+        let right = self.complete(right, None);
+        let is_text = |ty: Ty<'a>| !matches!(ty, Ty::Unknown(_)) && symbols.unboxed(ty).is_none();
+        let is_boolean = |ty: Ty<'a>| symbols.unboxed(ty) == Some(Primitive::Boolean);
+        if operator.is_shift() {
+            self.promoted(left, Ty::Prim(Primitive::Int))
+        } else if operator == Operator::Plus && (is_text(left) || is_text(right)) {
+            self.implicit_to_string(left, link.position, env);
+            self.implicit_to_string(right, link.position, env);
+            symbols.class_named(STRING).raw()
+        } else if operator.is_comparison() || is_boolean(left) || is_boolean(right) {
+            Ty::Prim(Primitive::Boolean)
+        } else {
+            self.promoted(left, right)
         }
     }
 
@@ -217,16 +201,5 @@ impl<'a> Walk<'_, 'a> {
         };
         let candidates = Primitive::ALL.into_iter().filter(|it| primitives.contains(it) || *it == Primitive::Int);
         candidates.into_iter().find(holds_all).map(Ty::Prim)
-    }
-}
-
-/// Outlines hold no values, so constants are known by their capitals.
-fn may_be_constant(expr: &Expr) -> bool {
-    match expr {
-        Expr::Int(_) | Expr::Literal(_) => true,
-        Expr::Name(name) | Expr::Field(_, name) => !name.contains(char::is_lowercase),
-        Expr::Unary(_, operand) | Expr::Cast(_, operand) => may_be_constant(operand),
-        Expr::Binary(first, rest) => may_be_constant(first) && rest.iter().all(|(_, operand)| may_be_constant(operand)),
-        _ => false,
     }
 }

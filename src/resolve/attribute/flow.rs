@@ -3,7 +3,15 @@
 
 use crate::facts::code::{Expr, Stmt};
 
-pub fn completes_normally(statement: &Stmt) -> bool {
+pub struct Flow<'f> {
+    /// Whether a loop's condition is the constant `true`.
+    pub is_true: &'f dyn Fn(&Expr) -> bool,
+}
+
+impl Flow<'_> {
+pub fn completes_normally(&self, statement: &Stmt) -> bool {
+let completes_normally = |statement| self.completes_normally(statement);
+let block_completes = |statements| self.block_completes(statements);
     match statement {
         Stmt::Return(_) | Stmt::Throw(_) | Stmt::Yield(_) | Stmt::Break(_) | Stmt::Continue => false,
         Stmt::Block(statements) => block_completes(statements),
@@ -11,7 +19,7 @@ pub fn completes_normally(statement: &Stmt) -> bool {
             otherwise.as_deref().is_none_or(completes_normally) || arms.iter().any(|(_, then)| completes_normally(then))
         }
         Stmt::Loop(it) => {
-            let is_endless = matches!(it.condition, None | Some(Expr::True));
+            let is_endless = it.condition.as_ref().is_none_or(self.is_true);
             let reaches_test = || {
                 it.tests_first || completes_normally(&it.body) || contains(&it.body, &|it| matches!(it, Stmt::Continue))
             };
@@ -36,8 +44,10 @@ pub fn completes_normally(statement: &Stmt) -> bool {
     }
 }
 
-pub fn block_completes(statements: &[Stmt]) -> bool {
-    statements.last().is_none_or(completes_normally)
+pub fn block_completes(&self, statements: &[Stmt]) -> bool {
+    statements.last().is_none_or(|last| self.completes_normally(last))
+}
+
 }
 
 /// Whether a statement holds an unlabelled `break` that leaves it.
@@ -58,7 +68,7 @@ fn any_child(statement: &Stmt, test: &dyn Fn(&Stmt) -> bool) -> bool {
         Stmt::Block(statements) => statements.iter().any(test),
         Stmt::If(arms, otherwise) => arms.iter().map(|(_, then)| then).chain(otherwise.as_deref()).any(test),
         Stmt::Loop(it) => test(&it.body),
-        Stmt::ForEach(parts) => test(&parts.2),
+        Stmt::ForEach(it) => test(&it.body),
         Stmt::Switch(switch) => switch.cases.iter().flat_map(|case| &case.body).any(test),
         Stmt::Try(it) => {
             it.body.iter().chain(it.catches.iter().flat_map(|catch| &catch.body)).chain(&it.finally).any(test)

@@ -53,7 +53,8 @@ impl<'s, 'a> Walk<'s, 'a> {
                         flow::contains(it, &|it| matches!(it, Stmt::Return(value) if value.is_some() == with_value))
                     })
                 };
-                (!returns(true), !returns(false) && (returns(true) || !flow::block_completes(statements)))
+                let flow = flow::Flow { is_true: &|condition| self.is_always_true(condition, env) };
+                (!returns(true), !returns(false) && (returns(true) || !flow.block_completes(statements)))
             }
         };
         let explicit = code.params.iter().all(|param| param.ty != TypeRef::Inferred).then(|| {
@@ -67,7 +68,7 @@ impl<'s, 'a> Walk<'s, 'a> {
     fn lambda_body(&mut self, code: &'a Lambda, params: &[Ty<'a>], env: Env<'a>) -> Vec<Arg<'a>> {
         let env = code.params.iter().zip(params).fold(env, |env, (param, &ty)| self.declare(env, &param.name, ty));
         match &code.body {
-            LambdaBody::Expr(value, _) => vec![self.arg(value, env)],
+            LambdaBody::Expr(value, _) => vec![self.narrowable(value, env)],
             LambdaBody::Block(statements) => {
                 let outer = std::mem::replace(&mut self.returns, Results::Collected(Vec::new()));
                 self.block(statements, env);

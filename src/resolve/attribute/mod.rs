@@ -4,26 +4,35 @@
 //! [`Arg`], which overload resolution can test against any number of parameters without side
 //! effects, and is then committed to the parameter that won.
 
+mod annotations;
 mod arguments;
 mod calls;
+mod constants;
 mod cursor;
 mod expressions;
 mod flow;
 mod functional;
+mod implicit;
+mod mentions;
 mod overloads;
+mod overrides;
 mod references;
 mod statements;
 mod variables;
 
 use std::sync::Arc;
 
-use super::symbols::{Class, Local, Locals, Method, Reason, Scope, Symbols, TOO_COMPLEX, Ty};
+use compact_str::ToCompactString;
+use rustc_hash::FxHashSet;
+
+use super::symbols::{Class, Field, Local, Locals, Method, Reason, Scope, Symbols, TOO_COMPLEX, Ty};
 use super::typing::{Budget, Solver};
-use super::{Call, Cursor, Offers, Resolved, Target, Unit};
-use crate::facts::code::{Body, SiteIndex};
-use crate::facts::outline::{CONSTRUCTOR, Flags, Nesting};
-use crate::facts::{Code, Key, Text};
+use super::{Call, Cursor, FieldType, Offers, Resolved, Target, Unit};
+use crate::facts::code::{Body, Expr, SiteIndex};
+use crate::facts::outline::Nesting;
+use crate::facts::{Code, Key, MethodId, Text};
 use arguments::Arg;
+use constants::Constants;
 use cursor::Watch;
 
 /// The solver's steps for a file, for each of its call sites, and for each body when those run out.
@@ -35,7 +44,10 @@ const SYNTAX_ERROR: Reason = "syntax error";
 
 pub fn file<'a>(symbols: &Symbols<'a>, unit: &Arc<Unit>, code: &'a Code) -> Resolved {
     let budget = Budget::default();
-    let walk = Walk::through(symbols, &budget, unit, code, None);
+    let mut walk = Walk::through(symbols, &budget, unit, code, None);
+    let file = symbols.source_file(unit);
+    walk.mentions(file);
+    walk.annotations(file);
     if symbols.recorder.too_deep.get() { Resolved::failed(code, TOO_COMPLEX) } else { walk.out }
 }
 
@@ -60,6 +72,11 @@ struct Walk<'s, 'a> {
     yields: Vec<Arg<'a>>,
     /// How many bodies are open.
     nesting: usize,
+    /// The member whose body is being walked.
+    caller: Option<MethodId>,
+    constants: Constants,
+    /// The conditions of the loops so far that are constantly true.
+    true_conditions: FxHashSet<*const Expr>,
     /// Only for completion.
     watch: Option<Watch<'a>>,
 }
@@ -91,7 +108,7 @@ impl<'s, 'a> Walk<'s, 'a> {
         let out = Resolved::failed(code, SYNTAX_ERROR);
         budget.grant(FILE_BUDGET + SITE_BUDGET * code.sites.len() as i64);
         let mut walk =
-            Self { symbols, budget, code, out, returns: Results::Typed(None), yields: Vec::new(), nesting: 0, watch };
+            Self { symbols, budget, code, out, returns: Results::Typed(None), yields: Vec::new(), nesting: 0, caller: None, constants: Constants::default(), true_conditions: FxHashSet::default(), watch };
         for (index, _) in file.outline.types.iter().enumerate().filter(|(_, decl)| decl.nesting == Nesting::TopLevel) {
             walk.class(symbols.class_in(file, index), index);
         }
@@ -99,27 +116,39 @@ impl<'s, 'a> Walk<'s, 'a> {
     }
 
     fn class(&mut self, class: &'a Class<'a>, index: usize) {
-        let symbols = self.symbols;
-        let parents =
-            symbols.parents(class).iter().filter(|parent| !(class.is_interface() && parent.raw().is_object()));
-        self.out.supertypes[index] = parents.map(|parent| parent.name.into()).collect();
+        if self.watch.is_none() {
+            self.record_declarations(class, index);
+        }
         for body in &self.code.types[index].bodies {
             self.body(class, body);
         }
-        for member in class.decl.member_types.iter().filter_map(|&(_, member)| member) {
-            self.class(symbols.class_in(class.file, member as usize), member as usize);
+        for member in class.decl.member_types.iter().filter_map(|member| member.index) {
+            self.class(self.symbols.class_in(class.file, member as usize), member as usize);
+        }
+    }
+
+    fn record_declarations(&mut self, class: &'a Class<'a>, index: usize) {
+        let symbols = self.symbols;
+        let parents =
+            symbols.parents(class).iter().filter(|parent| !(class.is_interface() && parent.raw().is_object()));
+        self.out.supertypes[index].direct = parents.map(|parent| parent.name.into()).collect();
+        for above in symbols.lineage(class).classes.iter().skip(1).filter(|above| !above.raw().is_object()) {
+            symbols.note_used_class(above);
+            self.out.supertypes[index].all.push(above.name.into());
+        }
+        self.record_inherited_implementations(class);
+        self.unwritten_constructor_calls(class, &self.code.types[index]);
+        for (position, written) in self.code.types[index].fields.iter().enumerate() {
+            let decl = &class.decl.fields[written.index as usize];
+            let field = Field { owner: class, decl, ty: symbols.ty(&decl.ty, Scope::Body(class)) };
+            let constant = self.field_value(field).map(|value| value.to_compact_string());
+            self.out.fields[index][position] = FieldType { type_name: symbols.erased_name(field.ty), constant };
         }
     }
 
     fn body(&mut self, class: &'a Class<'a>, body: &'a Body) {
         let symbols = self.symbols;
-        let method = body.method.and_then(|index| {
-            let name = &class.decl.methods[index as usize].name;
-            symbols
-                .declared_methods(class, name)
-                .get(class.decl.methods.named(name).binary_search(&index).ok()?)
-                .copied()
-        });
+        let method = body.method.and_then(|index| symbols.method_at(class, index));
         let mut env = Env { class, scope: method.map_or(Scope::Body(class), |method| method.scope), locals: None };
         if let Some(method) = method {
             self.record_overrides(method);
@@ -134,34 +163,21 @@ impl<'s, 'a> Walk<'s, 'a> {
             self.budget.grant(BODY_BUDGET);
         }
         let outer = std::mem::replace(&mut self.returns, Results::Typed(method.map(|method| symbols.returns(method))));
+        let outer_caller = std::mem::replace(&mut self.caller, body.id);
         self.nesting += 1;
+        self.implicit_super(method, body, env);
         self.block(&body.statements, env);
+        self.caller = outer_caller;
         self.nesting -= 1;
         self.returns = outer;
     }
 
-    fn record_overrides(&mut self, method: &'a Method<'a>) {
-        if self.watch.is_some() {
-            return;
-        }
-        let symbols = self.symbols;
-        let class = method.owner;
-        let name = &method.decl.name;
-        let can_override = |method: &Method| !method.is(Flags::STATIC) && !method.is(Flags::PRIVATE);
-        let Some(id) = method.decl.id.filter(|_| can_override(method) && name != CONSTRUCTOR) else { return };
-        for &above in
-            symbols.lineage(class).classes.iter().skip(1).flat_map(|above| symbols.declared_methods(above, name))
-        {
-            let is_member = symbols.is_inherited(above.decl.flags, above.owner, class)
-                && (above.is(Flags::PUBLIC) || !class.is_interface());
-            if can_override(above) && is_member && symbols.same_signature(method, above, symbols.this_type(class)) {
-                self.out.overrides.push((id, name.clone(), self.target(above)));
-            }
-        }
+    fn declare(&self, env: Env<'a>, name: &'a Text, ty: Ty<'a>) -> Env<'a> {
+        self.declare_local(env, Local { name, ty, constant: None, earlier: None })
     }
 
-    fn declare(&self, env: Env<'a>, name: &'a Text, ty: Ty<'a>) -> Env<'a> {
-        Env { locals: Some(self.symbols.arena.alloc(Local { name, ty, earlier: env.locals })), ..env }
+    fn declare_local(&self, env: Env<'a>, local: Local<'a>) -> Env<'a> {
+        Env { locals: Some(self.symbols.arena.alloc(Local { earlier: env.locals, ..local })), ..env }
     }
 
     fn solver(&self) -> Solver<'s, 'a> {
@@ -173,17 +189,33 @@ impl<'s, 'a> Walk<'s, 'a> {
     }
 
     fn record(&mut self, site: SiteIndex, receiver: Option<Ty<'a>>, target: Result<Target, Reason<'a>>) {
+        self.out.calls[site as usize] = self.outcome(receiver, target);
+    }
+
+    fn outcome(&self, receiver: Option<Ty<'a>>, target: Result<Target, Reason<'a>>) -> Call {
         let receiver_type = receiver.and_then(|ty| self.symbols.erased_name(ty));
         let target = if self.budget.is_spent() { Err(TOO_COMPLEX) } else { target };
-        self.out.calls[site as usize] = Call { receiver_type, target: target.map_err(Text::new) };
+        Call { receiver_type, target: target.map_err(Text::new), is_assumed: false, is_direct: false }
     }
 
     fn target(&self, method: &'a Method<'a>) -> Target {
         let symbols = self.symbols;
-        // Recorded even for a library's method, so that its callers can be found by key.
-        symbols.recorder.note(Key::members(method.owner.name, &method.decl.name));
+        let Method { owner, decl, .. } = method;
+        symbols.note_used(owner.file, Key::members(owner.name, &decl.name));
+        // A builder's setter stands for a field of the class around it.
+        if let Some(field) = &decl.field {
+            for holder in owner.outwards().take(2) {
+                symbols.note_used(holder.file, Key::members(holder.name, field));
+            }
+        }
         let parameters =
             symbols.params(method).iter().map(|&param| symbols.erased_name(param).unwrap_or_else(|| "?".into()));
-        Target { type_name: method.owner.name.into(), parameters: parameters.collect(), id: method.decl.id }
+        Target {
+            type_name: owner.name.into(),
+            parameters: parameters.collect(),
+            id: decl.id,
+            field: decl.field.clone(),
+            file: owner.file.key,
+        }
     }
 }

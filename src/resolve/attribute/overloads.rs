@@ -1,4 +1,5 @@
-//! Overload resolution (JLS 15.12.2), which refuses to choose when the choice rests on something unknown.
+//! Overload resolution (JLS 15.12.2), which refuses to choose among the methods that it sees when the choice rests on
+//! something unknown.
 
 use super::arguments::Arg;
 use super::{Env, Walk};
@@ -22,6 +23,8 @@ pub struct Candidate<'a> {
     pub own_args: Given<'a>,
     /// The result where it is not the declared one, as for a constructor or `getClass`.
     pub result: Option<Ty<'a>>,
+    /// A superclass that is missing may override it.
+    pub may_be_overridden: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -38,6 +41,14 @@ pub struct Invocation<'a> {
     pub phase: Phase,
     /// The body of an anonymous class whose supertype this call infers.
     pub anonymous_class: Option<(u32, Env<'a>)>,
+    /// A type that is missing might have a better method.
+    pub is_assumed: bool,
+}
+
+impl<'a> Invocation<'a> {
+    pub fn new(candidate: Candidate<'a>, args: &'a [Arg<'a>], phase: Phase) -> Self {
+        Self { candidate, args, phase, anonymous_class: None, is_assumed: false }
+    }
 }
 
 /// A candidate's signature, with its type parameters replaced.
@@ -57,7 +68,7 @@ impl<'a> Candidate<'a> {
         };
         let own_args =
             if type_args.len() == method.vars.len() { Given::Types(type_args) } else { Given::Inferred(&[]) };
-        Self { method, owner_args, own_args, result: None }
+        Self { method, owner_args, own_args, result: None, may_be_overridden: false }
     }
 
     pub fn infers(&self) -> bool {
@@ -216,12 +227,12 @@ impl<'a> Walk<'_, 'a> {
             (None, [first, ..]) => return Err(Failure::Undecided(first.doubt.unwrap_or(TOO_COMPLEX))),
         };
         let phase = if phase == Phase::Strict && doubt.is_some() { Phase::Boxing } else { phase };
-        let invocation = Invocation { candidate, args, phase, anonymous_class: None };
-        match overloads.gap.filter(|_| !self.is_exact(&invocation)) {
-            _ if self.budget.is_spent() => Err(Failure::Undecided(TOO_COMPLEX)),
-            Some(gap) => Err(Failure::Undecided(gap)),
-            None => Ok(invocation),
+        if self.budget.is_spent() {
+            return Err(Failure::Undecided(TOO_COMPLEX));
         }
+        let invocation = Invocation::new(candidate, args, phase);
+        let is_assumed = candidate.may_be_overridden || overloads.gap.is_some() && !self.is_exact(&invocation);
+        Ok(Invocation { is_assumed, ..invocation })
     }
 
     pub(super) fn is_applicable(&mut self, candidate: Candidate<'a>, args: &'a [Arg<'a>], phase: Phase) -> bool {
@@ -236,7 +247,7 @@ impl<'a> Walk<'_, 'a> {
             args.len() == arity
         };
         let mut test = takes.then(|| self.test())?;
-        let (_, fits) = self.apply_invocation(&Invocation { candidate, args, phase, anonymous_class: None }, &mut test);
+        let (_, fits) = self.apply_invocation(&Invocation::new(candidate, args, phase), &mut test);
         fits.then_some(Applicable { candidate, phase, doubt: test.solver.doubt })
     }
 

@@ -4,6 +4,7 @@ use super::arguments::{Arg, Inference, Waiting};
 use super::calls::Making;
 use super::functional::FunctionType;
 use super::overloads::{Candidate, Failure, Invocation, Overloads, Phase};
+use super::overrides::is_virtual;
 use super::variables::Qualifier;
 use super::{Env, Walk};
 use crate::facts::code::{Reference, SiteIndex};
@@ -64,9 +65,9 @@ impl<'s, 'a> Walk<'s, 'a> {
         let type_args = symbols.types(&code.type_args, env.scope);
         let is_constructor = name == "new";
         let Overloads { candidates, gap } = if is_constructor {
-            self.constructors(receiver, Making { infers: receiver.is_raw(), is_subclass: false }, env)
+            self.constructors(receiver, Making { infers: receiver.is_raw(), is_subclass: false }, &[], env)
         } else {
-            self.members(qualifier, name, type_args, env)
+            self.members(qualifier, name, type_args, &[], env)
         };
         let candidates = symbols.list(candidates);
         Arg::Reference(symbols.arena.alloc(ReferenceArg {
@@ -116,10 +117,12 @@ impl<'s, 'a> Walk<'s, 'a> {
     fn record_exact(&mut self, reference: &ReferenceArg<'a>) {
         let array_constructor = || {
             let type_name = self.symbols.erased_name(reference.receiver).unwrap_or_default();
-            Target { type_name, parameters: vec![Primitive::Int.keyword().into()], id: None }
+            Target { type_name, parameters: vec![Primitive::Int.keyword().into()], ..Target::default() }
         };
         let target = reference.exact().map_or_else(array_constructor, |candidate| self.target_of(candidate));
         self.record(reference.site, Some(reference.receiver), Ok(target));
+        self.out.calls[reference.site as usize].is_direct = matches!(reference.qualifier, Qualifier::Super(_))
+            || reference.exact().is_none_or(|candidate| !is_virtual(candidate.method));
     }
 
     fn constrain_exact(
@@ -207,7 +210,7 @@ impl<'s, 'a> Walk<'s, 'a> {
                         class.and_then(|class| symbols.as_super(first, class)).map_or(written, |it| symbols.capture(it))
                     }
                 };
-                let mut overloads = self.members(Qualifier::Value(receiver), name, reference.type_args, reference.env);
+                let mut overloads = self.members(Qualifier::Value(receiver), name, reference.type_args, rest, reference.env);
                 overloads.candidates.retain(|candidate| reference.is_unbound(candidate));
                 if self.solver().is_subtype(first, symbols.erasure(written)) {
                     self.choose(&overloads, rest)

@@ -1,11 +1,14 @@
 //! Statements, and the variables that they and their patterns bring into scope (JLS 6.3).
 
 use super::arguments::Arg;
+use super::flow::Flow;
+use super::variables::{Meaning, Qualifier};
 use super::{Env, Results, SYNTAX_ERROR, Walk, flow};
 use crate::facts::Text;
-use crate::facts::code::{Expr, Loop, Operator, Pattern, Stmt, Switch, Try, Variable};
-use crate::facts::outline::TypeRef;
-use crate::resolve::symbols::{Scope, Ty};
+use crate::facts::code::{Expr, ForEach, Link, Loop, Operator, Pattern, Stmt, Switch, Try, Variable};
+use crate::facts::constant::Value;
+use crate::facts::outline::{TypeKind, TypeRef};
+use crate::resolve::symbols::{Local, Scope, Ty};
 
 /// The pattern variables that a condition binds when it is true, and when it is false.
 #[derive(Default)]
@@ -22,7 +25,7 @@ impl<'a> Walk<'_, 'a> {
     /// Returns what is in scope after the statement.
     fn statement(&mut self, statement: &'a Stmt, env: Env<'a>) -> Env<'a> {
         match statement {
-            Stmt::Local(variable, value) => return self.local(variable, value.as_ref(), env),
+            Stmt::Local { variable, value, is_final } => return self.local(variable, value.as_ref(), *is_final, env),
             Stmt::Class(index) => {
                 let class = self.symbols.local_class(*index as usize, env.class, env.scope, env.locals);
                 self.class(class, *index as usize);
@@ -36,11 +39,12 @@ impl<'a> Walk<'_, 'a> {
             Stmt::Block(statements) => {
                 let _ = self.block(statements, env);
             }
-            Stmt::ForEach(parts) => self.for_each(&parts.0, &parts.1, &parts.2, env),
+            Stmt::ForEach(it) => self.for_each(it, env),
             Stmt::Switch(switch) => self.switch(switch, env),
             Stmt::Try(it) => self.try_statement(it, env),
             Stmt::Return(Some(value)) => {
-                let value = self.arg(value, env);
+                let is_in_lambda = matches!(self.returns, Results::Collected(_));
+                let value = if is_in_lambda { self.narrowable(value, env) } else { self.arg(value, env) };
                 match &mut self.returns {
                     Results::Collected(values) => values.push(value),
                     &mut Results::Typed(target) => {
@@ -49,7 +53,7 @@ impl<'a> Walk<'_, 'a> {
                 }
             }
             Stmt::Yield(value) => {
-                let value = self.arg(value, env);
+                let value = self.narrowable(value, env);
                 self.yields.push(value);
             }
             Stmt::Return(None) | Stmt::Break(_) | Stmt::Continue => {}
@@ -57,17 +61,18 @@ impl<'a> Walk<'_, 'a> {
         env
     }
 
-    fn local(&mut self, variable: &'a Variable, value: Option<&'a Expr>, env: Env<'a>) -> Env<'a> {
-        if let (TypeRef::Inferred, Some(value)) = (&variable.ty, value) {
-            let ty = self.expr(value, env);
-            return self.declare(env, &variable.name, ty);
-        }
-        let ty = self.symbols.ty(&variable.ty, env.scope);
-        let env = self.declare(env, &variable.name, ty);
-        if let Some(value) = value {
-            self.assign(value, ty, env);
-        }
-        env
+    fn local(&mut self, variable: &'a Variable, value: Option<&'a Expr>, is_final: bool, env: Env<'a>) -> Env<'a> {
+        let name = &variable.name;
+        let Some(value) = value else { return self.declare(env, name, self.symbols.ty(&variable.ty, env.scope)) };
+        let ty = if variable.ty == TypeRef::Inferred {
+            self.expr(value, env)
+        } else {
+            let ty = self.symbols.ty(&variable.ty, env.scope);
+            self.assign(value, ty, self.declare(env, name, ty));
+            ty
+        };
+        let constant = if is_final { self.keep_constant(value, ty, env) } else { None };
+        self.declare_local(env, Local { name, ty, constant, earlier: None })
     }
 
     fn if_chain(&mut self, arms: &'a [(Expr, Stmt)], otherwise: Option<&'a Stmt>, env: Env<'a>) -> Env<'a> {
@@ -88,9 +93,11 @@ impl<'a> Walk<'_, 'a> {
         if first.when_true.is_empty() && first.when_false.is_empty() {
             return env;
         }
-        let rest_completes = arms[1..].iter().map(|(_, then)| then).any(flow::completes_normally)
-            || otherwise.is_none_or(flow::completes_normally);
-        match (flow::completes_normally(then), rest_completes) {
+        // The loops inside have been walked, each with its own variables in scope.
+        let flow = Flow { is_true: &|condition| self.true_conditions.contains(&std::ptr::from_ref(condition)) };
+        let completes = |statement| flow.completes_normally(statement);
+        let rest_completes = arms[1..].iter().map(|(_, then)| then).any(completes) || otherwise.is_none_or(completes);
+        match (completes(then), rest_completes) {
             (true, false) => self.bind(env, &first.when_true),
             (false, true) => self.bind(env, &first.when_false),
             _ => env,
@@ -100,6 +107,9 @@ impl<'a> Walk<'_, 'a> {
     fn basic_loop(&mut self, it: &'a Loop, env: Env<'a>) -> Env<'a> {
         let inside = self.block(&it.init, env);
         let bindings = it.condition.as_ref().map(|condition| self.condition(condition, inside)).unwrap_or_default();
+        if let Some(condition) = it.condition.as_ref().filter(|condition| self.is_always_true(condition, inside)) {
+            self.true_conditions.insert(condition);
+        }
         let inside = if it.tests_first { self.bind(inside, &bindings.when_true) } else { inside };
         for update in &it.update {
             self.visit(update, inside);
@@ -112,9 +122,15 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    fn for_each(&mut self, variable: &'a Variable, source: &'a Expr, body: &'a Stmt, env: Env<'a>) {
+    pub(super) fn is_always_true(&self, condition: &Expr, env: Env<'a>) -> bool {
+        self.constant(condition, env) == Some(Value::Boolean(true))
+    }
+
+    fn for_each(&mut self, it: &'a ForEach, env: Env<'a>) {
         let symbols = self.symbols;
+        let ForEach { element: variable, source, position, body } = it;
         let source = self.expr(source, env);
+        self.implicit_iteration(source, *position, env);
         self.expect(Arg::Typed(source), |_| {
             let element =
                 (variable.ty != TypeRef::Inferred).then(|| symbols.array_of(symbols.ty(&variable.ty, env.scope)));
@@ -133,7 +149,16 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn try_statement(&mut self, it: &'a Try, env: Env<'a>) {
-        let with_resources = self.block(&it.resources, env);
+        let mut with_resources = env;
+        for (resource, position) in &it.resources {
+            let ty = if let Stmt::Expr(variable) = resource {
+                self.expr(variable, with_resources)
+            } else {
+                with_resources = self.statement(resource, with_resources);
+                with_resources.locals.map_or(Ty::Unknown(SYNTAX_ERROR), |local| self.symbols.capture(local.ty))
+            };
+            self.implicit_close(ty, *position, with_resources);
+        }
         self.block(&it.body, with_resources);
         for catch in &it.catches {
             let ty = self.symbols.least_upper_bound(self.symbols.types(&catch.alternatives, env.scope));
@@ -145,6 +170,9 @@ impl<'a> Walk<'_, 'a> {
     pub(super) fn switch(&mut self, switch: &'a Switch, mut env: Env<'a>) {
         let selector = self.expr(&switch.selector, env);
         for case in &switch.cases {
+            for constant in &case.constants {
+                self.case_constant(constant, selector, env);
+            }
             let mut bound = Vec::new();
             for pattern in &case.patterns {
                 self.pattern(pattern, selector, env, &mut bound);
@@ -157,10 +185,23 @@ impl<'a> Walk<'_, 'a> {
             for statement in &case.body {
                 inside = self.statement(statement, inside);
                 // A local stays in scope for the groups below, while a pattern's variable does not.
-                if let (Stmt::Local(..), Some(local), false) = (statement, inside.locals, case.is_rule) {
-                    env = self.declare(env, local.name, local.ty);
+                if let (Stmt::Local { .. }, Some(local), false) = (statement, inside.locals, case.is_rule) {
+                    env = self.declare_local(env, *local);
                 }
             }
+        }
+    }
+
+    /// An enum's constants need not be in scope.
+    fn case_constant(&mut self, constant: &'a Expr, selector: Ty<'a>, env: Env<'a>) {
+        let Expr::Name(name) = *constant else { return self.visit(constant, env) };
+        let is_enum = |ty: &Ty| ty.class().is_some_and(|class| class.decl.kind == TypeKind::Enum);
+        let is_member = self.symbols.class_bounds(selector).iter().any(is_enum)
+            || selector.doubt().is_some() && !matches!(self.simple_name(self.text(name), env), Meaning::Field(..) | Meaning::Local(_));
+        if is_member {
+            self.use_name(name, self.select(Qualifier::Value(selector), self.text(name), env));
+        } else {
+            self.visit(constant, env);
         }
     }
 
@@ -178,14 +219,15 @@ impl<'a> Walk<'_, 'a> {
             }
             Expr::Binary(first, rest) if is_logical(rest) => {
                 // Whatever comes before the first `&&` or `||` is one operand, and binds nothing unless it is alone.
-                let (plain, logical) = rest
-                    .split_at(rest.iter().take_while(|(it, _)| !matches!(it, Operator::And | Operator::Or)).count());
-                let mut bindings = self.condition(first, env);
-                for (_, operand) in plain {
-                    self.visit(operand, env);
-                    bindings = Bindings::default();
-                }
-                logical.iter().fold(bindings, |left, (operator, right)| self.logical(left, *operator, right, env))
+                let (plain, logical) = rest.split_at(rest.iter().take_while(|it| !it.operator.is_logical()).count());
+                let bindings = if plain.is_empty() {
+                    self.condition(first, env)
+                } else {
+                    let first = self.expr(first, env);
+                    plain.iter().fold(first, |left, link| self.operate(left, link, env));
+                    Bindings::default()
+                };
+                logical.iter().fold(bindings, |left, link| self.logical(left, link.operator, &link.operand, env))
             }
             _ => {
                 self.visit(condition, env);
@@ -250,6 +292,6 @@ impl<'a> Walk<'_, 'a> {
     }
 }
 
-pub fn is_logical(chain: &[(Operator, Expr)]) -> bool {
-    matches!(chain.last(), Some((Operator::And | Operator::Or, _)))
+pub fn is_logical(chain: &[Link]) -> bool {
+    chain.last().is_some_and(|link| link.operator.is_logical())
 }

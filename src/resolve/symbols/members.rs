@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use super::memo::Memo;
-use super::{Class, Field, Method, OBJECT, Scope, Symbols, Ty, address};
+use super::{Class, Field, Method, OBJECT, OverloadIndex, Scope, Symbols, Ty, address};
 use crate::facts::Key;
 use crate::facts::outline::{CONSTRUCTOR, Flags, MethodDecl};
 
@@ -13,7 +13,7 @@ impl<'a> Symbols<'a> {
         self.cached(&self.fields, address(class), name, None, |name| {
             let declared = |owner: &'a Class<'a>| {
                 self.note_members(owner, name);
-                let decl = &owner.decl.fields[*owner.decl.fields.named(name).first()? as usize];
+                let decl = owner.decl.fields.find(name)?;
                 Some((decl.flags, decl))
             };
             let (owner, decl) = self.find_inherited(class, declared)?;
@@ -55,6 +55,13 @@ impl<'a> Symbols<'a> {
         })
     }
 
+    /// By its index in the class's declaration.
+    pub fn method_at(&self, owner: &'a Class<'a>, index: u32) -> Option<&'a Method<'a>> {
+        let name = &owner.decl.methods.get(index as usize)?.name;
+        let among_namesakes = owner.decl.methods.named(name).binary_search(&index).ok()?;
+        self.declared_methods(owner, name).get(among_namesakes).copied()
+    }
+
     /// The methods that a class declares or inherits, without those that others override.
     pub fn methods(&self, class: &'a Class<'a>, name: &str) -> &'a [&'a Method<'a>] {
         self.cached(&self.member_methods, address(class), name, &[], |name| {
@@ -70,7 +77,11 @@ impl<'a> Symbols<'a> {
                 let is_below = |below: &'a Class<'a>, above| below != above && self.is_subclass(below, above);
                 let below = by_owner.iter().filter(|other| owner.is_interface() && is_below(other[0].owner, owner));
                 let is_overridden = |method| {
-                    below.clone().flat_map(|other| *other).any(|other| self.same_signature(other, method, site))
+                    let alike = |group: &&[&'a Method<'a>]| {
+                        self.overloads_like(self.declared_methods(group[0].owner, name), method)
+                    };
+                    let mut others = below.clone().flat_map(alike).copied().filter(is_inherited);
+                    others.any(|other| self.same_signature(other, method, site))
                 };
                 self.merge_methods(&mut members, group.iter().copied().filter(|method| !is_overridden(method)), site);
             }
@@ -94,9 +105,15 @@ impl<'a> Symbols<'a> {
         site: Ty<'a>,
     ) {
         let earlier = members.len();
+        let index = OverloadIndex::new(self, members);
         for method in more {
-            match members[..earlier].iter_mut().find(|known| self.same_signature(known, method, site)) {
-                Some(known) if self.supersedes(method, known, site) => *known = method,
+            let is_same = |at: &usize| self.same_signature(members[*at], method, site);
+            let same = match index.and_then(|index| index.like(self, method)) {
+                Some(alike) => alike.into_iter().find(is_same),
+                None => (0..earlier).find(is_same),
+            };
+            match same {
+                Some(at) if self.supersedes(method, members[at], site) => members[at] = method,
                 Some(_) => {}
                 None => members.push(method),
             }
@@ -131,7 +148,7 @@ impl<'a> Symbols<'a> {
     /// A class's implementation hides the methods of interfaces, even if a subclass makes it abstract again.
     fn has_body_in_a_class(&self, method: &'a Method<'a>, site: Ty<'a>) -> bool {
         let superclasses = self.lineage(method.owner).classes.iter().take_while(|class| !class.is_interface());
-        let mut namesakes = superclasses.flat_map(|class| self.declared_methods(class, &method.decl.name));
+        let mut namesakes = superclasses.flat_map(|class| self.overloads_like(self.declared_methods(class, &method.decl.name), method));
         namesakes.any(|other| !other.is(Flags::ABSTRACT) && self.same_signature(method, other, site))
     }
 
@@ -208,9 +225,7 @@ impl<'a> Symbols<'a> {
             for interface in
                 self.lineage(class).classes.iter().filter(|above| class.is_interface() && above.is_interface())
             {
-                if interface.file.is_source() {
-                    self.recorder.note(Key::method_names(interface.name));
-                }
+                self.note_declared(interface.file, || Key::method_names(interface.name));
                 // Which methods of a source are abstract is only known through a recorded lookup.
                 let may_be_abstract = interface
                     .decl
@@ -269,8 +284,6 @@ impl<'a> Symbols<'a> {
     }
 
     fn note_members(&self, owner: &'a Class<'a>, name: &str) {
-        if owner.file.is_source() {
-            self.recorder.note(Key::members(owner.name, name));
-        }
+        self.note_declared(owner.file, || Key::members(owner.name, name));
     }
 }

@@ -20,7 +20,16 @@ enum State<T> {
     /// Being computed, at this depth.
     Running(usize),
     Done(T, usize),
+    /// It lacked a result that was still being computed, and holds only until that is done.
+    Provisional(T, usize, Frame),
     Given(T),
+}
+
+/// A computation in progress.
+#[derive(Clone, Copy, PartialEq)]
+struct Frame {
+    depth: usize,
+    serial: usize,
 }
 
 impl<T> Default for Memo<T> {
@@ -39,7 +48,11 @@ impl<T> Memo<T> {
 #[derive(Default)]
 pub struct Recorder {
     graph: RefCell<Graph>,
-    depth: Cell<usize>,
+    /// The computations in progress, innermost last.
+    frames: RefCell<Vec<Frame>>,
+    started: Cell<usize>,
+    /// The depth of the outermost of them whose result the current one has had to do without.
+    lacking: Cell<Option<usize>>,
     /// A cycle was cut somewhere, so some results depend on where it was entered.
     pub met_cycle: Cell<bool>,
     /// A chain was longer than the limit, whether or not part of it was already known.
@@ -72,33 +85,52 @@ impl Recorder {
 
     /// `fallback` answers a computation that needs its own result.
     pub fn memo<T: Copy>(&self, memo: &Memo<T>, fallback: T, compute: impl FnOnce() -> T) -> T {
-        let depth = self.depth.get();
+        let depth = self.frames.borrow().len();
         let (value, node) = match memo.0.get() {
             State::Given(value) => return value,
             State::Done(value, node) => (value, node),
             State::Running(at) => {
                 self.met_cycle.set(self.met_cycle.get() || at + 1 != depth);
+                self.note_lack(at);
                 return fallback;
             }
-            State::Empty if depth >= MAX_HEIGHT => {
+            State::Provisional(value, node, until) if self.frames.borrow().get(until.depth) == Some(&until) => {
+                self.note_lack(until.depth);
+                (value, node)
+            }
+            _ if depth >= MAX_HEIGHT => {
                 self.too_deep.set(true);
                 return fallback;
             }
-            State::Empty => {
-                let start = self.graph.borrow().pending.len();
-                memo.0.set(State::Running(depth));
-                self.depth.set(depth + 1);
-                let value = compute();
-                self.depth.set(depth);
-                let node = self.graph.borrow_mut().close(start);
-                memo.0.set(State::Done(value, node));
-                (value, node)
-            }
+            State::Empty | State::Provisional(..) => self.compute(memo, depth, compute),
         };
         let mut graph = self.graph.borrow_mut();
         self.too_deep.set(self.too_deep.get() || depth + graph.nodes[node].height > MAX_HEIGHT);
         graph.pending.push(Use::Node(node));
         value
+    }
+
+    fn compute<T: Copy>(&self, memo: &Memo<T>, depth: usize, compute: impl FnOnce() -> T) -> (T, usize) {
+        let start = self.graph.borrow().pending.len();
+        let lacked_before = self.lacking.take();
+        memo.0.set(State::Running(depth));
+        self.started.set(self.started.get() + 1);
+        self.frames.borrow_mut().push(Frame { depth, serial: self.started.get() });
+        let value = compute();
+        self.frames.borrow_mut().pop();
+        let node = self.graph.borrow_mut().close(start);
+        match self.lacking.replace(lacked_before).filter(|&at| at < depth) {
+            Some(at) => {
+                memo.0.set(State::Provisional(value, node, self.frames.borrow()[at]));
+                self.note_lack(at);
+            }
+            None => memo.0.set(State::Done(value, node)),
+        }
+        (value, node)
+    }
+
+    fn note_lack(&self, depth: usize) {
+        self.lacking.set(Some(self.lacking.get().map_or(depth, |outermost| outermost.min(depth))));
     }
 
     /// Ends a file, and returns every key that it depended on, sorted.

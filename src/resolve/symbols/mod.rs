@@ -5,6 +5,7 @@ mod members;
 mod memo;
 mod model;
 mod names;
+mod overload_index;
 mod visibility;
 
 use std::cell::{Cell, RefCell};
@@ -13,13 +14,14 @@ use std::sync::{Arc, LazyLock};
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
-use super::{MISSING_TYPE, Unit, World};
+use super::{MISSING_TYPE, Unit, World, simple_name};
 use crate::facts::outline::{Flags, Nesting, TypeDecl, TypeParam};
 use crate::facts::{FilePath, Key, Outline};
 use crate::project::SourceRoot;
 use memo::{Memo, Recorder};
 pub use model::*;
 pub use names::looks_like_type;
+use overload_index::OverloadIndex;
 use visibility::{Found, View};
 
 /// Past this size, the next file gets a new table.
@@ -38,6 +40,7 @@ type Table<'a, T> = RefCell<FxHashMap<(usize, &'a str), &'a Memo<T>>>;
 pub struct Symbols<'a> {
     pub arena: &'a Bump,
     keep: &'a Keep,
+    root: &'a SourceRoot,
     view: View<'a>,
     pub recorder: Recorder,
     files: RefCell<FxHashMap<&'a FilePath, &'a File<'a>>>,
@@ -49,6 +52,8 @@ pub struct Symbols<'a> {
     fields: Table<'a, Option<Field<'a>>>,
     declared_methods: Table<'a, &'a [&'a Method<'a>]>,
     member_methods: Table<'a, &'a [&'a Method<'a>]>,
+    /// By the address of a list of methods.
+    overload_indexes: Table<'a, Option<OverloadIndex<'a>>>,
     module_packages: Table<'a, &'a [&'a str]>,
 }
 
@@ -57,6 +62,7 @@ impl<'a> Symbols<'a> {
         Self {
             arena,
             keep,
+            root,
             view: View::new(world, root),
             recorder: Recorder::default(),
             files: RefCell::default(),
@@ -67,6 +73,7 @@ impl<'a> Symbols<'a> {
             fields: Table::default(),
             declared_methods: Table::default(),
             member_methods: Table::default(),
+            overload_indexes: Table::default(),
             module_packages: Table::default(),
         }
     }
@@ -85,6 +92,26 @@ impl<'a> Symbols<'a> {
         self.recorder.take_lookups()
     }
 
+    /// Notes that something was looked for in a file. A class file needs no key, since its module's covers it.
+    pub fn note_declared(&self, file: &File, key: impl FnOnce() -> Key) {
+        if let Some(place) = file.key {
+            self.recorder.note(key().within(place));
+        }
+    }
+
+    /// Notes that the file uses something, even a library's, so that questions can find its users by key.
+    pub fn note_used(&self, file: &File, key: Key) {
+        self.recorder.note(file.key.map_or(key, |place| key.within(place)));
+    }
+
+    /// A library's class is noted by its simple name, which may be all that a question gives.
+    pub fn note_used_class(&self, class: &Class) {
+        match class.file.key {
+            Some(place) => self.recorder.note(Key::of_type(class.name).within(place)),
+            None => self.recorder.note(Key::nickname(simple_name(class.name))),
+        }
+    }
+
     pub fn list<T: Copy>(&self, items: impl IntoIterator<Item = T>) -> &'a [T] {
         bumpalo::collections::Vec::from_iter_in(items, self.arena).into_bump_slice()
     }
@@ -97,7 +124,7 @@ impl<'a> Symbols<'a> {
         let known = self.files.borrow().get(&unit.file).copied();
         known.unwrap_or_else(|| {
             let unit: &'a Unit = self.keep.units.alloc(unit.clone());
-            let file = self.new_file(&unit.outline, Some(&unit.root));
+            let file = self.new_file(&unit.outline, Some(unit));
             self.files.borrow_mut().insert(&unit.file, file);
             file
         })
@@ -139,8 +166,13 @@ impl<'a> Symbols<'a> {
 
     /// Loads a class that has its own source or class file.
     fn load(&self, name: &'a str) -> Option<&'a Class<'a>> {
-        self.recorder.note(platform_key(name).unwrap_or_else(|| Key::of_type(name)));
-        Some(match self.view.find(name)? {
+        let found = self.view.find(name);
+        self.recorder.note(match &found {
+            // A class of this root hides all its namesakes elsewhere, so they may come and go.
+            Some(Found::Source(unit, _)) if unit.root == *self.root => Key::of_type(name).within(self.root.key()),
+            _ => platform_key(name).unwrap_or_else(|| Key::of_type(name)),
+        });
+        Some(match found? {
             Found::Source(unit, index) => self.class_in(self.source_file(&unit), index),
             Found::Library(outline) => self.class_in(self.new_file(self.keep.outlines.alloc(outline), None), 0),
             Found::Unusable(reason) => self.stand_in(name, self.arena.alloc_str(&reason)),
@@ -150,9 +182,7 @@ impl<'a> Symbols<'a> {
     /// A top-level or member class of a file.
     pub fn class_in(&self, file: &'a File<'a>, index: usize) -> &'a Class<'a> {
         let decl = &file.outline.types[index];
-        if file.is_source() {
-            self.recorder.note(Key::of_type(&decl.binary_name));
-        }
+        self.note_declared(file, || Key::of_type(&decl.binary_name));
         file.classes[index].get().unwrap_or_else(|| {
             let outer = match &decl.nesting {
                 Nesting::Member(outer) => {
@@ -217,10 +247,11 @@ impl<'a> Symbols<'a> {
         self.list(params.iter().map(|param| &*self.arena.alloc(TypeVar::new(Some(param), None))))
     }
 
-    fn new_file(&self, outline: &'a Outline, root: Option<&'a SourceRoot>) -> &'a File<'a> {
+    fn new_file(&self, outline: &'a Outline, source: Option<&'a Unit>) -> &'a File<'a> {
         self.arena.alloc(File {
             outline,
-            root,
+            root: source.map(|unit| &unit.root),
+            key: source.map(|unit| unit.file.key()),
             classes: self.arena.alloc_slice_fill_with(outline.types.len(), |_| Cell::new(None)),
         })
     }

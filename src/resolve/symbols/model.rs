@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::memo::Memo;
 use crate::facts::outline::{FieldDecl, Flags, MethodDecl, Primitive, TypeDecl, TypeParam};
-use crate::facts::{Outline, Text};
+use crate::facts::{Key, Outline, Text};
 use crate::project::SourceRoot;
 
 /// Why something is not known, as shown in `calls.unresolved`.
@@ -104,6 +104,8 @@ pub struct File<'a> {
     pub outline: &'a Outline,
     /// `None` for a class file.
     pub root: Option<&'a SourceRoot>,
+    /// Of a source file.
+    pub key: Option<Key>,
     /// By index in the outline, once created.
     pub classes: &'a [Cell<Option<&'a Class<'a>>>],
 }
@@ -236,9 +238,12 @@ impl<'a> Scope<'a> {
 /// The local variables in scope, as a list that shares its tail.
 pub type Locals<'a> = Option<&'a Local<'a>>;
 
+#[derive(Clone, Copy)]
 pub struct Local<'a> {
     pub name: &'a Text,
     pub ty: Ty<'a>,
+    /// For a constant, an index into the values that the walk of its file keeps.
+    pub constant: Option<usize>,
     pub earlier: Locals<'a>,
 }
 

@@ -198,15 +198,18 @@ impl<'a> Symbols<'a> {
     /// A class by its canonical name, such as `java.util.Map.Entry`.
     pub fn qualified(&self, path: &str) -> Option<&'a Class<'a>> {
         self.cached(&self.by_qualified_name, 0, path, None, |path| {
-            // A class cannot share a package's name, so the likeliest split may be tried first.
-            let likely = top_level_end(path);
-            let dots = path.match_indices('.').map(|(at, _)| at);
-            let ends = [likely]
-                .into_iter()
-                .chain(dots.chain([path.len()]).skip(1).filter(|&end| end != likely).take(MAX_PACKAGE_DEPTH));
-            let (top_level, end) = ends.into_iter().find_map(|end| Some((self.find_binary(&path[..end])?, end)))?;
+            let (top_level, end) = self.top_level(path)?;
             path[end..].split('.').skip(1).try_fold(top_level, |outer, name| self.member_class(outer, name))
         })
+    }
+
+    /// The first class in a canonical name, and where its part of the name ends.
+    pub fn top_level(&self, path: &str) -> Option<(&'a Class<'a>, usize)> {
+        // A class cannot share a package's name, so the likeliest split may be tried first.
+        let likely = top_level_end(path);
+        let dots = path.match_indices('.').map(|(at, _)| at);
+        let others = dots.chain([path.len()]).skip(1).filter(|&end| end != likely).take(MAX_PACKAGE_DEPTH);
+        [likely].into_iter().chain(others).find_map(|end| Some((self.find_binary(&path[..end])?, end)))
     }
 
     /// A member class, declared or inherited.
@@ -225,12 +228,10 @@ impl<'a> Symbols<'a> {
 
     pub(super) fn declared_member_type(&self, class: &'a Class<'a>, name: &str) -> Option<&'a Class<'a>> {
         let binary_name = || compact_str::format_compact!("{}${name}", class.name);
-        if class.file.is_source() {
-            self.recorder.note(Key::of_type(&binary_name()));
-        }
-        match class.decl.member_types.iter().find(|(member, _)| member == name)? {
-            (_, Some(index)) => Some(self.class_in(class.file, *index as usize)),
-            (_, None) => self.find_binary(&binary_name()),
+        self.note_declared(class.file, || Key::of_type(&binary_name()));
+        match class.decl.member_types.find(name)?.index {
+            Some(index) => Some(self.class_in(class.file, index as usize)),
+            None => self.find_binary(&binary_name()),
         }
     }
 

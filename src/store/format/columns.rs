@@ -100,14 +100,14 @@ macro_rules! table {
         }
 
         const _: () = {
-            use $crate::store::format::columns::{Column, ColumnInfo, Layout, Table, TableInfo, Value};
+            use $crate::store::format::columns::{Column, ColumnInfo, Layout, Table, TableInfo, Value, column_name};
 
             impl Table for $row {
                 const INFO: &'static TableInfo = &TableInfo {
                     name: $name,
                     doc: concat!($($doc),+),
                     columns: &[$(ColumnInfo {
-                        name: stringify!($column),
+                        name: column_name(stringify!($column)),
                         doc: concat!("", $($column_doc),*),
                         data_type: <<$ty as Column>::Value as Value>::data_type,
                         nullable: <$ty as Column>::NULLABLE,
@@ -122,7 +122,7 @@ macro_rules! table {
                 fn decode(batch: &arrow_array::RecordBatch, out: &mut Vec<Self>) -> Option<()> {
                     let start = out.len();
                     out.resize_with(start + batch.num_rows(), Self::default);
-                    $(if let Some(array) = batch.column_by_name(stringify!($column)) {
+                    $(if let Some(array) = batch.column_by_name(column_name(stringify!($column))) {
                         let values = <$ty as Column>::Value::decode(array.as_ref())?;
                         for (row, value) in out[start..].iter_mut().zip(values) {
                             row.$column = Column::from_value(value);
@@ -133,6 +133,11 @@ macro_rules! table {
             }
         };
     };
+}
+
+/// A column that is named like one of Rust's keywords is a raw identifier in its row.
+pub const fn column_name(field: &str) -> &str {
+    if let [b'r', b'#', ..] = field.as_bytes() { field.split_at(2).1 } else { field }
 }
 
 /// A value, or an optional one.

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::DataType;
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
@@ -42,8 +42,7 @@ impl<W: Write + Send> Encoder<W> {
             .filter(|&at| audience == Audience::Index || !info.columns[at].doc.is_empty())
             .collect();
         let schema = std::sync::Arc::new(info.schema().project(&columns)?);
-        let options =
-            ArrowWriterOptions::new().with_properties(properties(info, audience)).with_skip_arrow_metadata(true);
+        let options = options(info, audience);
         Ok(Self { writer: ArrowWriter::try_new_with_options(out, schema.clone(), options)?, columns, schema })
     }
 
@@ -56,18 +55,26 @@ impl<W: Write + Send> Encoder<W> {
         self.writer.flush()
     }
 
-    /// Adds the rows of a file of the same table.
-    pub fn push_file(&mut self, file: Bytes) -> Result<(), ParquetError> {
-        for batch in ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(16384).build()? {
-            let arrays = batch?.project(&self.columns)?.columns().to_vec();
-            self.writer.write(&RecordBatch::try_new(self.schema.clone(), arrays)?)?;
-        }
-        Ok(())
-    }
-
     pub fn finish(self) -> Result<W, ParquetError> {
         self.writer.into_inner()
     }
+}
+
+/// Copies a stored file for any tool, with those of the table's public columns that it has.
+pub fn export(file: Bytes, info: &TableInfo, out: impl Write + Send) -> Result<(), ParquetError> {
+    let builder = ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(16384);
+    let positions = info.public_columns().filter_map(|column| builder.schema().index_of(column.name).ok());
+    let mask = ProjectionMask::roots(builder.parquet_schema(), positions);
+    let reader = builder.with_projection(mask).build()?;
+    let mut writer = ArrowWriter::try_new_with_options(out, reader.schema(), options(info, Audience::Export))?;
+    for batch in reader {
+        writer.write(&batch?)?;
+    }
+    writer.close().map(drop)
+}
+
+fn options(info: &TableInfo, audience: Audience) -> ArrowWriterOptions {
+    ArrowWriterOptions::new().with_properties(properties(info, audience)).with_skip_arrow_metadata(true)
 }
 
 fn properties(info: &TableInfo, audience: Audience) -> WriterProperties {

@@ -58,9 +58,10 @@ impl Sources for Declarations<'_> {
             };
             // A repository of exercises may have a `Main` in each of thousands of folders.
             let near: Result<Vec<Arc<Unit>>> =
-                units(&|file| files.len() > 1 && file.repo == root.repo && file.path.starts_with(root.folder.as_str()));
+                units(&|file| files.len() > 1 && file.repo == root.repo && file.path.starts_with(root.module()));
             let near = near?;
-            if near.iter().any(|unit| unit.root == *root && unit.top_level(binary_name).is_some()) {
+            let is_own = |other: &SourceRoot| other == root || other.module() == root.module() && !other.is_test();
+            if near.iter().any(|unit| is_own(&unit.root) && unit.top_level(binary_name).is_some()) {
                 Ok(near)
             } else {
                 units(&|_| true)

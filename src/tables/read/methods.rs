@@ -118,7 +118,7 @@ impl<'p> Pattern<'p> {
                 None => call.callee == self.name && self.parameters.is_none(),
             };
         let mut types = [&call.target_type, &call.receiver_type].into_iter().flatten();
-        is_member && (self.type_name.is_empty() || types.any(|name| self.matches_type(name)))
+        is_member && !call.is_implicit() && (self.type_name.is_empty() || types.any(|name| self.matches_type(name)))
     }
 
     fn matches_type(&self, binary_name: &str) -> bool {

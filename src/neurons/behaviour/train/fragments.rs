@@ -51,7 +51,9 @@ impl Vocabulary {
             }
             counts
         };
-        let projects: Vec<_> = by_project.into_values().collect_vec().into_par_iter().map(count_files).collect();
+        // Two features may share a hash, and then the first project decides which is the sample.
+        let in_order = by_project.into_iter().sorted_by_key(|(project, _)| *project).map(|(_, methods)| methods);
+        let projects: Vec<_> = in_order.collect_vec().into_par_iter().map(count_files).collect();
         let mut totals = FxHashMap::<Feature, (usize, usize, Occurrence)>::default();
         for (&feature, &(files, sample)) in projects.iter().flatten() {
             let total = totals.entry(feature).or_insert((0, 0, sample));
