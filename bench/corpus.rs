@@ -52,7 +52,7 @@ pub fn sample<T: Send>(
                 else {
                     continue;
                 };
-                extractor.extract(&FilePath::new("", &path), &bytes, |file| {
+                extractor.extract(&FilePath::new("", &path), &Default::default(), &bytes, |file| {
                     let has_body = |method: &&Method| {
                         method.kind == MethodKind::Method && method.syntax.child(Kind::Block).is_some()
                     };

@@ -107,7 +107,7 @@ impl Fuzzer {
         match target {
             "source" => {
                 let bytes = mutate(self.workspace.indexed_text(file)?.unwrap().as_bytes(), true, rng);
-                let sites = extractor.extract(file, &bytes, |it| {
+                let sites = extractor.extract(file, &Default::default(), &bytes, |it| {
                     for method in &it.methods {
                         FeatureReader::default().read(method);
                     }
@@ -178,6 +178,7 @@ impl Fuzzer {
                     };
                     model.embed(&extractor.extract_text(
                         file,
+                        &Default::default(),
                         "class A { int size() { return items.size(); } }",
                         read,
                     ))?;

@@ -6,6 +6,7 @@ mod call_graph;
 mod cluster;
 mod command_line;
 mod completion;
+mod dialects;
 mod documents;
 mod editor;
 mod embeddings;

@@ -12,7 +12,7 @@ use super::closing::closers;
 use super::context::{MemberCalls, Reader, Situation};
 use crate::facts::code::{Code, SiteIndex, SiteKind, TypeCode};
 use crate::facts::outline::Nesting;
-use crate::facts::{FilePath, Outline, Text};
+use crate::facts::{Dialects, FilePath, Outline, Text};
 use crate::java::Extractor;
 use crate::java::layout::{Layout, Member};
 use crate::java::lexer::{self, Class};
@@ -40,6 +40,7 @@ pub struct Focus {
 
 pub struct Buffers {
     extractor: Extractor,
+    dialects: Arc<Dialects>,
     reader: Reader,
     /// By a hash of the file's path and skeleton.
     units: FxHashMap<(FilePath, u64), Arc<Unit>>,
@@ -48,8 +49,14 @@ pub struct Buffers {
 }
 
 impl Buffers {
-    pub fn new(extractor: Extractor) -> Self {
-        Self { extractor, reader: Reader::default(), units: FxHashMap::default(), members: FxHashMap::default() }
+    pub fn new(extractor: Extractor, dialects: Arc<Dialects>) -> Self {
+        Self {
+            extractor,
+            dialects,
+            reader: Reader::default(),
+            units: FxHashMap::default(),
+            members: FxHashMap::default(),
+        }
     }
 
     /// Does the work that does not depend on the cursor, ahead of the first request.
@@ -110,8 +117,11 @@ impl Buffers {
         if self.units.len() >= MAX_FILES {
             self.units.clear();
         }
-        let parse =
-            || Unit::new(file.clone(), self.extractor.extract_text(file, &layout.skeleton, |it| it.outline)).into();
+        let dialect = self.dialects.of(file);
+        let parse = || {
+            Unit::new(file.clone(), self.extractor.extract_text(file, dialect, &layout.skeleton, |it| it.outline))
+                .into()
+        };
         self.units.entry((file.clone(), xxh3_64(layout.skeleton.as_bytes()))).or_insert_with(parse).clone()
     }
 
@@ -130,15 +140,19 @@ impl Buffers {
             let package = Some(&unit.outline.package).filter(|it| !it.is_empty()).map(|it| format!("package {it};"));
             let opening: String = package.as_deref().into_iter().chain(headers.iter().rev().copied()).collect();
             let alone = format!("{opening}{source}{}", "}".repeat(headers.len()));
-            let code = self.extractor.extract_text(file, &alone, |it| transplant(&it.outline, it.code, &unit.outline));
+            let dialect = self.dialects.of(file);
+            let code = self
+                .extractor
+                .extract_text(file, dialect, &alone, |it| transplant(&it.outline, it.code, &unit.outline));
             if let Some(code) = code {
                 return Some((unit, code));
             }
         }
         let before = &layout.skeleton[..member.stub.start];
         let after = &layout.skeleton[member.stub.end..];
+        let dialect = self.dialects.of(file);
         let (outline, code) =
-            self.extractor.extract_text(file, &format!("{before}{source}{after}"), |it| (it.outline, it.code));
+            self.extractor.extract_text(file, dialect, &format!("{before}{source}{after}"), |it| (it.outline, it.code));
         Some((Unit::new(file.clone(), outline).into(), code))
     }
 }

@@ -122,7 +122,11 @@ mod tests {
         for member in starts.map(|start| format!("void m() {{ {start}p()")).into_iter().chain(["int a = b(p()".into()])
         {
             let text = format!("class A {{ {member}{} }}", super::closers(&member));
-            assert_eq!(extractor.extract_text(&Default::default(), &text, |file| file.problem), None, "{text}");
+            assert_eq!(
+                extractor.extract_text(&Default::default(), &Default::default(), &text, |file| file.problem),
+                None,
+                "{text}"
+            );
         }
     }
 }

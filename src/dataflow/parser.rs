@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::run::Run;
 use crate::error::{Error, Result, contain_panic};
-use crate::facts::FilePath;
+use crate::facts::{Dialects, FilePath};
 use crate::git::{Readers, Unreadable};
 use crate::java::{Extracted, Extractor};
 use crate::store::Reading;
@@ -16,6 +17,7 @@ pub type SharedParser = Rc<RefCell<Parser>>;
 pub struct Parser {
     readers: Readers,
     reading: Reading,
+    dialects: Arc<Dialects>,
     /// Made when it is first needed, and again after a panic.
     extractor: Option<Extractor>,
 }
@@ -23,7 +25,8 @@ pub struct Parser {
 impl Parser {
     pub fn shared(run: &Run) -> SharedParser {
         let reading = run.manifest.reading.clone();
-        Rc::new(RefCell::new(Self { readers: Readers::default(), reading, extractor: None }))
+        let dialects = run.project.dialects.clone();
+        Rc::new(RefCell::new(Self { readers: Readers::default(), reading, dialects, extractor: None }))
     }
 
     pub fn read(&mut self, run: &Run, source: usize, path: &str, blob: &str) -> Result<Vec<u8>, Unreadable> {
@@ -40,7 +43,7 @@ impl Parser {
     ) -> Result<T, String> {
         let Reading { files, limits } = &self.reading;
         let mut extractor = self.extractor.take().unwrap_or_else(|| Extractor::new(files.encoding.0, *limits));
-        let result = contain_panic(|| extractor.extract(file, bytes, consume))?;
+        let result = contain_panic(|| extractor.extract(file, self.dialects.of(file), bytes, consume))?;
         self.extractor = Some(extractor);
         Ok(result)
     }

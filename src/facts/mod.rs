@@ -4,11 +4,13 @@
 //! is the scopes and expressions inside, and lives only until the file's calls are resolved.
 
 pub mod code;
+mod dialect;
 mod key;
 pub mod outline;
 mod stored_path;
 
 pub use code::Code;
+pub use dialect::{Dialect, Dialects};
 pub use key::Key;
 pub use outline::Outline;
 pub use stored_path::StoredPath;
@@ -37,6 +39,16 @@ impl FilePath {
     pub fn key(&self) -> Key {
         Key::file(&self.repo, &self.path)
     }
+}
+
+/// Empty, or ending with a slash.
+pub fn folder_of(path: &str) -> &str {
+    &path[..path.rfind('/').map_or(0, |at| at + 1)]
+}
+
+/// `a/b/`, then `a/`, then the empty folder.
+pub fn folders_upwards(folder: &str) -> impl Iterator<Item = &str> {
+    folder.rmatch_indices('/').map(|(at, _)| &folder[..=at]).chain([""])
 }
 
 /// A hash that is the same on every platform and in every release, and so may be stored.

@@ -98,8 +98,10 @@ impl Source {
     }
 
     fn wants_folder(&self, folder: &str) -> bool {
-        // Builds keep their version catalogues in `gradle`.
-        folder.starts_with(&self.subfolder) || self.subfolder.starts_with(folder) || folder == "gradle/"
+        // Builds keep their version catalogues in `gradle`, and their options in `.mvn`.
+        folder.starts_with(&self.subfolder)
+            || self.subfolder.starts_with(folder)
+            || ["gradle/", ".mvn/"].contains(&folder)
     }
 
     fn wants_file(&self, path: &str) -> bool {
@@ -126,8 +128,9 @@ pub fn is_java(path: &str) -> bool {
 
 pub fn is_build_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
+    // `lombok.config` may import any other `*.config`, and Maven reads `.mvn/maven.config`.
     ["pom.xml", "gradle.properties"].contains(&name)
-        || [".gradle", ".gradle.kts", ".versions.toml"].iter().any(|ending| name.ends_with(ending))
+        || [".gradle", ".gradle.kts", ".versions.toml", ".config"].iter().any(|ending| name.ends_with(ending))
 }
 
 pub struct Reader {

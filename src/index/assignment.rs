@@ -30,7 +30,7 @@ pub struct Assignment {
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct LibraryIdentity {
     pub jdk_version: Option<String>,
-    /// A hash of the JDK, the classpath and each module's jars.
+    /// A hash of the JDK, the classpath, each module's jars, and the dialects, which a cached POM may decide.
     fingerprint: u64,
 }
 
@@ -58,7 +58,7 @@ impl LibraryIdentity {
         let modules: Vec<_> = project.module_fingerprints().collect();
         Self {
             jdk_version: project.jdk.as_ref().map(|jdk| jdk.version.clone()),
-            fingerprint: fingerprint(&(project.shared_fingerprint(), modules)),
+            fingerprint: fingerprint(&(project.shared_fingerprint(), modules, &project.dialects)),
         }
     }
 }

@@ -53,3 +53,19 @@ pub fn discover(updates: &mut [SourceUpdate], settings: &Resolution, old: &Proje
     project.problems.append(&mut problems);
     Ok(project)
 }
+
+/// A file whose dialect changed counts as changed, though its bytes are the same.
+pub fn add_files_of_changed_dialects(updates: &mut [SourceUpdate], old: &Project, new: &Project) -> Result<()> {
+    for update in updates {
+        if old.dialects.agree_on(&new.dialects, &update.state.name) {
+            continue;
+        }
+        for (path, blob) in update.listing()? {
+            let file = FilePath::new(&update.state.name, &path);
+            if old.dialect_of(&file) != new.dialect_of(&file) {
+                update.changes.insert(path, Some(blob));
+            }
+        }
+    }
+    Ok(())
+}

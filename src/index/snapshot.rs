@@ -1,4 +1,4 @@
-//! Works out the next snapshot: surveys the sources, settles the models and the project, and runs the dataflow.
+//! Works out the next snapshot: surveys the sources, settles the project and the models, and runs the dataflow.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,7 +18,7 @@ use crate::models::{self, Choice, Split};
 use crate::pipeline::Pipeline;
 use crate::project::Project;
 use crate::runtime::with_pool;
-use crate::store::{Manifest, Reading, SourceState, StoredModel, Table, now_millis};
+use crate::store::{Manifest, Object, Reading, SourceState, StoredModel, Table, now_millis};
 use crate::tables::{HistoryRow, SnapshotRow};
 
 /// `None` if `base` is already up to date. The result's files are written, but not yet durable.
@@ -32,8 +32,11 @@ pub fn next(
     let Context { writer, job, fetches, .. } = *context;
     let survey = Survey { store: writer, job, fetches, base };
     let mut updates = outcome.time("survey", || survey.run(&mut caches.stats))?;
+    let Projects { old: old_project, new: project, stored } =
+        settle_project(context, base, &mut updates, caches, outcome)?;
 
-    let mut next = outcome.time("train", || with_models(context, base, &updates))?;
+    let mut next = outcome.time("train", || with_models(context, base, &updates, &project))?;
+    next.project = stored;
     outcome.notes.extend(notes(context, base, &next, &updates));
     let tags = tag_follower(context, base);
     if !job.once.keep_tags {
@@ -42,9 +45,10 @@ pub fn next(
 
     let wanted = context.resources.tables.catalog.fingerprints(&next)?;
     let starts_again = job.once.rebuild || next.recipe != base.recipe || !Refresh::is_possible(&base.computed, &wanted);
-    let (old_project, project) = settle_project(context, base, &mut updates, &mut next, caches, outcome)?;
     if starts_again {
         forget_rows(&mut next, &mut updates, job.once.rebuild)?;
+    } else {
+        project::add_files_of_changed_dialects(&mut updates, &old_project, &project)?;
     }
 
     let has_changes = updates.iter().any(|update| !update.changes.is_empty());
@@ -76,7 +80,7 @@ pub fn next(
 }
 
 /// `base` without its sources, and with this run's settings and the models that they call for.
-fn with_models(context: &Context, base: &Manifest, updates: &[SourceUpdate]) -> Result<Manifest> {
+fn with_models(context: &Context, base: &Manifest, updates: &[SourceUpdate], project: &Project) -> Result<Manifest> {
     let job = context.job;
     let Pipeline { training, embeddings, networks, files, limits, resolution, .. } = &job.pipeline;
     let names: Vec<_> = embeddings.keys().chain(networks.keys()).collect();
@@ -91,10 +95,11 @@ fn with_models(context: &Context, base: &Manifest, updates: &[SourceUpdate]) -> 
     // With the same code and settings, there are still too few methods.
     let may_train = !matches!(choice, Choice::Keep(_))
         || training_fingerprint != base.training_fingerprint
+        || !project::has_same_build_files(base, updates)
         || updates.iter().any(|update| !update.changes.is_empty());
     let mut models = models::choose(context.writer, &job.pipeline, &known, choice)?;
     if may_train && models.all().count() < names.len() {
-        let sources = updates.iter().map(SourceUpdate::for_training).collect::<Result<_>>()?;
+        let sources = updates.iter().map(|update| update.for_training(project)).collect::<Result<_>>()?;
         let split = Split { training: sources, held_out: Vec::new(), max_methods: training.max_methods.0 };
         with_pool(context.resources.workers, || context.trainer().train_missing(&mut models, &split))?;
     }
@@ -110,7 +115,6 @@ fn with_models(context: &Context, base: &Manifest, updates: &[SourceUpdate]) -> 
         models,
         tags: base.tags.clone(),
         computed: base.computed.clone(),
-        project: base.project.clone(),
         tables: base.tables.clone(),
         placeholders: base.placeholders.clone(),
         ..Manifest::default()
@@ -127,26 +131,30 @@ fn tag_follower<'c>(context: &'c Context, base: &'c Manifest) -> TagFollower<'c>
     TagFollower { store: writer, head, folder: TagFolder::of(writer, &job.settings, &job.pipeline), base, replacement }
 }
 
-/// Returns the project of `base`, and that of `next`.
+/// The project of `base`, and that of the next snapshot with its file.
+struct Projects {
+    old: Arc<Project>,
+    new: Arc<Project>,
+    stored: Option<Object>,
+}
+
 fn settle_project(
     context: &Context,
     base: &Manifest,
     updates: &mut [SourceUpdate],
-    next: &mut Manifest,
     caches: &mut Caches,
     outcome: &mut Outcome,
-) -> Result<(Arc<Project>, Arc<Project>)> {
+) -> Result<Projects> {
     let settings = &context.job.pipeline.resolution;
     let is_rebuild = context.job.once.rebuild;
     let old = if is_rebuild { Arc::default() } else { caches.project(context.writer, base)? };
     if !is_rebuild && project::has_same_build_files(base, updates) && old.is_current(settings) {
-        return Ok((old.clone(), old));
+        return Ok(Projects { new: old.clone(), old, stored: base.project.clone() });
     }
     let new = Arc::new(outcome.time("project", || project::discover(updates, settings, &old))?);
     let object = context.writer.put(&to_bytes(&*new), "project", 0)?;
-    next.project = Some(object.clone());
-    caches.project = Some((object, new.clone()));
-    Ok((old, new))
+    caches.project = Some((object.clone(), new.clone()));
+    Ok(Projects { old, new, stored: Some(object) })
 }
 
 /// Turns the update into one that adds every file to an empty index.

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 
 use super::indexer::Indexer;
+use super::project;
 use super::request::{Request, Resources};
 use super::sources::{SourceUpdate, Survey};
 use crate::dataflow::Journal;
@@ -13,6 +14,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::facts::{Text, fingerprint};
 use crate::models::{Card, CorpusEntry, Split, Trainer};
 use crate::progress::Progress;
+use crate::project::Project;
 use crate::store::{Head, Manifest, Models};
 
 pub struct Training {
@@ -35,7 +37,8 @@ pub fn train_pack(training: &Training, out: &Path, resources: Resources, progres
     let Indexer { writer, resources, fetches, heads, .. } = &indexer;
     let job = &heads[&Head::default()].job;
 
-    let updates = Survey { store: writer, job, fetches, base: &Manifest::default() }.run(&mut Default::default())?;
+    let mut updates = Survey { store: writer, job, fetches, base: &Manifest::default() }.run(&mut Default::default())?;
+    let project = project::discover(&mut updates, &job.pipeline.resolution, &Project::default())?;
     let held_out = held_out(&updates, training.held_out.as_deref())?;
     let mut split = Split { training: Vec::new(), held_out: Vec::new(), max_methods: training.max_methods };
     for update in &updates {
@@ -44,7 +47,7 @@ pub fn train_pack(training: &Training, out: &Path, resources: Resources, progres
             return Err(Error::new(failure).about(format!("cannot read {name}")));
         }
         let side = if held_out.contains(name) { &mut split.held_out } else { &mut split.training };
-        side.push(update.for_training()?);
+        side.push(update.for_training(&project)?);
     }
 
     let trainer = Trainer { writer, pipeline: &job.pipeline, journal: &Journal::new(scratch.path(), 0), progress };

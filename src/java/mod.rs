@@ -17,7 +17,7 @@ mod text;
 use encoding_rs::Encoding;
 pub use text::{decode, unify_line_endings};
 
-use crate::facts::{Code, FilePath, MethodId, Outline, Text};
+use crate::facts::{Code, Dialect, FilePath, MethodId, Outline, Text};
 use crate::pipeline::Limits;
 use syntax::{Budget, Kind, MAX_DEPTH, Node, Parser, Refusal, Syntax};
 use text::SourceText;
@@ -97,7 +97,13 @@ impl Extractor {
     /// Extracts a file and hands the result to `consume`, after which its tree is dropped.
     ///
     /// Deep syntax needs a stack of [`crate::runtime::STACK_BYTES`].
-    pub fn extract<T>(&mut self, file: &FilePath, bytes: &[u8], consume: impl FnOnce(Extracted<'_>) -> T) -> T {
+    pub fn extract<T>(
+        &mut self,
+        file: &FilePath,
+        dialect: &Dialect,
+        bytes: &[u8],
+        consume: impl FnOnce(Extracted<'_>) -> T,
+    ) -> T {
         if bytes.starts_with(b"version https://git-lfs.github.com/spec/") {
             return consume(Extracted::refused(
                 "Git LFS pointer: the source is not in git; stop tracking *.java with LFS, or index a checked-out copy \
@@ -105,9 +111,9 @@ impl Extractor {
                     .into(),
             ));
         }
-        let (text, malformed) = decode(bytes, self.encoding);
-        let encoding = self.encoding.name();
-        self.extract_text(file, &text, |mut extracted| {
+        let (text, malformed) = decode(bytes, dialect, self.encoding);
+        let encoding = dialect.encoding.as_deref().unwrap_or(self.encoding.name());
+        self.extract_text(file, dialect, &text, |mut extracted| {
             if malformed {
                 let problem = format!("not valid {encoding}: set `encoding` under [files] in the pipeline");
                 extracted.problem =
@@ -118,11 +124,17 @@ impl Extractor {
     }
 
     /// The same, for decoded text whose lines end with `\n`.
-    pub fn extract_text<T>(&mut self, file: &FilePath, text: &str, consume: impl FnOnce(Extracted<'_>) -> T) -> T {
+    pub fn extract_text<T>(
+        &mut self,
+        file: &FilePath,
+        dialect: &Dialect,
+        text: &str,
+        consume: impl FnOnce(Extracted<'_>) -> T,
+    ) -> T {
         let source = SourceText::new(text);
         let parsed = self.parse(&source);
         let lowered = parsed.as_ref().map_err(|refusal| self.explain(*refusal)).and_then(|(syntax, problem)| {
-            let extracted = lower::file(file, &source, syntax.root(&source.translated))?;
+            let extracted = lower::file(file, dialect, &source, syntax.root(&source.translated))?;
             Ok(Extracted { problem: problem.clone(), ..extracted })
         });
         let mut extracted = lowered.unwrap_or_else(Extracted::refused);
@@ -134,7 +146,7 @@ impl Extractor {
     /// Reads one declaration, such as a method's `source`, apart from its file. `None` if it declares no method.
     pub fn extract_member<T>(&mut self, source: &str, consume: impl FnOnce(&Method) -> T) -> Option<T> {
         let text = format!("class Member {{ {source}\n}}");
-        self.extract_text(&FilePath::default(), &text, |file| file.methods.first().map(consume))
+        self.extract_text(&FilePath::default(), Dialect::PLAIN, &text, |file| file.methods.first().map(consume))
     }
 
     fn parse(&mut self, source: &SourceText) -> Result<(Syntax, Option<String>), Refusal> {

@@ -6,9 +6,18 @@ use std::ops::Range;
 
 use encoding_rs::Encoding;
 
+use crate::facts::Dialect;
+
 /// Decodes a file, with every line ending as `\n`. The flag says whether some bytes were invalid.
-pub fn decode(bytes: &[u8], encoding: &'static Encoding) -> (String, bool) {
-    let (text, _, malformed) = encoding.decode(bytes);
+///
+/// The pipeline's encoding serves where the build declares none, or one that the file is not written in.
+pub fn decode(bytes: &[u8], dialect: &Dialect, of_pipeline: &'static Encoding) -> (String, bool) {
+    let declared = dialect.encoding.as_ref().and_then(|name| Encoding::for_label(name.as_bytes()));
+    let (mut text, _, mut malformed) = declared.unwrap_or(of_pipeline).decode(bytes);
+    if malformed && let (valid, _, false) = of_pipeline.decode(bytes) {
+        text = valid;
+        malformed = false;
+    }
     (unify_line_endings(&text).into_owned(), malformed)
 }
 

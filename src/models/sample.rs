@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use crate::embed::{FeatureReader, Features, Input, Lexicon};
 use crate::error::{Result, contain_panic};
-use crate::facts::{FilePath, Text, fingerprint};
+use crate::facts::{Dialects, FilePath, Text, fingerprint};
 use crate::git::{Listing, Readers, Source};
 use crate::java::{Extracted, Extractor};
 use crate::pipeline::{EmbeddingSettings, Pipeline};
@@ -25,6 +25,7 @@ pub struct TrainingSource {
     pub source: Result<Source>,
     /// Its Java files.
     pub files: Listing,
+    pub dialects: Arc<Dialects>,
 }
 
 /// Each list has an entry for each method.
@@ -132,7 +133,7 @@ fn read_methods(
     let mut features = FeatureReader::with_lexicon();
     let mut methods = Vec::new();
     for &Candidate { source: position, path, blob } in files {
-        let TrainingSource { name, source, .. } = &sources[position];
+        let TrainingSource { name, source, dialects, .. } = &sources[position];
         // A file that cannot be read or parsed gets its problem row later.
         let Ok(bytes) = readers.of(position, source)?.read(path, blob, pipeline.limits.file_bytes.0) else { continue };
         let read = |file: Extracted| {
@@ -151,7 +152,8 @@ fn read_methods(
                 });
             }
         };
-        let _ = contain_panic(|| extractor.extract(&FilePath::new(name, path), &bytes, read));
+        let file = FilePath::new(name, path);
+        let _ = contain_panic(|| extractor.extract(&file, dialects.of(&file), &bytes, read));
     }
     Ok((methods, features.lexicon.unwrap_or_default()))
 }

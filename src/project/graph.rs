@@ -10,25 +10,24 @@ use super::caches::Caches;
 use super::dependency::{Coordinates, Dependency};
 use super::gradle::{self, PROJECT_GROUP};
 use super::maven::{Pom, Poms};
-use super::{JarUse, Machine, Module, ModuleUse, Project, folder_of};
+use super::{JarUse, Machine, Module, ModuleUse, Place, Project, folder_of};
 use crate::facts::{FilePath, Text};
 use crate::pipeline::Resolution;
-
-/// A repository and a folder.
-type Place = (Text, Text);
 
 pub(super) fn link_modules(
     files: &BTreeMap<FilePath, String>,
     settings: &Resolution,
     machine: &mut Machine,
     project: &mut Project,
-) {
+) -> BTreeMap<Place, Option<String>> {
     let poms = Poms::new(Caches::new(machine, settings));
     let mut graph = Graph { poms, modules: BTreeMap::new(), by_coordinates: HashMap::new(), absent: BTreeSet::new() };
     let mut written = BTreeMap::new();
     for (repo, files) in &files.iter().chunk_by(|(file, _)| &file.repo) {
-        let (poms, scripts): (BTreeMap<_, _>, _) =
-            files.map(|(file, text)| (&*file.path, &**text)).partition(|(path, _)| path.ends_with("pom.xml"));
+        let (poms, scripts): (BTreeMap<_, _>, _) = files
+            .map(|(file, text)| (&*file.path, &**text))
+            .filter(|(path, _)| !path.ends_with(".config"))
+            .partition(|(path, _)| path.ends_with("pom.xml"));
         written.extend(
             gradle::projects(&scripts).into_iter().map(|(folder, pom)| ((repo.clone(), folder.into()), Rc::new(pom))),
         );
@@ -50,6 +49,7 @@ pub(super) fn link_modules(
     project.modules =
         graph.modules.clone().into_iter().map(|(place, pom)| (place.clone(), graph.closure(&place, &pom))).collect();
     project.absent = graph.absent.into_iter().collect();
+    graph.modules.iter().map(|(place, pom)| (place.clone(), pom.encoding())).collect()
 }
 
 struct Graph<'m, 'p> {

@@ -47,6 +47,12 @@ impl Pom {
         Ok(pom)
     }
 
+    pub fn encoding(&self) -> Option<String> {
+        let mut name = self.properties.get("project.build.sourceEncoding")?.clone();
+        self.interpolate(&mut name);
+        Some(name)
+    }
+
     fn interpolate(&self, text: &mut String) {
         for _ in 0..MAX_CHAIN {
             let Some((before, (name, after))) =

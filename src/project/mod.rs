@@ -5,26 +5,38 @@
 
 mod caches;
 mod dependency;
+mod dialects;
 mod gradle;
 mod graph;
 mod jdk;
 mod libraries;
+mod lombok_config;
 mod maven;
 mod root;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::classfile::Archive;
 use crate::error::{Error, Result};
-use crate::facts::{FilePath, Key, Text, fingerprint};
+use crate::facts::{Dialect, Dialects, FilePath, Key, Text, fingerprint, folder_of, folders_upwards, to_bytes};
 use crate::pipeline::{Resolution, Toolchain};
 pub use libraries::{Libraries, LibraryClass};
 pub use root::SourceRoot;
 
+/// Raised when the same build files give another project, so that a stored one is worked out again.
+const DISCOVERY_LOGIC: u32 = 2;
+
+/// A repository and a folder in it.
+type Place = (Text, Text);
+/// The text of one repository's build files, by path.
+type RepoFiles<'t> = BTreeMap<&'t str, &'t str>;
+
+/// Indexes store it field by field, so a new field goes last and is named in [`Project::from_bytes`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Project {
     pub jdk: Option<Jdk>,
@@ -40,6 +52,7 @@ pub struct Project {
     /// A hash of the settings and environment variables that chose the JDK and the caches.
     settings: u64,
     stamps: Vec<(OsPath, u64)>,
+    pub dialects: Arc<Dialects>,
 }
 
 /// A path that serialises whether or not it is UTF-8.
@@ -105,13 +118,30 @@ impl Project {
         for entry in &settings.classpath {
             project.classpath.extend(machine.classpath_entry(entry)?);
         }
-        graph::link_modules(build_files, settings, &mut machine, &mut project);
+        let mut repos = BTreeMap::<&Text, RepoFiles>::new();
+        for (file, text) in build_files {
+            repos.entry(&file.repo).or_default().insert(&file.path, text);
+        }
+        let encodings = graph::link_modules(build_files, settings, &mut machine, &mut project);
+        project.dialects = dialects::of_folders(&repos, &encodings, &mut project.problems).into();
         let unreadable =
             machine.jars.iter().filter_map(|jar| Some((Path::new(&jar.path).display(), jar.problem.as_ref()?)));
         project.problems.extend(
             unreadable.map(|(path, problem)| format!("cannot read {path}: {problem}; download or build it again")),
         );
         Ok(Self { jars: machine.jars, stamps: machine.stamps.into_iter().collect(), ..project })
+    }
+
+    /// Reads a stored project. One from release 0.1.0 ends before the dialects, and gets none.
+    pub fn from_bytes(bytes: &[u8]) -> postcard::Result<Self> {
+        postcard::from_bytes(bytes).or_else(|_| {
+            let later_fields = to_bytes(&Dialects::default());
+            postcard::from_bytes(&[bytes, &later_fields].concat())
+        })
+    }
+
+    pub fn dialect_of(&self, file: &FilePath) -> &Dialect {
+        self.dialects.of(file)
     }
 
     /// Whether discovery would give this project again, for the same build files.
@@ -146,13 +176,20 @@ impl Project {
     }
 }
 
-/// `a/b/`, then `a/`, then the empty folder.
-fn folders_upwards(folder: &str) -> impl Iterator<Item = &str> {
-    folder.rmatch_indices('/').map(|(at, _)| &folder[..=at]).chain([""])
-}
-
-fn folder_of(path: &str) -> &str {
-    &path[..path.rfind('/').map_or(0, |at| at + 1)]
+/// Follows a relative path from a folder of a repository. `None` if it leads outside.
+fn join_path(folder: &str, relative: &str) -> Option<String> {
+    if relative.starts_with('/') {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(relative.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
 }
 
 /// What these settings find on this machine, for the next run to remember.
@@ -164,7 +201,7 @@ pub fn toolchain(settings: &Resolution) -> Toolchain {
 
 fn settings_hash(settings: &Resolution) -> u64 {
     let paths = settings.classpath.iter().cloned().chain(jdk::home(settings)).chain(caches::roots(settings));
-    fingerprint(&(paths.map(PathBuf::into_os_string).collect::<Vec<_>>(), settings.local_caches))
+    fingerprint(&(DISCOVERY_LOGIC, paths.map(PathBuf::into_os_string).collect::<Vec<_>>(), settings.local_caches))
 }
 
 /// Changes whenever the file at `path` does. A path that ends with `/.` stands for all that is under it.

@@ -128,7 +128,7 @@ impl Store {
 
     pub fn project(&self, manifest: &Manifest) -> Result<Project> {
         let Some(object) = &manifest.project else { return Ok(Project::default()) };
-        postcard::from_bytes(&self.bytes(object)?).map_err(|cause| Error::damaged(&self.path(object), cause))
+        Project::from_bytes(&self.bytes(object)?).map_err(|cause| Error::damaged(&self.path(object), cause))
     }
 
     /// Something derived from a file, kept while there is room. `load` also returns its size in bytes.

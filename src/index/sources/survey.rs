@@ -125,8 +125,10 @@ impl Survey<'_> {
 
         let from = &old.version;
         let to = &state.version;
-        let is_comparable =
-            from.subfolder == to.subfolder && old.submodules.iter().all(|it| reader.is_present(it) == it.present);
+        // Another release may have counted other files as build files.
+        let is_comparable = self.base.recipe == self.job.recipe()
+            && from.subfolder == to.subfolder
+            && old.submodules.iter().all(|it| reader.is_present(it) == it.present);
         let known = match (&from.commit, &to.commit, from.on_disk.or(to.on_disk)) {
             _ if is_comparable && (from == to || to.on_disk.is_some() && from.on_disk == to.on_disk) => {
                 Some(Changes::new())

@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::facts::fingerprint;
 use crate::git::{Changes, Listing, Reader, Source, StatCache, is_java};
 use crate::models::TrainingSource;
+use crate::project::Project;
 use crate::store::{SourceState, Version};
 
 pub struct SourceUpdate {
@@ -55,7 +56,12 @@ impl SourceUpdate {
         Ok(listing)
     }
 
-    pub fn for_training(&self) -> Result<TrainingSource> {
-        Ok(TrainingSource { name: self.state.name.clone(), source: self.source.clone(), files: self.listing()? })
+    pub fn for_training(&self, project: &Project) -> Result<TrainingSource> {
+        Ok(TrainingSource {
+            name: self.state.name.clone(),
+            source: self.source.clone(),
+            files: self.listing()?,
+            dialects: project.dialects.clone(),
+        })
     }
 }

@@ -13,12 +13,17 @@ use super::text::SourceText;
 use super::{Extracted, lombok};
 use crate::facts::code::{Site, SiteIndex, SiteKind};
 use crate::facts::outline::{Import, ImportKind};
-use crate::facts::{FilePath, MethodId, Text};
+use crate::facts::{Dialect, FilePath, MethodId, Text};
 
 /// Each level repeats the source of those inside it, so their number must be bounded.
 const MAX_TYPE_NESTING: usize = 64;
 
-pub fn file<'t>(file: &'t FilePath, source: &'t SourceText, root: Node<'t>) -> Result<Extracted<'t>, String> {
+pub fn file<'t>(
+    file: &'t FilePath,
+    _dialect: &'t Dialect,
+    source: &'t SourceText,
+    root: Node<'t>,
+) -> Result<Extracted<'t>, String> {
     let mut lowering = Lowering {
         file,
         source,

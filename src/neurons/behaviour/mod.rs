@@ -277,7 +277,7 @@ mod tests {
         let mut encoder = network.encoder();
         let mut activations = 0;
         let java = include_str!("../../../bench/agreement/CallOracle.java");
-        Extractor::for_text().extract_text(&FilePath::default(), java, |file| {
+        Extractor::for_text().extract_text(&FilePath::default(), crate::facts::Dialect::PLAIN, java, |file| {
             for method in &file.methods {
                 let structure = Structure::read(method.syntax);
                 let fired = encoder.activate(&structure);

@@ -55,7 +55,13 @@ pub struct Completer {
 impl Completer {
     pub fn new(workspace: Arc<Workspace>, sites: Arc<SiteIndex>, model: Arc<RankerModel>) -> Self {
         let language = LanguageModels::new(Some(workspace.snapshot.clone()), true).into();
-        Self { buffers: Buffers::new(workspace.extractor()), workspace, sites, model, language }
+        Self {
+            buffers: Buffers::new(workspace.extractor(), workspace.dialects().clone()),
+            workspace,
+            sites,
+            model,
+            language,
+        }
     }
 
     /// Does ahead of time what the first request in a buffer would have to.
@@ -161,7 +167,7 @@ impl Completer {
             })
         });
         if attempt.is_err() {
-            self.buffers = Buffers::new(self.workspace.extractor());
+            self.buffers = Buffers::new(self.workspace.extractor(), self.workspace.dialects().clone());
         }
         attempt.map_err(Error::new)?
     }

@@ -94,7 +94,8 @@ impl Workspace {
                 Some(Method::outside(target.type_name.clone(), name.into(), &target.parameters, kind.into()))
             }))
         };
-        contain_panic(|| self.extractor().extract_text(buffer.file, buffer.text, read)).map_err(Error::new)?
+        let dialect = self.dialects().of(buffer.file);
+        contain_panic(|| self.extractor().extract_text(buffer.file, dialect, buffer.text, read)).map_err(Error::new)?
     }
 
     /// The declaration of the method or the type at the cursor, if it is in the index.
@@ -104,7 +105,9 @@ impl Workspace {
         }
         let name = word_at(buffer).1;
         let snapshot = &self.snapshot;
-        let (outline, code) = self.extractor().extract_text(buffer.file, buffer.text, |file| (file.outline, file.code));
+        let dialect = self.dialects().of(buffer.file);
+        let (outline, code) =
+            self.extractor().extract_text(buffer.file, dialect, buffer.text, |file| (file.outline, file.code));
         if let Some((_, code)) =
             outline.types.iter().zip(&code.types).find(|(decl, _)| decl.name == name && !name.is_empty())
         {

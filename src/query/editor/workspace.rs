@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::error::{Error, IoContext, Result};
 use crate::facts::outline::ImportKind;
-use crate::facts::{FilePath, Text, qualifier};
+use crate::facts::{Dialects, FilePath, Text, qualifier};
 use crate::java::{Extractor, decode};
 use crate::project::{Libraries, Project, SourceRoot};
 use crate::resolve::{Overload, Sources, Unit, World};
@@ -82,6 +82,14 @@ impl Workspace {
         Extractor::new(self.reading.files.encoding.0, self.reading.limits)
     }
 
+    pub fn dialects(&self) -> &Arc<Dialects> {
+        &self.project.dialects
+    }
+
+    fn decode(&self, file: &FilePath, bytes: &[u8]) -> String {
+        decode(bytes, self.project.dialect_of(file), self.reading.files.encoding.0).0
+    }
+
     pub(crate) fn check_size(&self, file: &FilePath, text: &str) -> Result<()> {
         match self.reading.limits.file_bytes.0 {
             limit if text.len() > limit => {
@@ -144,7 +152,8 @@ impl Workspace {
     /// A file's text: from the disk if it is there, and otherwise as it was indexed.
     pub fn text(&self, path: &str) -> Result<String> {
         if std::path::Path::new(path).exists() {
-            return Ok(decode(&std::fs::read(path).doing("read", path.as_ref())?, self.reading.files.encoding.0).0);
+            let bytes = std::fs::read(path).doing("read", path.as_ref())?;
+            return Ok(self.decode(&self.file(path).unwrap_or_default(), &bytes));
         }
         let not_found = || {
             Error::not_found(format!("{path} is neither a file here nor one file of the index"))
@@ -165,7 +174,7 @@ impl Workspace {
             &row.blob,
             self.reading.limits.file_bytes.0,
         );
-        Ok(bytes.ok().map(|bytes| decode(&bytes, self.reading.files.encoding.0).0))
+        Ok(bytes.ok().map(|bytes| self.decode(file, &bytes)))
     }
 
     pub fn details(&self, suggestion: &Suggestion) -> Result<Details> {

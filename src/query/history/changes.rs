@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -11,7 +12,7 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::facts::outline::ImportKind;
-use crate::facts::{FilePath, MethodId, Text, fingerprint, last_segment};
+use crate::facts::{Dialects, FilePath, MethodId, Text, fingerprint, last_segment};
 use crate::git::log::FilePairs;
 use crate::git::{Reader, Source, SourceKind, Unreadable, is_java};
 use crate::java::syntax::{Kind, Node};
@@ -93,6 +94,8 @@ pub struct Comparer {
     pub source: Source,
     repo: Text,
     reading: Reading,
+    /// Those of the snapshot, for every commit.
+    dialects: Arc<Dialects>,
     filter: FileFilter,
 }
 
@@ -143,7 +146,8 @@ pub fn comparer_for(snapshot: &Snapshot, state: &SourceState) -> Result<Comparer
     if source.kind == SourceKind::Folder {
         return Err(Error::not_found(format!("{} is a plain folder, and has no history", state.name)));
     }
-    Ok(Comparer { source, repo: state.name.clone(), filter: reading.files.filter()?, reading })
+    let dialects = snapshot.store.project(&snapshot.manifest)?.dialects;
+    Ok(Comparer { source, repo: state.name.clone(), filter: reading.files.filter()?, reading, dialects })
 }
 
 impl Comparer {
@@ -187,7 +191,8 @@ impl Comparer {
             }
             Err(Unreadable::TooLarge) => return Ok(Side { problem: Some("too large".into()), ..Side::default() }),
         };
-        Ok(extractor.extract(&FilePath::new(&self.repo, path), &bytes, |file: Extracted| {
+        let file = FilePath::new(&self.repo, path);
+        Ok(extractor.extract(&file, self.dialects.of(&file), &bytes, |file: Extracted| {
             let methods = file.methods.iter().map(|method| {
                 let nameless: Vec<_> =
                     tokens(method.syntax).filter(|token| token.text() != method.name).map(Node::text).collect();
