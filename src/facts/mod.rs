@@ -5,12 +5,14 @@
 
 pub mod code;
 pub mod constant;
+mod dialect;
 mod key;
 pub mod mentions;
 pub mod outline;
 mod stored_path;
 
 pub use code::Code;
+pub use dialect::{Dialect, Dialects};
 pub use key::Key;
 pub use outline::Outline;
 pub use stored_path::StoredPath;
@@ -49,6 +51,16 @@ pub fn other_language(path: &str) -> Option<&'static str> {
         "scala" => Some("Scala"),
         _ => None,
     }
+}
+
+/// Empty, or ending with a slash.
+pub fn folder_of(path: &str) -> &str {
+    &path[..path.rfind('/').map_or(0, |at| at + 1)]
+}
+
+/// `a/b/`, then `a/`, then the empty folder.
+pub fn folders_upwards(folder: &str) -> impl Iterator<Item = &str> {
+    folder.rmatch_indices('/').map(|(at, _)| &folder[..=at]).chain([""])
 }
 
 /// A hash that is the same on every platform and in every release, and so may be stored.

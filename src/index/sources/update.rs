@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::facts::fingerprint;
 use crate::git::{Changes, Listing, Reader, Source, StatCache, is_java, is_source};
 use crate::models::TrainingSource;
+use crate::project::Project;
 use crate::store::{SourceState, Version};
 
 pub struct SourceUpdate {
@@ -55,9 +56,14 @@ impl SourceUpdate {
         Ok(listing)
     }
 
-    pub fn for_training(&self) -> Result<TrainingSource> {
+    pub fn for_training(&self, project: &Project) -> Result<TrainingSource> {
         let mut files = self.listing()?;
         files.retain(|path, _| is_java(path));
-        Ok(TrainingSource { name: self.state.name.clone(), source: self.source.clone(), files })
+        Ok(TrainingSource {
+            name: self.state.name.clone(),
+            source: self.source.clone(),
+            files,
+            dialects: project.dialects.clone(),
+        })
     }
 }
