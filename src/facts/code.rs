@@ -151,6 +151,8 @@ pub struct TypeCode {
     /// Those that are written.
     pub fields: Vec<FieldCode>,
     pub bodies: Vec<Body>,
+    /// If Lombok generates constructors, the argument types of each `super(...)` in them.
+    pub super_calls: Option<Vec<Vec<TypeRef>>>,
 }
 
 /// How a declaration stands in its file.
@@ -212,6 +214,8 @@ pub struct Variable {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Stmt {
     Local { variable: Box<Variable>, value: Option<Expr>, is_final: bool },
+    /// The method that Lombok's `@Cleanup` calls on the local just declared, and where that local's name is.
+    Cleanup(Text, Position),
     /// A field's type and its initialiser.
     Initialise(TypeRef, Expr),
     /// A local class, by its index in the outline.

@@ -51,6 +51,33 @@ pub struct TypeDecl {
     pub methods: Members<MethodDecl>,
     /// The types of a record's components, in order.
     pub components: Vec<TypeRef>,
+    pub lombok: Deferred,
+}
+
+/// What Lombok does to a type that only the resolver can work out.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Deferred {
+    pub delegates: Vec<Delegate>,
+    /// These concern only the code inside the type.
+    pub extensions: Vec<Extension>,
+    /// A local class whose methods the rest of its block calls without a receiver.
+    pub is_helper: bool,
+}
+
+/// A field or a method under `@Delegate`. Its class gets the methods of `types`, except those of `excludes`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Delegate {
+    pub field: Option<Text>,
+    pub types: Vec<TypeRef>,
+    pub excludes: Vec<TypeRef>,
+}
+
+/// A class named by `@ExtensionMethod`, whose static methods can be called on their first argument.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Extension {
+    pub provider: TypeRef,
+    /// Whether it wins even where the receiver has a method that fits.
+    pub hides_own_methods: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -182,6 +209,10 @@ impl TypeRef {
         Self::Named(vec![Segment { name: name.into(), args }])
     }
 
+    pub fn dotted(name: &str) -> Self {
+        Self::Named(name.split('.').map(|name| Segment { name: name.into(), args: Vec::new() }).collect())
+    }
+
     pub fn binary(name: &str) -> Self {
         Self::Binary(name.into(), Vec::new())
     }
@@ -189,6 +220,12 @@ impl TypeRef {
     #[must_use]
     pub fn array(self, dimensions: usize) -> Self {
         (0..dimensions).fold(self, |element, _| Self::Array(Box::new(element)))
+    }
+
+    /// The last part of a name that is written.
+    pub fn simple_name(&self) -> Option<&str> {
+        let Self::Named(segments) = self else { return None };
+        Some(&segments.last()?.name)
     }
 
     /// Whether it is primitive, or is written as `String` is.

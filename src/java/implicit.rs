@@ -1,9 +1,9 @@
 //! The members that the compiler adds to classes, enums and records.
 
-use crate::facts::code::Variable;
 use crate::facts::outline::{CONSTRUCTOR, Flags, MethodDecl, Primitive, TypeDecl, TypeKind, TypeRef};
 
-pub fn add_members(decl: &mut TypeDecl, components: &[Variable], is_varargs: bool) {
+/// `is_varargs` is about a record's last component.
+pub fn add_members(decl: &mut TypeDecl, is_varargs: bool) {
     let own_type = TypeRef::simple(&decl.name);
     let string = TypeRef::binary("java.lang.String");
     match decl.kind {
@@ -14,45 +14,52 @@ pub fn add_members(decl: &mut TypeDecl, components: &[Variable], is_varargs: boo
             decl.methods.push(method("values", flags, Vec::new(), own_type.clone().array(1)));
             decl.methods.push(method("valueOf", flags, vec![string], own_type));
         }
-        TypeKind::Record => {
-            for Variable { name, ty } in components {
-                let accessor = method(name, Flags::PUBLIC, Vec::new(), ty.clone());
-                add_unless_declared(decl, MethodDecl { field: Some(name.clone()), ..accessor });
-            }
-            add_object_methods(decl, true, true);
-            let mut canonical = method(CONSTRUCTOR, decl.flags & Flags::ACCESS, decl.components.clone(), TypeRef::Void);
-            canonical.flags.set(Flags::VARARGS, is_varargs);
-            add_unless_declared(decl, canonical);
-        }
+        TypeKind::Record => add_record_members(decl, is_varargs),
     }
-    if decl.methods.named(CONSTRUCTOR).is_empty() && !decl.name.is_empty() {
+    if !decl.name.is_empty() && !decl.methods.iter().any(|method| method.name == CONSTRUCTOR) {
         decl.methods.push(method(CONSTRUCTOR, decl.flags & Flags::ACCESS, Vec::new(), TypeRef::Void));
     }
 }
 
-pub fn add_object_methods(decl: &mut TypeDecl, to_string: bool, equals_and_hash_code: bool) {
-    let mut add = |name, params, returns| add_unless_declared(decl, method(name, Flags::PUBLIC, params, returns));
-    if to_string {
-        add("toString", Vec::new(), TypeRef::binary("java.lang.String"));
+fn add_record_members(decl: &mut TypeDecl, is_varargs: bool) {
+    let mut members = Vec::new();
+    // The components are a record's first fields.
+    for component in decl.fields.iter().take(decl.components.len()) {
+        let accessor = method(&component.name, Flags::PUBLIC, Vec::new(), component.ty.clone());
+        members.push(MethodDecl { field: Some(component.name.clone()), ..accessor });
     }
-    if equals_and_hash_code {
-        add("hashCode", Vec::new(), TypeRef::Primitive(Primitive::Int));
-        add("equals", vec![TypeRef::binary("java.lang.Object")], TypeRef::Primitive(Primitive::Boolean));
+    let mut canonical = method(CONSTRUCTOR, decl.flags & Flags::ACCESS, decl.components.clone(), TypeRef::Void);
+    canonical.flags.set(Flags::VARARGS, is_varargs);
+    members.extend([to_string(), hash_code(), equals(), canonical]);
+
+    // All are looked up before any is added, since adding one discards the index of names.
+    members.retain(|member| {
+        let namesakes = decl.methods.named(&member.name);
+        !namesakes.iter().any(|&index| has_same_params(&decl.methods[index as usize], member))
+    });
+    for member in members {
+        decl.methods.push(member);
     }
+}
+
+pub fn to_string() -> MethodDecl {
+    method("toString", Flags::PUBLIC, Vec::new(), TypeRef::binary("java.lang.String"))
+}
+
+pub fn hash_code() -> MethodDecl {
+    method("hashCode", Flags::PUBLIC, Vec::new(), TypeRef::Primitive(Primitive::Int))
+}
+
+pub fn equals() -> MethodDecl {
+    method("equals", Flags::PUBLIC, vec![TypeRef::binary("java.lang.Object")], TypeRef::Primitive(Primitive::Boolean))
 }
 
 pub fn method(name: &str, flags: Flags, params: Vec<TypeRef>, returns: TypeRef) -> MethodDecl {
     MethodDecl { name: name.into(), flags: flags | Flags::IMPLICIT, params, returns, ..MethodDecl::default() }
 }
 
-pub fn add_unless_declared(decl: &mut TypeDecl, method: MethodDecl) {
-    let same_params = |other: &MethodDecl| {
-        other.params.len() == method.params.len()
-            && other.params.iter().zip(&method.params).all(|(a, b)| is_same_erasure(a, b))
-    };
-    if !decl.methods.iter().any(|other| other.name == method.name && same_params(other)) {
-        decl.methods.push(method);
-    }
+pub fn has_same_params(one: &MethodDecl, other: &MethodDecl) -> bool {
+    one.params.len() == other.params.len() && one.params.iter().zip(&other.params).all(|(a, b)| is_same_erasure(a, b))
 }
 
 /// As far as names can tell within one file: one is the other, or the end of it.

@@ -50,7 +50,11 @@ fn declarations(decl: &TypeDecl, place: u64, imports: &Imports) -> Vec<(Key, u64
     let owner = &decl.binary_name;
     let header = (decl.kind, decl.flags, &decl.type_params, &decl.superclass, &decl.interfaces, &decl.components);
     let mentioned = bounds(&decl.type_params).chain(&decl.superclass).chain(&decl.interfaces).chain(&decl.components);
-    pairs.push((Key::of_type(owner), fingerprint(&(place, header, imports.affecting(mentioned)))));
+    // A delegate may add methods of any name, so it counts as part of the header.
+    let delegates = &decl.lombok.delegates;
+    let delegated = delegates.iter().flat_map(|delegate| delegate.types.iter().chain(&delegate.excludes));
+    let for_types = imports.affecting(mentioned.chain(delegated));
+    pairs.push((Key::of_type(owner), fingerprint(&(place, header, delegates, for_types))));
 
     for (name, fields) in by_name(&decl.fields) {
         // Few of a constant's users need its value, so that has a key of its own.

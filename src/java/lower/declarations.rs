@@ -8,7 +8,6 @@ use crate::facts::code::{TypeCode, TypeScope, Written};
 use crate::facts::outline::{Flags, Import, ImportKind, MemberType, Nesting, TypeDecl, TypeKind};
 use crate::facts::{Text, last_segment, qualify};
 use crate::java::syntax::{Kind, Node};
-use crate::java::{implicit, lombok};
 
 /// Where a type is declared.
 #[derive(Clone, Copy, PartialEq)]
@@ -105,6 +104,7 @@ impl<'t> Lowering<'t> {
     fn declare(&mut self, mut decl: TypeDecl, node: Node<'t>, body: Option<Node<'t>>, place: Place) -> u32 {
         let index = self.out.outline.types.len();
         let key = self.name_type(&mut decl, index, place);
+        self.lombok.note_type(index, self.enclosing.last().map(|outer| outer.index), &mut decl, node);
         self.out.outline.types.push(decl);
         let written = self.written(node, node, Modifiers::of(node), None);
         self.out.code.types.push(TypeCode { written, ..TypeCode::default() });
@@ -114,8 +114,6 @@ impl<'t> Lowering<'t> {
         }
 
         self.enclosing.push(OpenType { index, key });
-        let annotated = lombok::Annotated::new(Modifiers::of(node).annotations(), &self.out.outline.imports);
-        let outer_lombok = std::mem::replace(&mut self.lombok, annotated);
         let lower_body = |this: &mut Self| {
             if let Some(components) = node.child(Kind::Parameters) {
                 this.in_scope(components.range(), TypeScope::Body, |this| this.components(node, components));
@@ -130,10 +128,9 @@ impl<'t> Lowering<'t> {
         } else {
             lower_body(self);
         }
-        std::mem::replace(&mut self.lombok, outer_lombok).generate(&mut self.out.outline, index);
-        self.out.code.types.resize_with(self.out.outline.types.len(), TypeCode::default);
-        let components = types::parameters(node);
-        implicit::add_members(self.current_type(), &components.variables, components.is_varargs);
+        if types::parameters(node).is_varargs {
+            self.varargs_records.insert(index);
+        }
         self.enclosing.pop();
         index as u32
     }
@@ -184,8 +181,12 @@ impl<'t> Lowering<'t> {
     }
 
     pub(super) fn current_type(&mut self) -> &mut TypeDecl {
-        let open = self.enclosing.last().expect("members are lowered inside a type");
-        &mut self.out.outline.types[open.index]
+        let index = self.current_index();
+        &mut self.out.outline.types[index]
+    }
+
+    pub(super) fn current_index(&self) -> usize {
+        self.enclosing.last().expect("members are lowered inside a type").index
     }
 
     /// `named` is the node that has the name among its children.

@@ -45,7 +45,8 @@ impl<'t> Lowering<'t> {
     pub(super) fn method(&mut self, node: Node<'t>, owner: Node<'t>, doc: Option<Doc<'t>>) {
         let is_constructor = node.kind() != Kind::Method;
         // A compact constructor takes the record's components.
-        let parameters = types::parameters(if node.kind() == Kind::CompactConstructor { owner } else { node });
+        let with_parameters = if node.kind() == Kind::CompactConstructor { owner } else { node };
+        let parameters = types::parameters(with_parameters);
         let modifiers = Modifiers::of(node);
         let name = types::declared_name(node);
         let block = node.child(Kind::Block);
@@ -76,7 +77,7 @@ impl<'t> Lowering<'t> {
             _ => {}
         }
         let (params, types): (Vec<_>, _) = parameters.variables.into_iter().map(|v| (v.name, v.ty)).unzip();
-        let decl = MethodDecl {
+        let mut decl = MethodDecl {
             name: if is_constructor { CONSTRUCTOR } else { name }.into(),
             flags,
             type_params: types::type_params(node),
@@ -89,7 +90,9 @@ impl<'t> Lowering<'t> {
             id,
             field: None,
         };
-        self.lombok.note_method(&decl, &params, modifiers.annotations());
+        let index = self.current_index();
+        let named = params.iter().cloned().zip(types::parameter_nodes(with_parameters));
+        self.lombok.note_method(index, &mut self.out.outline.types[index], &mut decl, node, named);
         let method = Some(self.current_type().methods.push(decl));
         let position = self.position(types::name_node(node));
         self.current_code().bodies.push(Body { id, position, method, params, statements });
@@ -105,7 +108,8 @@ impl<'t> Lowering<'t> {
     pub(super) fn components(&mut self, record: Node<'t>, list: Node<'t>) {
         let nodes = list.children().filter(|node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter));
         for (node, component) in nodes.zip(types::parameters(record).variables) {
-            let field = FieldDecl::new(&component.name, Flags::PRIVATE | Flags::FINAL, component.ty);
+            let mut field = FieldDecl::new(&component.name, Flags::PRIVATE | Flags::FINAL, component.ty);
+            self.note_field(&mut field, node, false);
             let written = self.written(node, node, Modifiers::of(node), None);
             self.push_field(field, FieldKind::RecordComponent, written, false);
         }
@@ -123,16 +127,17 @@ impl<'t> Lowering<'t> {
             let name = types::declared_name(declarator);
             let mut field = FieldDecl::new(name, flags, base.clone().array(types::dimensions(declarator)));
             let value = declarator.child_after("=");
-            self.lombok.note_field(&field, value.is_some(), modifiers.annotations());
+            let written_type = field.ty.clone();
+            let keeps_value = self.note_field(&mut field, node, value.is_some());
             if let Some(value) = value {
                 let header =
                     Header::initializer(if is_alone { node } else { declarator }, modifiers, name, doc.clone());
                 self.initializer(header, |this| {
                     let value = this.expr(value);
-                    if flags.contains(Flags::FINAL) && field.ty.may_have_constants() {
+                    if keeps_value && field.flags.contains(Flags::FINAL) && field.ty.may_have_constants() {
                         field.formula = Formula::of(&value, &this.out.code.names).map(Box::new);
                     }
-                    vec![Stmt::Initialise(field.ty.clone(), value)]
+                    vec![Stmt::Initialise(written_type, value)]
                 });
             }
             let written = self.written(node, declarator, modifiers, doc.as_ref().map(Doc::text));
@@ -157,6 +162,11 @@ impl<'t> Lowering<'t> {
             let new = New { site, outer: None, ty, diamond: false, args, body: this.anonymous_type(node) };
             vec![Stmt::Expr(Expr::New(Box::new(new)))]
         });
+    }
+
+    fn note_field(&mut self, field: &mut FieldDecl, node: Node<'t>, has_initialiser: bool) -> bool {
+        let index = self.current_index();
+        self.lombok.note_field(index, &mut self.out.outline.types[index], field, node, has_initialiser)
     }
 
     fn push_field(&mut self, field: FieldDecl, kind: FieldKind, written: Written, is_bare_constant: bool) {

@@ -11,9 +11,10 @@ mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lombok::Lombok;
 use super::syntax::{Kind, Node};
 use super::text::SourceText;
-use super::{Extracted, lombok};
+use super::{Extracted, implicit};
 use crate::facts::code::{Role, Site, SiteIndex, SiteKind, TypeScope};
 use crate::facts::outline::{Import, ImportKind};
 use crate::facts::{Dialect, FilePath, MethodId, Text};
@@ -23,7 +24,7 @@ const MAX_TYPE_NESTING: usize = 64;
 
 pub fn file<'t>(
     file: &'t FilePath,
-    _dialect: &'t Dialect,
+    dialect: &'t Dialect,
     source: &'t SourceText,
     root: Node<'t>,
 ) -> Result<Extracted<'t>, String> {
@@ -34,17 +35,20 @@ pub fn file<'t>(
         enclosing: Vec::new(),
         member: OpenMember::default(),
         ordinals: FxHashMap::default(),
-        lombok: lombok::Annotated::default(),
+        lombok: Lombok::default(),
+        varargs_records: FxHashSet::default(),
         places: places::Places::default(),
         claimed: FxHashSet::default(),
         is_too_deep: false,
     };
     lowering.enter(0, TypeScope::Header);
     lowering.header(root);
+    lowering.lombok = Lombok::new(dialect, &lowering.out.outline.imports, root);
     lowering.top_level_types(root);
     if lowering.is_too_deep {
         return Err(format!("nested too deeply: more than {MAX_TYPE_NESTING} classes inside each other"));
     }
+    lowering.unwritten_members();
     lowering.mentions(root);
     lowering.settle_contexts();
     let mut out = Extracted { syntax: Some(root), ..lowering.out };
@@ -62,7 +66,9 @@ struct Lowering<'t> {
     member: OpenMember,
     /// How often each name or key has been handed out.
     ordinals: FxHashMap<Text, u32>,
-    lombok: lombok::Annotated,
+    lombok: Lombok<'t>,
+    /// By index in the outline.
+    varargs_records: FxHashSet<usize>,
     places: places::Places,
     /// The offsets of the names and annotations that have been read.
     claimed: FxHashSet<usize>,
@@ -109,6 +115,13 @@ impl<'t> Lowering<'t> {
                 Kind::Error => self.header(node),
                 _ => {}
             }
+        }
+    }
+
+    fn unwritten_members(&mut self) {
+        self.lombok.generate(&mut self.out.outline, &mut self.out.code.types);
+        for (index, decl) in self.out.outline.types.iter_mut().enumerate() {
+            implicit::add_members(decl, self.varargs_records.contains(&index));
         }
     }
 

@@ -6,7 +6,6 @@ use super::types::{self, Modifiers, declared_name, declared_type, variable};
 use crate::facts::Text;
 use crate::facts::code::{Case, Catch, Expr, ForEach, Loop, Pattern, Stmt, Switch, Try, TypeScope, Variable};
 use crate::facts::outline::{Flags, TypeRef};
-use crate::java::lombok;
 use crate::java::syntax::{Kind, Node};
 
 impl<'t> Lowering<'t> {
@@ -68,18 +67,22 @@ impl<'t> Lowering<'t> {
     }
 
     fn locals(&mut self, node: Node<'t>, out: &mut Vec<Stmt>) {
-        let base = self.local_type(declared_type(node));
-        let is_final = Modifiers::of(node).flags().contains(Flags::FINAL);
+        let written = declared_type(node);
+        let is_final = Modifiers::of(node).flags().contains(Flags::FINAL) || self.lombok.is_val(&written);
+        let base = self.local_type(written);
         for declarator in node.children_of(Kind::Declarator) {
             let ty = base.clone().array(types::dimensions(declarator));
             let value = declarator.child_after("=").map(|value| self.expr(value));
             let variable = Box::new(Variable { name: declared_name(declarator).into(), ty });
             out.push(Stmt::Local { variable, value, is_final });
+            if let Some(method) = self.lombok.cleanup_method(node) {
+                out.push(Stmt::Cleanup(method, self.position(types::name_node(declarator))));
+            }
         }
     }
 
     fn local_type(&self, written: TypeRef) -> TypeRef {
-        if lombok::is_val(&written, &self.out.outline.imports) { TypeRef::Inferred } else { written }
+        if self.lombok.infers(&written) { TypeRef::Inferred } else { written }
     }
 
     fn if_chain(&mut self, mut node: Node<'t>) -> Stmt {

@@ -124,11 +124,7 @@ pub struct Parameters {
 
 pub fn parameters(parent: Node) -> Parameters {
     let mut list = Parameters { written: "(".into(), ..Parameters::default() };
-    let nodes = parent.child(Kind::Parameters).into_iter().flat_map(Node::children);
-    // The grammar reads some receiver parameters as ordinary ones named `this`.
-    let is_parameter =
-        |node: &Node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter) && declared_name(*node) != "this";
-    for node in nodes.filter(is_parameter) {
+    for node in parameter_nodes(parent) {
         if !list.variables.is_empty() {
             list.written.push_str(", ");
         }
@@ -144,6 +140,12 @@ pub fn parameters(parent: Node) -> Parameters {
     }
     list.written.push(')');
     list
+}
+
+pub fn parameter_nodes(parent: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let nodes = parent.child(Kind::Parameters).into_iter().flat_map(Node::children);
+    // The grammar reads some receiver parameters as ordinary ones named `this`.
+    nodes.filter(|node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter) && declared_name(*node) != "this")
 }
 
 fn write_type(ty: &TypeRef, out: &mut Text) {

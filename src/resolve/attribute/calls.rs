@@ -23,7 +23,10 @@ impl<'a> Walk<'_, 'a> {
     pub(super) fn call(&mut self, call: &'a Call, env: Env<'a>) -> Arg<'a> {
         let symbols = self.symbols;
         let name = self.callee(call.site);
-        let qualifier = call.receiver.as_ref().map(|receiver| self.qualifier(receiver, env));
+        let qualifier = match &call.receiver {
+            Some(receiver) => Some(self.qualifier(receiver, env)),
+            None => self.helper_with(name, env),
+        };
         if let Some(value) = self.meet_cursor(call.site, qualifier, env) {
             return value;
         }
@@ -37,6 +40,9 @@ impl<'a> Walk<'_, 'a> {
         let receiver = qualifier.map(|qualifier| self.type_of(qualifier, env));
         let choice = match (constructed, qualifier) {
             (Some(ty), _) => self.choose_constructor(ty, Making { infers: false, is_subclass: true }, args, env),
+            (None, Some(Qualifier::Value(value))) if let Some(choice) = self.choose_extension(call, value, args, env) => {
+                choice
+            }
             (None, Some(qualifier)) => {
                 let mut overloads = self.members(qualifier, name, type_args, args, env);
                 if let Qualifier::Type(owner) = qualifier {
@@ -164,7 +170,8 @@ impl<'a> Walk<'_, 'a> {
             let may_be_overridden = self.may_be_overridden_unseen(method, site);
             Candidate { result, may_be_overridden, ..Candidate::new(symbols, method, site, type_args) }
         });
-        Overloads { candidates: candidates.collect(), gap: self.symbols.gap_in(receiver) }
+        let gap = symbols.gap_in(receiver).or_else(|| symbols.gap_in_delegates(receiver));
+        Overloads { candidates: candidates.collect(), gap }
     }
 
     fn likely(&self, methods: &'a [&'a Method<'a>], args: &[Arg<'a>]) -> &'a [&'a Method<'a>] {

@@ -235,6 +235,10 @@ impl<'a> Walk<'_, 'a> {
                         found.extend(methods.map(|(&position, &method)| (depth, position as usize, method)));
                     }
                 }
+                if !origin.only_static {
+                    let delegated = symbols.delegated_methods(owner, is_wanted).into_iter();
+                    found.extend(delegated.map(|method| (depth, declared.len(), method)));
+                }
             }
         }
         found

@@ -1,5 +1,6 @@
 //! The calls that the compiler makes although they are not written.
 
+use super::arguments::Arg;
 use super::calls::Making;
 use super::overloads::Invocation;
 use super::variables::Qualifier;
@@ -16,17 +17,22 @@ impl<'a> Walk<'_, 'a> {
             _ => false,
         };
         if method.is_some_and(|it| it.decl.name == CONSTRUCTOR) && !body.statements.iter().any(calls_constructor) {
-            self.call_super(body.position, env);
+            self.call_super(body.position, &[], env);
         }
     }
 
     /// Those of constructors that are generated, and of enum constants without arguments.
-    pub(super) fn unwritten_constructor_calls(&mut self, class: &'a Class<'a>, code: &TypeCode) {
+    pub(super) fn unwritten_constructor_calls(&mut self, class: &'a Class<'a>, code: &'a TypeCode) {
         let env = Env { class, scope: Scope::Body(class), locals: None };
         let constructors = self.symbols.declared_methods(class, CONSTRUCTOR);
         let outer_caller = self.caller.take();
-        if constructors.iter().any(|it| it.is(Flags::IMPLICIT)) {
-            self.call_super(code.written.name, env);
+        if let Some(calls) = &code.super_calls {
+            for types in calls {
+                let args = self.symbols.types(types, env.scope).iter().map(|&ty| Arg::Typed(self.symbols.capture(ty)));
+                self.call_super(code.written.name, self.symbols.list(args), env);
+            }
+        } else if constructors.iter().any(|it| it.is(Flags::IMPLICIT)) && !class.decl.flags.contains(Flags::IMPLICIT) {
+            self.call_super(code.written.name, &[], env);
         }
         if constructors.iter().any(|it| !it.is(Flags::IMPLICIT)) {
             for field in code.fields.iter().filter(|field| field.is_bare_constant) {
@@ -38,16 +44,23 @@ impl<'a> Walk<'_, 'a> {
     }
 
     /// The constructors of `Object`, `Enum` and `Record` do nothing that anyone asks about.
-    fn call_super(&mut self, position: Position, env: Env<'a>) {
+    fn call_super(&mut self, position: Position, args: &'a [Arg<'a>], env: Env<'a>) {
         let is_written = env.class.decl.superclass.is_some();
         if let Some(superclass) = self.symbols.superclass(env.class).filter(|ty| is_written && !ty.is_object()) {
-            let choice = self.choose_constructor(superclass, Making { infers: false, is_subclass: true }, &[], env);
+            let choice = self.choose_constructor(superclass, Making { infers: false, is_subclass: true }, args, env);
             self.record_implicit(SiteKind::ImplicitSuper, "super", position, None, &choice);
         }
     }
 
     pub(super) fn implicit_close(&mut self, resource: Ty<'a>, position: Position, env: Env<'a>) {
         self.call_implicitly(SiteKind::ImplicitClose, resource, "close", position, env);
+    }
+
+    /// For the local just declared, which is under Lombok's `@Cleanup`.
+    pub(super) fn implicit_cleanup(&mut self, method: &str, position: Position, env: Env<'a>) {
+        if let Some(local) = env.locals {
+            self.call_implicitly(SiteKind::ImplicitClose, self.symbols.capture(local.ty), method, position, env);
+        }
     }
 
     /// A source of unknown type may be an array, which takes no calls.

@@ -10,6 +10,7 @@ mod calls;
 mod constants;
 mod cursor;
 mod expressions;
+mod extensions;
 mod flow;
 mod functional;
 mod implicit;

@@ -34,6 +34,7 @@ impl<'a> Walk<'_, 'a> {
             Stmt::If(arms, otherwise) => return self.if_chain(arms, otherwise.as_deref(), env),
             Stmt::Loop(it) => return self.basic_loop(it, env),
             Stmt::Labeled(_, body) => return self.statement(body, env),
+            Stmt::Cleanup(method, position) => self.implicit_cleanup(method, *position, env),
             Stmt::Initialise(ty, value) => self.assign(value, self.symbols.ty(ty, env.scope), env),
             Stmt::Expr(value) | Stmt::Throw(value) => self.visit(value, env),
             Stmt::Block(statements) => {

@@ -40,18 +40,13 @@ impl<'a> Symbols<'a> {
         None
     }
 
-    /// In declaration order.
+    /// In declaration order, then those that it gets from delegates.
     pub fn declared_methods(&self, owner: &'a Class<'a>, name: &str) -> &'a [&'a Method<'a>] {
         self.cached(&self.declared_methods, address(owner), name, &[], |name| {
             self.note_members(owner, name);
-            self.list(
-                owner
-                    .decl
-                    .methods
-                    .named(name)
-                    .iter()
-                    .map(|&index| self.new_method(owner, &owner.decl.methods[index as usize])),
-            )
+            let in_outline = &owner.decl.methods;
+            let own = in_outline.named(name).iter().map(|&index| self.new_method(owner, &in_outline[index as usize]));
+            self.with_delegated(owner, name, self.list(own))
         })
     }
 
@@ -161,7 +156,7 @@ impl<'a> Symbols<'a> {
                 || pairs().all(|(&a, &b)| erased(one, a) == erased(other, b)))
     }
 
-    fn erasure_as_member(&self, ty: Ty<'a>, method: &'a Method<'a>, site: Ty<'a>) -> Ty<'a> {
+    pub(super) fn erasure_as_member(&self, ty: Ty<'a>, method: &'a Method<'a>, site: Ty<'a>) -> Ty<'a> {
         match ty {
             Ty::Array(element) => Ty::Array(self.arena.alloc(self.erasure_as_member(*element, method, site))),
             // The method's own variable may be bounded by one of its class.

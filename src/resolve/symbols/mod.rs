@@ -1,5 +1,6 @@
 //! The symbol table of one source root. As in a compiler, each binary name means one class there.
 
+mod delegates;
 mod hierarchy;
 mod members;
 mod memo;
@@ -15,7 +16,7 @@ use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use super::{MISSING_TYPE, Unit, World, simple_name};
-use crate::facts::outline::{Flags, Nesting, TypeDecl, TypeParam};
+use crate::facts::outline::{Flags, MethodDecl, Nesting, TypeDecl, TypeParam};
 use crate::facts::{FilePath, Key, Outline};
 use crate::project::SourceRoot;
 use memo::{Memo, Recorder};
@@ -32,6 +33,8 @@ const MAX_ARENA_BYTES: usize = 16 << 20;
 pub struct Keep {
     units: typed_arena::Arena<Arc<Unit>>,
     outlines: typed_arena::Arena<Arc<Outline>>,
+    /// Those that no outline has.
+    methods: typed_arena::Arena<MethodDecl>,
 }
 
 /// Results by the address of a file or class, and a name.

@@ -61,6 +61,7 @@ impl TypeDecl {
             fields: self.fields.into_iter().map(field).collect(),
             methods: self.methods.into_iter().map(MethodDecl::upgrade).collect(),
             components: self.components,
+            lombok: outline::Deferred::default(),
         }
     }
 }
