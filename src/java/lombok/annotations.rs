@@ -1,5 +1,7 @@
 //! Tells Lombok's annotations from their namesakes, and reads their arguments.
 
+use std::ops::Range;
+
 use compact_str::{ToCompactString, format_compact};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -71,11 +73,22 @@ const KNOWN: [(&str, &[&str]); 9] = [
     ("lombok.extern.slf4j", &["Slf4j", "XSlf4j"]),
 ];
 
-/// What the names in one file stand for, as far as its imports tell.
+/// The libraries whose `@NonNull`, however they spell it, makes a field a required argument. Bean Validation is not
+/// one, since a field may be null until it is validated.
+const NULLNESS_LIBRARIES: [&str; 23] = [
+    "android.", "androidx.", "com.android.", "com.google.firebase.", "com.mongodb.", "com.sun.istack.", "com.unboundid.",
+    "edu.umd.cs.findbugs.", "io.micrometer.core.", "io.reactivex.annotations.", "jakarta.annotation.", "javax.annotation.", "libcore.", "lombok.",
+    "org.checkerframework.", "org.codehaus.commons.", "org.eclipse.jdt.", "org.jetbrains.", "org.jmlspecs.", "org.jspecify.", "org.netbeans.",
+    "org.springframework.", "reactor.",
+];
+
+/// What the names in one file stand for, as far as its imports tell. Empty if the file does not mention Lombok.
 #[derive(Default)]
 pub struct Names {
-    /// The full name behind each simple one that is imported or declared. Empty in a file that has no use for it.
+    /// The full name behind each simple one that is imported.
     single: FxHashMap<Text, Text>,
+    /// For each annotation that the file declares, the part of the file where it hides one from `lombok.*`.
+    declared: FxHashMap<Text, Vec<Range<usize>>>,
     on_demand: Vec<Text>,
     imports_lombok: bool,
 }
@@ -97,10 +110,9 @@ impl Names {
                 ImportKind::Module => {}
             }
         }
-        // An annotation that the file declares hides one from `lombok.*`.
-        for declaration in root.descendants().filter(|node| node.kind() == Kind::AnnotationType) {
-            if let Some(name) = declaration.child(Kind::Identifier) {
-                names.single.entry(name.text().into()).or_insert(name.text().into());
+        for scope in root.descendants().filter(|node| node.kind() == Kind::TypeBody).chain([root]) {
+            for name in scope.children_of(Kind::AnnotationType).filter_map(|it| it.child(Kind::Identifier)) {
+                names.declared.entry(name.text().into()).or_default().push(scope.range());
             }
         }
         names
@@ -112,7 +124,12 @@ impl Names {
             if !self.imports_lombok && !name.text().starts_with("lombok") {
                 continue;
             }
-            if let Some(name) = self.in_lombok(&dotted(name)) {
+            let written = dotted(name);
+            let mut scopes = self.declared.get(&written).into_iter().flatten();
+            if scopes.any(|scope| scope.contains(&name.range().start)) {
+                continue;
+            }
+            if let Some(name) = self.in_lombok(&written) {
                 found.push((name, Annotation(node)));
             }
         }
@@ -128,14 +145,17 @@ impl Names {
         self.in_lombok(&segments.iter().map(|segment| &segment.name).join("."))
     }
 
-    /// Lombok honours the annotations of many libraries. Bean Validation's is not one, since a field may be null until
-    /// it is validated.
     pub fn is_non_null(&self, declaration: Node) -> bool {
         written_on(declaration).any(|(name, _)| {
             let written = dotted(name);
+            let is_honoured = |name: &Text| NULLNESS_LIBRARIES.iter().any(|library| name.starts_with(library));
+            let names = || self.full_names(&written).into_iter();
             match last_segment(&written) {
-                "NonNull" | "Nonnull" | "RecentlyNonNull" => true,
-                "NotNull" => !self.full_names(&written).iter().any(|name| name.contains(".validation.")),
+                "NonNull" => names().any(|name| is_honoured(&name)),
+                // Lombok has none of these, so `lombok.*` cannot be where they come from.
+                "Nonnull" | "NotNull" | "RecentlyNonNull" => {
+                    names().any(|name| is_honoured(&name) && !name.starts_with("lombok."))
+                }
                 _ => false,
             }
         })

@@ -51,7 +51,7 @@ fn add_implied(draft: &mut Draft, notes: &Notes, config: &Config) {
             }
             add_factory(draft, factory, Flags::PUBLIC, params);
         }
-        if config.adds_private_constructor && draft.extends_object() {
+        if config.adds_private_constructor && draft.extends_object() && !notes.annotations.has("NoArgsConstructor") {
             add_plain(draft, Flags::PRIVATE, Vec::new());
         }
     }

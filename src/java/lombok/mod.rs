@@ -57,6 +57,8 @@ struct Field<'t> {
     /// As it is written.
     ty: TypeRef,
     is_initialised: bool,
+    /// `@Builder.Default` has taken its initialiser away.
+    has_default: bool,
     is_non_null: bool,
     annotations: Annotations<'t>,
     style: Style,
@@ -113,7 +115,8 @@ impl<'t> Lombok<'t> {
             return has_initialiser;
         }
         let has_builder = on_type.is_some_and(|on_type| on_type.has("Builder") || on_type.has("SuperBuilder"));
-        let is_initialised = has_initialiser && !(has_builder && annotations.has("Builder.Default"));
+        let has_default = has_initialiser && has_builder && annotations.has("Builder.Default");
+        let is_initialised = has_initialiser && !has_default;
         if let Some(annotation) = annotations.get("Delegate") {
             owner.lombok.delegates.push(delegate(annotation, &decl.ty, Some(decl.name.clone())));
         }
@@ -129,6 +132,7 @@ impl<'t> Lombok<'t> {
             flags: decl.flags,
             ty,
             is_initialised,
+            has_default,
             is_non_null: self.names.is_non_null(node),
             style: Style::written(&annotations).or(&notes.style).or(&self.config.style),
             annotations,

@@ -32,7 +32,8 @@ pub fn of_class(notes: &Notes, config: &Config) -> Vec<Property> {
     let mut properties = Vec::new();
     for field in notes.fields.iter().filter(|field| field.is_assignable()) {
         let name = field.style.without_prefix(&field.name).unwrap_or_else(|| field.name.clone());
-        properties.push(Property::new(name, &field.ty, Some(field.name.clone()), &field.annotations, config));
+        let property = Property::new(name, &field.ty, Some(field.name.clone()), &field.annotations, config);
+        properties.push(Property { has_default: field.has_default, ..property });
     }
     properties
 }
@@ -43,7 +44,7 @@ pub fn of_method(target: &Method, owner: &Draft, config: &Config) -> Vec<Propert
     let mut properties = Vec::new();
     for ((name, annotations), ty) in target.params.iter().zip(&target.decl.params) {
         let field = (makes_owner && owner.has_field(name)).then(|| name.clone());
-        properties.push(Property { has_default: false, ..Property::new(name.clone(), ty, field, annotations, config) });
+        properties.push(Property::new(name.clone(), ty, field, annotations, config));
     }
     properties
 }
@@ -73,7 +74,7 @@ pub fn add_to_builder(builder: &mut Draft, properties: &[Property], setters: &Se
 impl Property {
     fn new(name: Text, ty: &TypeRef, field: Option<Text>, annotations: &Annotations, config: &Config) -> Self {
         let singular = annotations.get("Singular").and_then(|annotation| Singular::new(annotation, &name, ty, config));
-        Self { name, ty: ty.clone(), field, has_default: annotations.has("Builder.Default"), singular }
+        Self { name, ty: ty.clone(), field, has_default: false, singular }
     }
 
     /// The written part of a builder may use these.
