@@ -7,8 +7,9 @@ use super::parameters::MAX_LIMIT;
 use crate::complete::model::RankerModel;
 use crate::error::{Error, Result};
 use crate::progress::Progress;
-use crate::query::{Method, Service, Snapshot, Window};
+use crate::query::{Method, Service, Snapshot, Symbol, Window};
 use crate::search::MAX_QUERY_BYTES;
+use crate::tables::read::symbols;
 
 const MAX_REVISION_BYTES: usize = 250;
 
@@ -62,6 +63,17 @@ impl<'c> Context<'c> {
             Self::Server { service, .. } => service.searcher.method(name),
             Self::Command { snapshot, .. } => snapshot.method(name),
         }
+    }
+
+    /// One symbol, or with `takes_all` every one that the name fits.
+    pub fn symbols(&self, name: &str, takes_all: bool) -> Result<Vec<Symbol>> {
+        self.limited("the length of symbol", name.len(), MAX_QUERY_BYTES)?;
+        if !takes_all {
+            return Ok(vec![symbols::find_one(self.snapshot(), name)?]);
+        }
+        let all = symbols::find_all(self.snapshot(), name)?;
+        self.limited("the number of symbols of that name", all.len(), MAX_LIMIT)?;
+        Ok(all)
     }
 
     /// Where a command would ask which network is meant, a server takes the first.

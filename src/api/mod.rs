@@ -13,14 +13,18 @@ pub use context::Context;
 pub use dispatcher::{Dispatcher, runtime};
 pub use printout::{Line, Printout};
 pub use question::{Question, Registry, Reply};
-use questions::{calls, complete, diff, history, impact, method, neuron, neurons, search, similar, status, tag, tags};
+use questions::{calls, complete, diff, history, impact, implementations, method, neuron, neurons, path, search, show, similar, status, tag, tags, uses};
 
 /// Adds every question, in the order in which the help and the list of tools show them.
 pub fn register(registry: &mut impl Registry) {
     registry.with_command::<search::Search>();
     registry.with_command::<method::Describe>();
+    registry.with_command::<show::Show>();
+    registry.with_command::<uses::Uses>();
+    registry.with_command::<implementations::Implementations>();
     registry.with_command::<calls::Callers>();
     registry.with_command::<calls::Callees>();
+    registry.with_command::<path::Path>();
     registry.with_command::<similar::Similar>();
     registry.with_command::<history::History>();
     registry.with_command::<diff::Diff>();

@@ -28,9 +28,26 @@ impl FromStr for MethodName {
     }
 }
 
+/// A type, `Type.FIELD`, `Type.method`, `Type#method(int, String)`, `File.java:LINE` or a line of a stack trace.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct SymbolName(#[schemars(length(min = 1, max = MAX_QUERY_BYTES))] pub String);
+
+impl FromStr for SymbolName {
+    type Err = Infallible;
+
+    fn from_str(name: &str) -> Result<Self, Infallible> {
+        Ok(Self(name.into()))
+    }
+}
+
+/// A limit that no list reaches.
+pub const NO_LIMIT: &str = "4000000000";
+
 /// Declares a question's parameters, and adds `offset` and `limit` to them.
 ///
 /// The last line says how many results the command prints by default. With `all`, it has no flags for them.
+/// `unless` names the flags with which it prints all by default.
 macro_rules! paged {
     ($(#[$meta:meta])* pub struct $name:ident { $($fields:tt)* } command prints all) => {
         paged! { @declare $(#[$meta])* $name { $($fields)* } (skip) (skip = usize::MAX) }
@@ -39,6 +56,13 @@ macro_rules! paged {
         paged! {
             @declare $(#[$meta])* $name { $($fields)* }
             (long, default_value_t = 0, value_name = "N") (long, default_value_t = $limit, value_name = "N")
+        }
+    };
+    ($(#[$meta:meta])* pub struct $name:ident { $($fields:tt)* } command prints $limit:literal unless $($flag:literal),+) => {
+        paged! {
+            @declare $(#[$meta])* $name { $($fields)* }
+            (long, default_value_t = 0, value_name = "N")
+            (long, default_value_t = $limit, value_name = "N", default_value_ifs = [$(($flag, "true", $crate::api::parameters::NO_LIMIT)),+])
         }
     };
     (@declare $(#[$meta:meta])* $name:ident { $($fields:tt)* } ($($offset:tt)*) ($($limit:tt)*)) => {

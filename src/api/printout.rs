@@ -85,6 +85,10 @@ impl Printout {
         }
     }
 
+    pub fn path(&self, repo: &str, path: &str) -> String {
+        if self.has_several_sources { format!("{repo}/{path}") } else { path.into() }
+    }
+
     /// A method and its place, in a form that also names it in another question.
     pub fn place(&self, method: &Method) -> String {
         match (method.location(), &method.repo) {

@@ -3,6 +3,7 @@
 //! This module knows nothing of other files. Source that does not parse is ordinary input: it
 //! yields what can be read, and a problem that says what could not.
 
+pub mod header;
 mod implicit;
 mod indentation;
 pub mod layout;

@@ -1,5 +1,6 @@
 //! The questions that `docs/library.md` offers as methods of a snapshot.
 
+use super::graph::Tests;
 use super::graph::calls::{self, CallGraph, Reach};
 use super::graph::impact::{self, Impact};
 use super::history::changes::{self, Diff};
@@ -18,7 +19,7 @@ impl Snapshot {
 
     /// The callers or callees of the roots, each at its least depth.
     pub fn call_graph(&self, roots: Vec<Method>, reach: Reach) -> Result<CallGraph> {
-        calls::call_graph(self, roots, reach, usize::MAX)
+        calls::call_graph(self, roots, reach, Tests::Last, usize::MAX)
     }
 
     /// The methods whose vectors are nearest to this one's, nearest first.

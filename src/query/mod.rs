@@ -16,7 +16,8 @@ pub use editor::complete::{Answer, Buffer, Completer};
 pub use editor::language::{LanguageModels, Ranker};
 pub use editor::navigate::{Hover, Mention, word_at};
 pub use editor::workspace::{Details, Example, Suggestion, Workspace};
-pub use graph::calls::{CallGraph, Direction, Edge, Reach};
+pub use graph::Tests;
+pub use graph::calls::{CallGraph, Direction, Edge, Manner, Reach};
 pub use graph::impact::{Impact, TestClass};
 pub use history::changes::{Change, ChangeKind, Diff, Version};
 pub use history::revisions::Revision;
@@ -33,4 +34,4 @@ pub use similar::Similar;
 pub use status::Status;
 
 pub use crate::derived::completion::SiteIndex;
-pub use crate::tables::read::{Method, Neuron, Snapshot};
+pub use crate::tables::read::{Declaration, Method, Neuron, Snapshot, Symbol};

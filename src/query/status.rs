@@ -11,7 +11,7 @@ use crate::facts::{Text, qualifier};
 use crate::resolve::MISSING_TYPE;
 use crate::store::{Head, StoredModel};
 use crate::tables::read::Snapshot;
-use crate::tables::{CallRow, EXCLUDED, FileRow, MethodRow, TypeRow};
+use crate::tables::{CallRow, EXCLUDED, FileRow, MethodRow, OtherFileRow, TypeRow};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Status {
@@ -25,6 +25,8 @@ pub struct Status {
     pub types: u64,
     pub methods: u64,
     pub calls: u64,
+    /// How many files each other language has. They are not parsed.
+    pub other_files: BTreeMap<Text, usize>,
     /// Empty until there is enough code to train on.
     pub models: Vec<ModelStatus>,
     pub excluded_files: usize,
@@ -36,6 +38,8 @@ pub struct Status {
     /// Declared dependencies that are in no local cache.
     pub absent_dependencies: Vec<Text>,
     pub unresolved_calls: usize,
+    /// Those whose target is the best in sight, while a missing type might have a better one.
+    pub assumed_calls: usize,
     /// The packages whose absence leaves calls unresolved, the costliest first.
     pub missing_packages: Vec<MissingPackage>,
 }
@@ -81,7 +85,11 @@ pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
         Some(Problem { problem: row.problem?, repo: row.repo, path: row.path })
     })?;
     let (excluded, problems): (Vec<_>, _) = problems.into_iter().partition(|it| it.problem.starts_with(EXCLUDED));
-    let reasons = snapshot.scan(&["unresolved"], |row: CallRow| row.unresolved)?;
+    let doubts = snapshot.scan(&["unresolved", "assumed"], |row: CallRow| {
+        (row.assumed || row.unresolved.is_some()).then_some(row.unresolved)
+    })?;
+    let reasons = doubts.iter().flatten().collect_vec();
+    let languages = snapshot.scan(&["language"], |row: OtherFileRow| Some(row.language))?;
     let missing = reasons.iter().filter_map(|reason| reason.strip_prefix(MISSING_TYPE));
     let packages = missing.map(|name| if name.contains('.') { qualifier(name) } else { name }).counts();
     let model = |(name, model): (&String, &StoredModel)| ModelStatus {
@@ -110,6 +118,7 @@ pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
         types: manifest.row_count::<TypeRow>(),
         methods: manifest.row_count::<MethodRow>(),
         calls: manifest.row_count::<CallRow>(),
+        other_files: languages.into_iter().counts().into_iter().collect(),
         models: manifest.models.embeddings.iter().chain(&manifest.models.networks).map(model).collect(),
         excluded_files: excluded.len(),
         problems,
@@ -118,6 +127,7 @@ pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
         library_problems: project.problems,
         absent_dependencies: project.absent,
         unresolved_calls: reasons.len(),
+        assumed_calls: doubts.len() - reasons.len(),
         missing_packages: (packages.into_iter().sorted_by_key(|&(package, calls)| (std::cmp::Reverse(calls), package)))
             .map(|(package, calls)| MissingPackage { package: package.into(), calls })
             .collect(),

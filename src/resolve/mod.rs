@@ -11,6 +11,7 @@
 mod attribute;
 mod exports;
 mod fold;
+mod listing;
 mod offers;
 mod results;
 mod symbols;
@@ -25,6 +26,7 @@ use crate::facts::outline::Nesting;
 use crate::facts::{Code, FilePath, Outline};
 use crate::project::{Libraries, Project, SourceRoot};
 pub use exports::exports;
+pub use listing::{Listing, Member};
 pub use offers::{Cursor, Offer, Offers, Overload, Receiver, simple_name};
 pub use results::{AnnotationValue, Call, FieldType, Override, Resolved, Supertypes, Target, Use};
 use symbols::Symbols;
@@ -97,6 +99,15 @@ pub fn offer<T>(
     let arena = Bump::new();
     let keep = symbols::Keep::default();
     attribute::cursor(&Symbols::new(world, &unit.root, &arena, &keep), unit, code, cursor, is_wanted, consume)
+}
+
+/// The members of a type, as code in a source root sees it. `None` if it is missing, or is declared inside a method.
+pub fn list_members(world: World, root: &SourceRoot, binary_name: &str) -> Option<Listing> {
+    let arena = Bump::new();
+    let keep = symbols::Keep::default();
+    let symbols = Symbols::new(world, root, &arena, &keep);
+    let class = symbols.class_named(binary_name);
+    class.missing.is_none().then(|| listing::list(&symbols, class))
 }
 
 /// How the reason starts when a type is in no source, jar or JDK. The type's name follows.

@@ -94,10 +94,7 @@ pub struct Overload {
 
 impl Overload {
     pub(super) fn of(owner: &str, decl: &MethodDecl) -> Self {
-        let mut parameters = decl.params.iter().map(spell).collect_vec();
-        if let Some(last) = parameters.last_mut().filter(|_| decl.flags.contains(Flags::VARARGS)) {
-            *last = last.strip_suffix("[]").unwrap_or(last).to_owned() + "...";
-        }
+        let parameters = spell_parameters(decl);
         let signature = format!("{} {}({})", spell(&decl.returns), decl.name, parameters.join(", "));
         Self { signature, type_name: owner.into(), parameters, id: decl.id }
     }
@@ -107,7 +104,15 @@ pub fn simple_name(binary_name: &str) -> &str {
     binary_name.rsplit(['.', '$']).next().unwrap_or(binary_name)
 }
 
-fn spell(ty: &TypeRef) -> String {
+pub(super) fn spell_parameters(decl: &MethodDecl) -> Vec<String> {
+    let mut parameters = decl.params.iter().map(spell).collect_vec();
+    if let Some(last) = parameters.last_mut().filter(|_| decl.flags.contains(Flags::VARARGS)) {
+        *last = last.strip_suffix("[]").unwrap_or(last).to_owned() + "...";
+    }
+    parameters
+}
+
+pub(super) fn spell(ty: &TypeRef) -> String {
     let generic = |name: &str, args: &[TypeRef]| match args {
         [] => name.into(),
         _ => format!("{name}<{}>", args.iter().map(spell).join(", ")),

@@ -4,15 +4,15 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::graph::{print_mentions, print_omissions, remarks};
 use crate::api::context::Context;
 use crate::api::parameters::{MAX_LIMIT, MethodName, paged};
 use crate::api::printout::Printout;
 use crate::api::question::{Question, Reply};
 use crate::error::{ErrorKind, Result};
-use crate::facts::Text;
-use crate::query::graph::calls::call_graph;
-use crate::query::{CallGraph, Direction, Edge, Method, Page, Reach};
-use crate::tables::read::methods;
+use crate::query::graph::calls::{call_graph, called_methods};
+use crate::query::graph::other_languages::{self, Mention};
+use crate::query::{CallGraph, Direction, Edge, Manner, Method, Page, Reach, Symbol, Tests, Window};
 
 const MAX_DEPTH: usize = 4;
 
@@ -26,7 +26,7 @@ macro_rules! calls {
         paged! {
             $(#[$meta])*
             pub struct $question {
-                /// A method_id, Type.method, 'Type#method(int, String)' or File.java:LINE.
+                /// A method_id, Type.method, 'Type#method(int, String)', File.java:LINE or a line of a stack trace.
                 method: MethodName,
                 /// How many calls away to look.
                 #[arg(long, default_value_t = 1, value_name = "N", value_parser = parse_depth)]
@@ -41,12 +41,16 @@ macro_rules! calls {
                 #[arg(long)]
                 #[serde(default)]
                 no_overrides: bool,
+                /// Whether to list test code last, leave it out, or list only it.
+                #[arg(long, value_enum, default_value_t)]
+                #[serde(default)]
+                tests: Tests,
                 /// Print a Graphviz graph instead of a tree.
                 #[arg(long, conflicts_with = "json")]
                 #[serde(skip)]
                 dot: bool,
             }
-            command prints all
+            command prints 200 unless "json", "dot"
         }
 
         impl Question for $question {
@@ -57,32 +61,40 @@ macro_rules! calls {
                 let depth = context.limited("depth", self.depth, MAX_DEPTH)?;
                 let reach = Reach { direction: Direction::$question, depth, through_overrides: !self.no_overrides };
                 let window = context.window(self.offset, self.limit)?;
-                let graph = call_graph(context.snapshot(), roots(context, &self.method, self.all)?, reach, window.reach())?;
-                let page = window.of(graph.edges.iter().map(|edge| Call::new(&graph, edge)));
-                Ok(Calls { page, graph })
+                Calls::find(context, roots(context, &self.method, self.all)?, reach, self.tests, window)
             }
 
             fn print(&self, calls: &Calls, out: &mut Printout) {
                 if self.dot {
                     print_graphviz(&calls.graph, out);
+                } else if self.offset > 0 {
+                    self.print_briefly(calls, out);
                 } else {
                     Tree::new(&calls.graph, Direction::$question).print(out);
+                    calls.print_rest(out);
                 }
             }
 
             fn print_briefly(&self, calls: &Calls, out: &mut Printout) {
-                out.page(&calls.page, |out, call| call.describe(Direction::$question, out));
+                for call in &calls.page.results {
+                    out.line(call.describe(Direction::$question, out));
+                }
+                if calls.page.results.is_empty() {
+                    out.note("Nothing was found.");
+                }
+                calls.print_rest(out);
             }
 
             fn print_json(&self, reply: &Reply<Calls>, out: &mut Printout) {
-                out.json(&reply.answer.graph);
+                let Calls { graph, mentions, total, .. } = &reply.answer;
+                out.json(&WholeGraph { graph, total: *total, mentions });
             }
         }
     };
 }
 
 calls! {
-    /// List the calls of a method, resolved by type, with those that reach it through a method that it overrides.
+    /// List the calls of a method, resolved by type, with those of the methods above and below it, and those that no longer fit.
     Callers as "callers"
 }
 
@@ -97,7 +109,10 @@ fn parse_depth(typed: &str) -> Result<usize, &'static str> {
 
 fn roots(context: &Context, name: &MethodName, takes_all: bool) -> Result<Vec<Method>> {
     let roots = match context.method(&name.0) {
-        Err(error) if takes_all && error.kind == ErrorKind::NotFound => methods::find_all(context.snapshot(), &name.0)?,
+        Err(error) if error.kind == ErrorKind::NotFound => match called_methods(context.snapshot(), &name.0)? {
+            found if takes_all || found.len() == 1 => found,
+            _ => return Err(error),
+        },
         only => vec![only?],
     };
     context.limited("the number of methods of that name", roots.len(), MAX_LIMIT)?;
@@ -108,8 +123,49 @@ fn roots(context: &Context, name: &MethodName, takes_all: bool) -> Result<Vec<Me
 pub struct Calls {
     #[serde(flatten)]
     page: Page<Call>,
+    /// On all pages. A server stops counting once it has a deeper search's page.
+    total: Option<usize>,
+    /// How many more the filter for tests took out.
+    filtered_out: usize,
+    /// For callers, the Kotlin, Groovy and Scala files that have the method's name.
+    mentions: Vec<Mention>,
+    /// With the page's edges alone.
     #[serde(skip)]
     graph: CallGraph,
+}
+
+/// As the command's `--json` gives it.
+#[derive(Serialize)]
+struct WholeGraph<'c> {
+    #[serde(flatten)]
+    graph: &'c CallGraph,
+    total: Option<usize>,
+    mentions: &'c [Mention],
+}
+
+impl Calls {
+    fn find(context: &Context, roots: Vec<Method>, reach: Reach, tests: Tests, window: Window) -> Result<Self> {
+        let snapshot = context.snapshot();
+        let mentions = match reach.direction {
+            Direction::Callers => other_languages::mentions(snapshot, &Symbol::Method(roots[0].clone()), tests)?,
+            Direction::Callees => Vec::new(),
+        };
+        let enough = if context.is_server() && reach.depth > 1 { window.reach() } else { usize::MAX };
+        let mut graph = call_graph(snapshot, roots, reach, tests, enough)?;
+        let total = Some(graph.edges.len()).filter(|total| *total < enough);
+        let Page { results, next_offset } = window.of(std::mem::take(&mut graph.edges));
+        let page = Page { results: results.iter().map(|edge| Call::new(&graph, edge)).collect(), next_offset };
+        // Methods are numbered as the edges reach them.
+        let reached = results.iter().map(|edge| edge.caller.max(edge.callee) + 1).max().unwrap_or(0);
+        graph.methods.truncate(reached.max(graph.roots));
+        graph.edges = results;
+        Ok(Self { page, total, filtered_out: graph.filtered_out, mentions, graph })
+    }
+
+    fn print_rest(&self, out: &mut Printout) {
+        print_mentions(&self.mentions, out);
+        print_omissions(self.page.results.len(), self.total, self.page.next_offset, self.filtered_out, out);
+    }
 }
 
 /// The calls from one method to another.
@@ -119,10 +175,8 @@ struct Call {
     callee: Method,
     /// In the caller's file.
     lines: Vec<i32>,
-    /// The method that the calls name, when the callee only overrides it.
-    via: Option<String>,
-    /// Why the callee is only a name.
-    unresolved: Option<Text>,
+    #[serde(flatten)]
+    manner: Manner,
 }
 
 impl Call {
@@ -131,22 +185,17 @@ impl Call {
             caller: graph.methods[edge.caller].clone(),
             callee: graph.methods[edge.callee].clone(),
             lines: edge.lines.clone(),
-            via: edge.via.clone(),
-            unresolved: edge.unresolved.clone(),
+            manner: edge.manner.clone(),
         }
     }
 
     fn describe(&self, direction: Direction, out: &Printout) -> String {
-        if direction == Direction::Callers {
-            let named = self.via.clone().unwrap_or_else(|| self.callee.to_string());
-            return format!("{} calls {named} at line {}", out.place(&self.caller), self.lines.iter().join(", "));
-        }
-        let remark = match (&self.via, &self.unresolved) {
-            (Some(via), _) => format!(" (overrides {via})"),
-            (None, Some(reason)) => format!(" ({reason})"),
-            (None, None) => String::new(),
+        let lines = self.lines.iter().join(", ");
+        let call = match direction {
+            Direction::Callers => format!("{} calls {} at line {lines}", out.place(&self.caller), self.callee),
+            Direction::Callees => format!("{}:{lines} calls {}", self.caller.name, out.place(&self.callee)),
         };
-        format!("{}:{} calls {}{remark}", self.caller.name, self.lines.iter().join(","), out.place(&self.callee))
+        [call].into_iter().chain(remarks(&self.manner)).join(" ")
     }
 }
 
@@ -158,7 +207,7 @@ fn print_graphviz(graph: &CallGraph, out: &mut Printout) {
         out.line(format!("  n{position} [label=\"{label}\"{style}];"));
     }
     for (caller, callee, is_override) in
-        graph.edges.iter().map(|edge| (edge.caller, edge.callee, edge.via.is_some())).unique()
+        graph.edges.iter().map(|edge| (edge.caller, edge.callee, edge.manner.via.is_some())).unique()
     {
         let style = if is_override { " [style=dashed]" } else { "" };
         out.line(format!("  n{caller} -> n{callee}{style};"));
@@ -225,8 +274,7 @@ impl<'g> Tree<'g> {
             Direction::Callers => method.path.as_ref().map(|path| format!("{path}:{}", edge.lines.iter().join(","))),
             Direction::Callees => method.location(),
         });
-        parts.extend(edge.via.as_ref().map(|via| format!("(via {via})")));
-        parts.extend(edge.unresolved.as_ref().map(|reason| format!("({reason})")));
+        parts.extend(remarks(&edge.manner));
         parts
     }
 }

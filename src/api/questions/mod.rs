@@ -3,7 +3,12 @@
 pub mod calls;
 pub mod complete;
 pub mod diff;
+mod graph;
 pub mod history;
+pub mod implementations;
+pub mod path;
+pub mod show;
+pub mod uses;
 pub mod impact;
 pub mod method;
 pub mod neuron;

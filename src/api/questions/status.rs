@@ -62,6 +62,9 @@ impl Question for Status {
         out.line(format!(
             "{methods} methods in {files} files, {problems} with problems; {unresolved_calls} of {calls} calls unresolved"
         ));
+        for (language, files) in &health.status.other_files {
+            out.line(format!("{files} {language} files are not parsed"));
+        }
         out.line(format!("tags: [{}]", health.tags.join(", ")));
     }
 
@@ -104,6 +107,10 @@ pub fn print_contents(status: &query::Status, listed: usize, out: &mut Printout)
         "nothing, since there are no Java files".into()
     };
     field(out, "Contents", contents);
+    if !status.other_files.is_empty() {
+        let files = status.other_files.iter().map(|(language, files)| count(*files, &format!("{language} file")));
+        field(out, "Not parsed", format!("{}; see `other_files`", itertools::join(files, ", ")));
+    }
 
     let models = status.models.iter().map(|model| format!("{} ({})", model.name, model.fingerprint)).join(", ");
     match status.models.iter().map(|model| model.trained_on_methods).max() {
@@ -142,6 +149,9 @@ fn print_resolution(status: &query::Status, listed: usize, out: &mut Printout) {
     let tenths = 1000 * (status.calls - status.unresolved_calls as u64) / status.calls;
     let share = format!("{}.{}%", tenths / 10, tenths % 10);
     field(out, "Resolved", format!("{share} of the calls; `calls.unresolved` says why others are not"));
+    if status.assumed_calls > 0 {
+        field(out, "", format!("{} only assumed, since a supertype is missing; see `calls.assumed`", count(status.assumed_calls, "target")));
+    }
     if status.missing_packages.is_empty() {
         return;
     }

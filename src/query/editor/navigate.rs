@@ -12,7 +12,7 @@ use crate::facts::outline::ImportKind;
 use crate::facts::{FilePath, Key, Text, qualify};
 use crate::java::Extracted;
 use crate::java::lexer::is_word_byte;
-use crate::query::graph::calls;
+use crate::query::graph::{Tests, calls};
 use crate::query::graph::calls::Direction;
 use crate::query::graph::calls::Reach;
 use crate::query::search::Searcher;
@@ -20,7 +20,7 @@ use crate::query::similar;
 use crate::query::similar::Similar;
 use crate::resolve::{Unit, resolve_files, simple_name};
 use crate::tables::read::Method;
-use crate::tables::read::methods;
+use crate::tables::read::{methods, symbols};
 use crate::tables::{MethodRow, TagRow, TypeRow};
 
 const SIMILAR_METHODS: usize = 3;
@@ -99,8 +99,15 @@ impl Workspace {
 
     /// The declaration of the method or the type at the cursor, if it is in the index.
     pub fn definitions(&self, buffer: Buffer) -> Result<Vec<Mention>> {
-        if let Some(declaration) = self.method_at(buffer)?.and_then(|method| method.declaration()) {
+        let method = self.method_at(buffer)?;
+        if let Some(declaration) = method.as_ref().and_then(Method::declaration) {
             return Ok(vec![declaration]);
+        }
+        if let Some(accessor) = method
+            && let Some(field) = symbols::field_behind(&self.snapshot, &accessor)?
+        {
+            let mention = |(file, line)| Mention { file, line: line as u32, name: field.name.clone() };
+            return Ok(field.file().zip(field.start_line).map(mention).into_iter().collect());
         }
         let name = word_at(buffer).1;
         let snapshot = &self.snapshot;
@@ -151,9 +158,11 @@ impl Workspace {
             &self.snapshot,
             vec![root],
             Reach { direction: Direction::Callers, depth: 1, through_overrides: true },
+            Tests::Last,
             usize::MAX,
         )?;
-        let calls = graph.edges.iter().filter_map(|edge| Some((graph.methods[edge.caller].file()?, &edge.lines)));
+        let written = graph.edges.iter().filter(|edge| !edge.manner.implicit && edge.manner.unresolved.is_none());
+        let calls = written.filter_map(|edge| Some((graph.methods[edge.caller].file()?, &edge.lines)));
         let mentions = calls.flat_map(|(file, lines)| lines.iter().map(move |&line| (file.clone(), line as u32)));
         Ok(mentions.sorted().dedup().map(|(file, line)| Mention { file, line, name: method.name.clone() }).collect())
     }

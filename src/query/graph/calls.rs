@@ -1,34 +1,34 @@
-//! Callers and callees. The recorded lookups say which files mention a method, so only their shards are read.
+//! Callers and callees, to any depth.
 
 use std::collections::HashMap;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::error::Result;
+use super::call_sites::{self, Breadth, CallSite};
+use super::{Tests, overrides};
+use crate::error::{ErrorKind, Result};
 use crate::facts::Text;
-use crate::store::Shard;
-use crate::tables::read::Method;
-use crate::tables::read::Snapshot;
-use crate::tables::read::methods;
-use crate::tables::{CallRow, LookupRow, OverrideRow};
+use crate::tables::CallRow;
+use crate::tables::read::{ById, Method, Snapshot, methods, users};
 
 const METHODS_AT_ONCE: usize = 64;
-const CALL_COLUMNS: &[&str] = &[
+const COLUMNS: &[&str] = &[
     "method_id",
     "line",
     "kind",
     "callee",
-    "receiver_type",
     "target_type",
     "target_parameters",
     "target_id",
     "unresolved",
+    "assumed",
+    "is_direct",
+    "target_file",
 ];
-/// Enough to find the calls of a method that is in the index.
-const LINK_COLUMNS: &[&str] = &["method_id", "line", "target_id"];
-const OVERRIDE_COLUMNS: &[&str] = &["method_id", "name", "target_type", "target_parameters", "target_id"];
+const BY_CALLER: ById<CallRow> = ById { column: "method_id", of: |row| row.method_id };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Direction {
@@ -50,6 +50,8 @@ pub struct CallGraph {
     pub methods: Vec<Method>,
     pub roots: usize,
     pub edges: Vec<Edge>,
+    /// How many edges the filter for tests took out.
+    pub filtered_out: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -59,24 +61,46 @@ pub struct Edge {
     pub callee: usize,
     /// The lines of the calls, in the caller's file.
     pub lines: Vec<i32>,
-    /// The method that the calls name, when the callee only overrides it.
+    #[serde(flatten)]
+    pub manner: Manner,
+}
+
+/// What is special about some calls.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+pub struct Manner {
+    /// The method that the calls name, when that is one that the callee overrides, or one that overrides the callee.
     pub via: Option<String>,
-    /// Why the callee is only a name.
+    /// Why the calls have no target. The callee then only has their name.
     pub unresolved: Option<Text>,
+    /// A type that is missing might have a better target.
+    pub assumed: bool,
+    /// The calls are not written, as a `super()` or a resource's `close` need not be.
+    pub implicit: bool,
+}
+
+impl Manner {
+    pub(super) fn of(call: &CallRow, via: Option<String>) -> Self {
+        Self { via, unresolved: call.unresolved.clone(), assumed: call.assumed, implicit: call.is_implicit() }
+    }
 }
 
 /// The calls between one method and another.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Link {
     other: Method,
-    via: Option<String>,
-    unresolved: Option<Text>,
+    manner: Manner,
 }
 
 /// Breadth first, so each method appears at its least depth. It may stop once it has `enough_edges`.
-pub fn call_graph(snapshot: &Snapshot, roots: Vec<Method>, reach: Reach, enough_edges: usize) -> Result<CallGraph> {
+pub fn call_graph(
+    snapshot: &Snapshot,
+    roots: Vec<Method>,
+    reach: Reach,
+    tests: Tests,
+    enough_edges: usize,
+) -> Result<CallGraph> {
     let mut positions: HashMap<Method, usize> = roots.iter().cloned().zip(0..).collect();
-    let mut graph = CallGraph { roots: roots.len(), methods: roots, edges: Vec::new() };
+    let mut graph = CallGraph { roots: roots.len(), methods: roots, ..CallGraph::default() };
     let mut level = 0..0;
     let mut depth = 0;
     while graph.edges.len() < enough_edges {
@@ -88,36 +112,62 @@ pub fn call_graph(snapshot: &Snapshot, roots: Vec<Method>, reach: Reach, enough_
             break;
         }
         let frontier = level.start..level.end.min(level.start + METHODS_AT_ONCE);
-        let expand = |method: &Method| match reach.direction {
-            Direction::Callers => callers_of(snapshot, method, reach.through_overrides),
-            Direction::Callees => callees_of(snapshot, method, reach.through_overrides),
-        };
+        let expand = |method: &Method| links_of(snapshot, method, reach, depth == 1);
         let found: Vec<_> = graph.methods[frontier.clone()].par_iter().map(expand).collect::<Result<_>>()?;
         level.start = frontier.end;
-        for (from, calls) in frontier.zip(found) {
-            let mut lines = calls.iter().cloned().into_group_map();
-            for (link, lines) in calls.into_iter().filter_map(|(link, _)| lines.remove_entry(&link)) {
+        for (from, links) in frontier.zip(found) {
+            for (is_test, link, lines) in links {
+                // Tests may be reached only through other code.
+                if !tests.admits(is_test) && (is_test || depth == reach.depth) {
+                    graph.filtered_out += 1;
+                    continue;
+                }
                 let to = *positions.entry(link.other).or_insert_with_key(|method| {
                     graph.methods.push(method.clone());
                     graph.methods.len() - 1
                 });
                 let (caller, callee) = if reach.direction == Direction::Callers { (to, from) } else { (from, to) };
-                graph.edges.push(Edge {
-                    caller,
-                    callee,
-                    lines: lines.into_iter().dedup().collect(),
-                    via: link.via,
-                    unresolved: link.unresolved,
-                });
+                graph.edges.push(Edge { caller, callee, lines, manner: link.manner });
             }
         }
     }
     Ok(graph)
 }
 
+/// Each with whether it leads to a test, and its lines. Tests come last.
+fn links_of(snapshot: &Snapshot, method: &Method, reach: Reach, is_root: bool) -> Result<Vec<(bool, Link, Vec<i32>)>> {
+    let calls = match reach.direction {
+        Direction::Callers => {
+            let breadth =
+                Breadth { above: reach.through_overrides, below: reach.through_overrides && is_root, unresolved: is_root };
+            let link = |CallSite { caller, row, via }| (Link { other: caller, manner: Manner::of(&row, via) }, row.line);
+            call_sites::of_method(snapshot, method, breadth)?.into_iter().map(link).collect()
+        }
+        Direction::Callees => callees_of(snapshot, method, reach.through_overrides)?,
+    };
+    let mut lines = calls.iter().cloned().into_group_map();
+    let mut links = Vec::new();
+    for (link, lines) in calls.into_iter().filter_map(|(link, _)| lines.remove_entry(&link)) {
+        let is_test = link.other.file().map_or(Ok(false), |file| users::is_test(snapshot, &file))?;
+        links.push((is_test, link, lines.into_iter().dedup().collect()));
+    }
+    links.sort_by_key(|(is_test, ..)| *is_test);
+    Ok(links)
+}
+
+/// As [`methods::find_all`], but a name that is called and never resolved stands for itself.
+pub fn called_methods(snapshot: &Snapshot, name: &str) -> Result<Vec<Method>> {
+    match methods::find_all(snapshot, name) {
+        Err(error) if error.kind == ErrorKind::NotFound && !methods::unresolved_calls(snapshot, name)?.is_empty() => {
+            Ok(vec![call_sites::undeclared(name.trim())])
+        }
+        other => other,
+    }
+}
+
 /// A few methods that are called often, to show a newcomer.
 pub fn some_called_methods(snapshot: &Snapshot) -> Result<Vec<Method>> {
-    let calls = snapshot.rows::<CallRow>(snapshot.manifest.shards().map(|(_, shard)| shard).next(), CALL_COLUMNS)?;
+    let calls = snapshot.rows::<CallRow>(snapshot.manifest.shards().map(|(_, shard)| shard).next(), COLUMNS)?;
     let called = calls
         .iter()
         .filter(|call| call.kind == "call" && call.target_id.is_some())
@@ -130,103 +180,24 @@ pub fn some_called_methods(snapshot: &Snapshot) -> Result<Vec<Method>> {
         .collect())
 }
 
-fn callers_of(snapshot: &Snapshot, method: &Method, through_overrides: bool) -> Result<Vec<(Link, i32)>> {
-    let mut calls = calls_of(snapshot, method, None)?;
-    let overrides =
-        snapshot.rows::<OverrideRow>(shard_with(snapshot, method).filter(|_| through_overrides), OVERRIDE_COLUMNS)?;
-    for row in overrides.iter().filter(|row| Some(row.method_id) == method.method_id) {
-        let outside =
-            Method::outside(row.target_type.clone(), row.name.clone(), &row.target_parameters, method.kind.clone());
-        let above = indexed(snapshot, outside, row.target_id)?;
-        calls.append(&mut calls_of(snapshot, &above, Some(above.to_string()))?);
-    }
-    Ok(calls)
-}
-
-fn calls_of(snapshot: &Snapshot, target: &Method, via: Option<String>) -> Result<Vec<(Link, i32)>> {
-    // Every class overrides `Object`'s methods, so a call on some other type says nothing about this one.
-    let needs_object = via.is_some() && target.type_name == "java.lang.Object";
-    let is_call = |call: &&CallRow| match target.method_id {
-        Some(_) => call.target_id == target.method_id,
-        None => {
-            call.target_type.as_ref() == Some(&target.type_name)
-                && Method::called_by(call).as_ref() == Some(target)
-                && (!needs_object || call.receiver_type == call.target_type)
-        }
-    };
-    let in_shard = |shard: &Shard| {
-        let calls = snapshot
-            .rows::<CallRow>(Some(shard), if target.method_id.is_some() { LINK_COLUMNS } else { CALL_COLUMNS })?;
-        let mut found = Vec::new();
-        for call in calls.iter().filter(is_call) {
-            found.extend(
-                methods::method_in(snapshot, Some(shard), call.method_id.unwrap_or_default())?
-                    .map(|other| (Link { other, via: via.clone(), unresolved: None }, call.line)),
-            );
-        }
-        Ok(found)
-    };
-    Ok(shards_mentioning(snapshot, target)?.into_par_iter().map(in_shard).collect::<Result<Vec<_>>>()?.concat())
-}
-
 fn callees_of(snapshot: &Snapshot, method: &Method, through_overrides: bool) -> Result<Vec<(Link, i32)>> {
+    let Some((file, id)) = method.file().zip(method.method_id) else { return Ok(Vec::new()) };
     let mut found = Vec::new();
-    for call in snapshot
-        .rows::<CallRow>(shard_with(snapshot, method), CALL_COLUMNS)?
-        .iter()
-        .filter(|call| call.method_id == method.method_id)
-    {
-        let unknown = || Method {
-            signature: call.callee.clone(),
-            ..Method::outside("?".into(), call.callee.clone(), &[], call.kind.clone())
-        };
-        let target = indexed(snapshot, Method::called_by(call).unwrap_or_else(unknown), call.target_id)?;
-        let is_virtual = through_overrides && target.kind == "method" && target.method_id.is_some();
-        let overriders = if is_virtual { overriders_of(snapshot, &target)? } else { Vec::new() };
-        let via = Some(target.to_string());
-        found.push((Link { other: target, via: None, unresolved: call.unresolved.clone() }, call.line));
-        found.extend(
-            overriders.into_iter().map(|other| (Link { other, via: via.clone(), unresolved: None }, call.line)),
-        );
-    }
-    Ok(found)
-}
-
-fn overriders_of(snapshot: &Snapshot, method: &Method) -> Result<Vec<Method>> {
-    let mut found = Vec::new();
-    for shard in shards_mentioning(snapshot, method)? {
-        for row in snapshot
-            .rows::<OverrideRow>(Some(shard), OVERRIDE_COLUMNS)?
-            .iter()
-            .filter(|row| row.target_id == method.method_id)
-        {
-            found.extend(methods::method_in(snapshot, Some(shard), row.method_id)?);
+    let mut overriders = HashMap::new();
+    for call in snapshot.rows_with(snapshot.manifest.shard_of(&file), COLUMNS, &BY_CALLER, id)? {
+        let unknown = || Method { kind: call.kind.clone(), ..call_sites::undeclared(&call.callee) };
+        let described = Method::called_by(&call).unwrap_or_else(unknown);
+        let target = overrides::indexed(snapshot, described, call.target_id, call.target_file)?;
+        found.push((Link { other: target.clone(), manner: Manner::of(&call, None) }, call.line));
+        if !through_overrides || call.is_direct || target.kind != "method" || target.method_id.is_none() {
+            continue;
+        }
+        if !overriders.contains_key(&target) {
+            overriders.insert(target.clone(), overrides::below(snapshot, &target)?);
+        }
+        for other in overriders[&target].iter().cloned() {
+            found.push((Link { other, manner: Manner::of(&call, Some(target.to_string())) }, call.line));
         }
     }
     Ok(found)
-}
-
-/// The method's own row, if it has one.
-fn indexed(snapshot: &Snapshot, described: Method, id: Option<i64>) -> Result<Method> {
-    let Some(id) = id else { return Ok(described) };
-    let files = methods::files_declaring(snapshot, &described.type_name)?;
-    let found =
-        files.iter().find_map(|file| methods::method_in(snapshot, snapshot.manifest.shard_of(file), id).transpose());
-    found.unwrap_or(Ok(described))
-}
-
-fn shard_with<'s>(snapshot: &'s Snapshot, method: &Method) -> Option<&'s Shard> {
-    snapshot.manifest.shard_of(&method.file()?)
-}
-
-/// In path order.
-fn shards_mentioning<'s>(snapshot: &'s Snapshot, method: &Method) -> Result<Vec<&'s Shard>> {
-    let lookups = snapshot.store.lookup::<LookupRow>(snapshot.manifest.runs::<LookupRow>(), method.lookup_key())?;
-    let files: Vec<_> = lookups.iter().map(|row| snapshot.places(row.file)).flatten_ok().collect::<Result<_>>()?;
-    Ok(files
-        .iter()
-        .sorted()
-        .filter_map(|file| snapshot.manifest.shard_of(file))
-        .dedup_by(|a, b| std::ptr::eq(*a, *b))
-        .collect())
 }

@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::snapshot::Snapshot;
+use super::pasted::{self, Frame};
+use super::snapshot::{ById, Snapshot};
+use super::symbols::TYPE_COLUMNS;
 use crate::error::{Error, Result};
 use crate::facts::outline::CONSTRUCTOR;
 use crate::facts::{FilePath, Key, MethodId, Text, last_segment};
@@ -94,8 +96,8 @@ impl fmt::Display for Method {
 /// `Type.name`, `Type#name` or `Type::name`, each with or without parameters; or `new Type`.
 pub struct Pattern<'p> {
     /// Dotted, and as much of the package as was given. Empty matches any type.
-    type_name: String,
-    name: &'p str,
+    pub(super) type_name: String,
+    pub(super) name: &'p str,
     parameters: Option<Vec<String>>,
 }
 
@@ -121,10 +123,8 @@ impl<'p> Pattern<'p> {
         is_member && !call.is_implicit() && (self.type_name.is_empty() || types.any(|name| self.matches_type(name)))
     }
 
-    fn matches_type(&self, binary_name: &str) -> bool {
-        let dotted = binary_name.replace('$', ".");
-        self.type_name.is_empty()
-            || dotted.strip_suffix(&self.type_name).is_some_and(|before| before.is_empty() || before.ends_with('.'))
+    pub(super) fn matches_type(&self, binary_name: &str) -> bool {
+        self.type_name.is_empty() || ends_with_name(binary_name, &self.type_name)
     }
 
     fn matches_member(&self, method: &Method) -> bool {
@@ -133,6 +133,16 @@ impl<'p> Pattern<'p> {
         let written = || parameter_names(method.signature.split_once('(').map_or("", |(_, rest)| rest));
         is_named && self.parameters.as_ref().is_none_or(|wanted| *wanted == written())
     }
+}
+
+/// Whether a dotted name is a type's, with as much of its package as was given.
+pub(super) fn ends_with_name(binary_name: &str, dotted: &str) -> bool {
+    binary_name.replace('$', ".").strip_suffix(dotted).is_some_and(|before| before.is_empty() || before.ends_with('.'))
+}
+
+/// The last part of a type's dotted name that is not the number of an anonymous or a local class.
+pub(super) fn nickname(dotted: &str) -> &str {
+    dotted.rsplit('.').find(|part| !part.starts_with(|c: char| c.is_ascii_digit())).unwrap_or_default()
 }
 
 /// The calls that a property names.
@@ -179,14 +189,15 @@ pub fn find_one(snapshot: &Snapshot, name: &str) -> Result<Method> {
         Ok([only]) => return Ok(only),
         Err(choices) => choices,
     };
-    let line = |method: &Method| format!("\n  {method:#}  {}", method.location().unwrap_or_default());
-    let more = if choices.len() > MAX_CHOICES { "\n  ..." } else { "" };
-    let cause = format!(
-        "`{name}` could be any of {} methods:{}{more}",
-        choices.len(),
-        choices.iter().take(MAX_CHOICES).map(line).join("")
-    );
-    Err(Error::not_found(cause).hint("give one of these names, in quotes, or its FILE:LINE"))
+    let lines = choices.iter().map(|method| format!("{method:#}  {}", method.location().unwrap_or_default()));
+    Err(ambiguity(name, "methods", lines))
+}
+
+pub(super) fn ambiguity(name: &str, plural: &str, choices: impl ExactSizeIterator<Item = String>) -> Error {
+    let count = choices.len();
+    let more = if count > MAX_CHOICES { "\n  ..." } else { "" };
+    let cause = format!("`{name}` could be any of {count} {plural}:\n  {}{more}", choices.take(MAX_CHOICES).join("\n  "));
+    Error::not_found(cause).hint("give one of these names, in quotes, or its FILE:LINE")
 }
 
 /// The file and the lines in `File.java:12`, `File.java:12:5` or `File.java:12-18`.
@@ -197,8 +208,12 @@ pub fn parse_position(name: &str) -> Option<(String, RangeInclusive<i32>)> {
     Some((format!("{stem}.java"), first.parse().ok()?..=last.parse().ok()?))
 }
 
-/// Every method that a name, a `File.java:LINE` or a `method_id` stands for. Never empty.
+/// Every method that a name, a `File.java:LINE`, a stack frame or a `method_id` stands for. Never empty.
 pub fn find_all(snapshot: &Snapshot, name: &str) -> Result<Vec<Method>> {
+    if let Some(frame) = pasted::frame(name) {
+        return methods_of_frame(snapshot, &frame);
+    }
+    let name = &pasted::bare_name(name);
     let position = parse_position(name);
     let found = match (&position, name.trim().parse::<MethodId>()) {
         (Some((path, lines)), _) => methods_at(snapshot, path, lines)?,
@@ -214,28 +229,51 @@ pub fn find_all(snapshot: &Snapshot, name: &str) -> Result<Vec<Method>> {
     Ok(found)
 }
 
+/// The line tells overloads apart. It may be of another version of the code, so it never overrules the name.
+fn methods_of_frame(snapshot: &Snapshot, frame: &Frame) -> Result<Vec<Method>> {
+    let Frame { type_name, method, line } = *frame;
+    // Initialisers run in methods with these names, and so do their lambdas.
+    let is_initial = [CONSTRUCTOR, "<clinit>", "new", "static", "null"].contains(&method);
+    let mut at_line = Vec::new();
+    for (file, line) in itertools::iproduct!(files_declaring(snapshot, type_name)?, line) {
+        let rows = rows_in(snapshot, snapshot.manifest.shard_of(&file))?;
+        let fits = |row: &&MethodRow| {
+            let is_named = row.name == method || is_initial && row.kind != "method";
+            row.path == file.path && (row.start_line..=row.end_line).contains(&line) && is_named
+        };
+        at_line.extend(rows.iter().rfind(fits).map(Method::from));
+    }
+    if at_line.is_empty() { find_all(snapshot, &format!("{type_name}#{method}")) } else { Ok(at_line) }
+}
+
+/// The calls that a name may mean among those without a target.
+pub fn unresolved_calls(snapshot: &Snapshot, name: &str) -> Result<Vec<CallRow>> {
+    let name = pasted::bare_name(name);
+    let pattern = Pattern { parameters: None, ..Pattern::parse(&name) };
+    let columns = ["method_id", "repo", "path", "line", "col", "kind", "callee", "receiver_type", "unresolved"];
+    snapshot.scan(&columns, |call: CallRow| (call.unresolved.is_some() && pattern.matches_call(&call)).then_some(call))
+}
+
+/// How alike a name is to one that may be a misspelling of it, with that name. `None` if they are not alike.
+pub(super) fn likeness(typed: &str, known: &str) -> Option<(f64, Text)> {
+    // Lengths that differ much rule a name out, and a long one is slow to compare.
+    let lengths = [typed.chars().count(), known.chars().count()];
+    if (lengths[0].min(lengths[1]) as f64) < MIN_LIKENESS * lengths[0].max(lengths[1]) as f64 {
+        return None;
+    }
+    let likeness = strsim::normalized_damerau_levenshtein(typed, known);
+    (MIN_LIKENESS..1.0).contains(&likeness).then(|| (likeness, known.into()))
+}
+
 fn why_unknown(snapshot: &Snapshot, name: &str) -> Result<Error> {
     let pattern = Pattern::parse(name);
-    let columns = ["kind", "callee", "receiver_type", "unresolved"];
-    let reasons =
-        snapshot.scan(&columns, |call: CallRow| call.unresolved.clone().filter(|_| pattern.matches_call(&call)))?;
-    if let Some(reason) = reasons.first() {
-        let cause = format!("`{name}` is called, but none of its {} calls is resolved: {reason}", reasons.len());
-        return Ok(Error::not_found(cause).hint(format!(
-            "give its jar with `dendra index --classpath`, or list them with `dendra search calls:{name}`"
-        )));
+    let calls = unresolved_calls(snapshot, name)?;
+    if let Some(reason) = calls.first().and_then(|call| call.unresolved.as_ref()) {
+        let cause = format!("`{name}` is called, but none of its {} calls is resolved: {reason}", calls.len());
+        let hint = format!("give its jar with `dendra index --classpath`, or list them with `dendra callers {name}`");
+        return Ok(Error::not_found(cause).hint(hint));
     }
-    let typed_length = pattern.name.chars().count();
-    let alike = |row: MethodRow| {
-        // Lengths that differ much rule a name out, and a long one is slow to compare.
-        let length = row.name.chars().count();
-        let is_possible = length.min(typed_length) as f64 >= MIN_LIKENESS * length.max(typed_length) as f64;
-        if !is_possible || !pattern.matches_type(&row.type_name) {
-            return None;
-        }
-        let likeness = strsim::normalized_damerau_levenshtein(pattern.name, &row.name);
-        (MIN_LIKENESS..1.0).contains(&likeness).then_some((likeness, row.name))
-    };
+    let alike = |row: MethodRow| likeness(pattern.name, &row.name).filter(|_| pattern.matches_type(&row.type_name));
     let nearest = snapshot.scan(&["type_name", "name"], alike)?.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
     Ok(Error::not_found(format!("no method `{name}` is declared or called in the index")).hint(match nearest {
         Some((_, other)) => format!("did you mean `{}`?", name.replace(pattern.name, &other)),
@@ -282,9 +320,8 @@ fn methods_matching(snapshot: &Snapshot, pattern: &Pattern) -> Result<Vec<Method
     if pattern.type_name.is_empty() {
         return snapshot.scan(COLUMNS, |row: MethodRow| fits(Method::from(&row)));
     }
-    let nickname =
-        pattern.type_name.rsplit('.').find(|part| !part.starts_with(|c: char| c.is_ascii_digit())).unwrap_or_default();
-    let mut types = types_in(snapshot, &snapshot.places(Key::nickname(nickname))?, |name| pattern.matches_type(name))?;
+    let files = snapshot.places(Key::nickname(nickname(&pattern.type_name)))?;
+    let mut types = types_in(snapshot, &files, |name| pattern.matches_type(name))?;
     for _ in 0..MAX_SUPERTYPE_DEPTH {
         let mut found = Vec::new();
         for ty in &types {
@@ -316,8 +353,7 @@ fn methods_matching(snapshot: &Snapshot, pattern: &Pattern) -> Result<Vec<Method
 pub fn types_in(snapshot: &Snapshot, files: &[FilePath], wanted: impl Fn(&str) -> bool) -> Result<Vec<TypeRow>> {
     let mut types = Vec::new();
     for file in files {
-        let rows = snapshot
-            .rows::<TypeRow>(snapshot.manifest.shard_of(file), &["repo", "path", "name", "start_line", "supertypes"])?;
+        let rows = snapshot.rows::<TypeRow>(snapshot.manifest.shard_of(file), TYPE_COLUMNS)?;
         types.extend(rows.iter().filter(|row| row.path == file.path && wanted(&row.name)).cloned());
     }
     Ok(types)
@@ -352,7 +388,8 @@ pub fn rows_in(snapshot: &Snapshot, shard: Option<&Shard>) -> Result<std::sync::
 }
 
 pub fn method_in(snapshot: &Snapshot, shard: Option<&Shard>, id: MethodId) -> Result<Option<Method>> {
-    Ok(rows_in(snapshot, shard)?.iter().find(|row| row.method_id == id).map(Method::from))
+    const BY_ID: ById<MethodRow> = ById { column: "method_id", of: |row| Some(row.method_id) };
+    Ok(snapshot.rows_with(shard, COLUMNS, &BY_ID, id)?.first().map(Method::from))
 }
 
 /// Ids exceed the integers that JavaScript can hold, so JSON has them as strings.

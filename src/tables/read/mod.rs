@@ -3,9 +3,13 @@
 mod declarations;
 pub mod methods;
 pub mod neurons;
+mod pasted;
 mod snapshot;
+pub mod symbols;
+pub mod users;
 
 pub use declarations::Declarations;
 pub use methods::Method;
 pub use neurons::Neuron;
-pub use snapshot::Snapshot;
+pub use snapshot::{ById, Snapshot};
+pub use symbols::{Declaration, Symbol};

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::declarations::Declarations;
 use crate::error::{Error, Result};
-use crate::facts::{FilePath, Key};
+use crate::facts::{FilePath, Key, MethodId};
 use crate::git::Source;
 use crate::git::remote::Remote;
 use crate::neurons::Network;
@@ -26,6 +26,12 @@ pub struct Snapshot {
     pub manifest: Manifest,
     /// The process gives one answer and exits, so it may map files that a server must copy.
     pub is_short_lived: bool,
+}
+
+/// A column of method ids.
+pub struct ById<T> {
+    pub column: &'static str,
+    pub of: fn(&T) -> Option<MethodId>,
 }
 
 impl Snapshot {
@@ -65,6 +71,24 @@ impl Snapshot {
         })
     }
 
+    /// The rows of one shard that have an id, found without passing the others.
+    pub fn rows_with<T: Table>(
+        &self,
+        shard: Option<&Shard>,
+        columns: &'static [&str],
+        by: &ById<T>,
+        id: MethodId,
+    ) -> Result<Vec<T>> {
+        let Some(object) = shard.and_then(Shard::table::<T>) else { return Ok(Vec::new()) };
+        let rows = self.rows::<T>(shard, columns)?;
+        let order = self.store.cached(object, crate::facts::fingerprint(by.column) as usize, || {
+            let order = rows.iter().zip(0..).filter_map(|(row, at)| Some(((by.of)(row)?, at))).sorted().collect_vec();
+            Ok((size_of_val(&order[..]), order))
+        })?;
+        let from = &order[order.partition_point(|&(own, _): &(MethodId, usize)| own < id)..];
+        Ok(from.iter().take_while(|(own, _)| *own == id).map(|&(_, at)| rows[at].clone()).collect())
+    }
+
     /// What `keep` makes of each row of a table, in order, reading the shards in parallel.
     pub fn scan<T: Table, R: Send>(&self, columns: &[&str], keep: impl Fn(T) -> Option<R> + Sync) -> Result<Vec<R>> {
         let objects: Vec<_> = self.manifest.files_of(T::INFO.name).collect();
@@ -72,6 +96,14 @@ impl Snapshot {
             |object| Ok(self.store.read_columns::<T>(Some(object), columns)?.into_iter().filter_map(&keep).collect());
         let parts: Vec<Vec<R>> = objects.into_par_iter().map(read).collect::<Result<_>>()?;
         Ok(parts.into_iter().flatten().collect())
+    }
+
+    /// For a question that needs a table which an index of an earlier release does not have.
+    pub fn require<T: Table>(&self) -> Result<()> {
+        if self.manifest.computed.contains_key(T::INFO.name) {
+            return Ok(());
+        }
+        Err(Error::not_found(format!("this index has no `{}` table yet", T::INFO.name)).hint("run `dendra index` once"))
     }
 
     pub fn places(&self, key: Key) -> Result<Vec<FilePath>> {
