@@ -40,9 +40,26 @@ struct Feature<'f> {
     sql: Option<String>,
 }
 
-const NAMES: [&str; 15] = [
-    "search", "method", "similar", "callers", "callees", "complete", "history", "diff", "impact", "neurons", "neuron",
-    "probe", "tag", "status", "export",
+const NAMES: [&str; 19] = [
+    "search",
+    "method",
+    "show",
+    "uses",
+    "implementations",
+    "path",
+    "similar",
+    "callers",
+    "callees",
+    "complete",
+    "history",
+    "diff",
+    "impact",
+    "neurons",
+    "neuron",
+    "probe",
+    "tag",
+    "status",
+    "export",
 ];
 
 fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, service: &'f Service) -> Feature<'f> {
@@ -77,6 +94,15 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
             sql: Some(format!("FROM methods WHERE method_id = {id}")),
             ..about_method
         },
+        "show" | "uses" | "implementations" => {
+            let file = method.path.as_deref().unwrap();
+            Feature { api: Some((name, json!({ "symbol": file }))), ..plain(&[name, file]) }
+        }
+        "path" => {
+            let from = method.location().unwrap();
+            let to = "java.lang.StringBuilder";
+            Feature { api: Some((name, json!({ "from": from, "to": to }))), ..plain(&[name, &from, to]) }
+        }
         "similar" => Feature {
             library: Some(Box::new(|| _ = service.searcher.similar(method, None, 10).unwrap())),
             lsp: Some("hover"),
@@ -151,7 +177,8 @@ fn cases(service: &Service) -> Vec<Case> {
         let method = service.searcher.method(&id.to_string()).unwrap();
         let calls =
             snapshot.store.read::<CallRow>(snapshot.manifest.shard_of(&method.file()?)?.table::<CallRow>()).unwrap();
-        let call = calls.into_iter().find(|it| it.method_id == id && it.kind == "call" && it.target_id.is_some())?;
+        let call =
+            calls.into_iter().find(|it| it.method_id == Some(id) && it.kind == "call" && it.target_id.is_some())?;
         snapshot.method(&method.location()?).is_ok().then_some(Case { method, query, call })
     };
     questions(snapshot, 30 * CASES).into_iter().filter_map(case).take(CASES).collect()
@@ -210,7 +237,7 @@ let text = workspace.indexed_text(&file).unwrap();
         _ => None,
     }
     };
-    println!("{:10}{}", "ms", INTERFACES.map(|it| format!("{it:>10}")).concat());
+    println!("{:16}{}", "ms", INTERFACES.map(|it| format!("{it:>10}")).concat());
     for name in NAMES {
         let cell = |interface| {
             // A slow one is timed three times, and a quick one for every case.
@@ -220,7 +247,7 @@ let text = workspace.indexed_text(&file).unwrap();
                 patient.filter_map(|(_, case)| time(&feature(name, case, &service), case, interface)).collect_vec();
             if times.is_empty() { format!("{:10}", "") } else { format!("{:10.1}", quantile(times, 0.5)) }
         };
-        println!("{name:10}{}", INTERFACES.map(cell).concat());
+        println!("{name:16}{}", INTERFACES.map(cell).concat());
     }
 }
 

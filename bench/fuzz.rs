@@ -111,7 +111,11 @@ impl Fuzzer {
                     for method in &it.methods {
                         FeatureReader::default().read(method);
                     }
-                    it.code.sites.iter().map(|site| (site.line as usize, site.col as usize)).collect::<Vec<_>>()
+                    it.code
+                        .sites
+                        .iter()
+                        .map(|site| (site.position.line as usize, site.position.col as usize))
+                        .collect::<Vec<_>>()
                 });
                 // Asking what one call stands for resolves the whole file.
                 let text = dendra::java::unify_line_endings(&String::from_utf8_lossy(&bytes)).to_string();

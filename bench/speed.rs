@@ -67,6 +67,19 @@ fn queries(scratch: &Scratch) {
             );
         }
     }
+    let most_used = "SELECT target_type || coalesce('#' || target_field, '') AS symbol FROM uses \
+                     WHERE target_type IN (SELECT name FROM types GROUP BY name HAVING count(*) = 1) AND unresolved IS NULL \
+                     GROUP BY symbol ORDER BY count(*) DESC, symbol LIMIT 1 OFFSET";
+    for (what, rank) in [("the most used symbol", 0), ("the 1,000th most used", 999)] {
+        let symbol = output(scratch.duckdb("first").arg(format!("{most_used} {rank}")));
+        if !symbol.trim().is_empty() {
+            report(
+                &format!("`uses` of {what}"),
+                "ms",
+                milliseconds(scratch.dendra("uses", "first").arg(symbol.trim())),
+            );
+        }
+    }
     let aggregate = "SELECT kind, count(*), avg(complexity), count(DISTINCT type_name) FROM methods GROUP BY ALL";
     report(
         "DuckDB: start, read the views, aggregate all methods",

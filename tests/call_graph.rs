@@ -1,6 +1,6 @@
 //! `callers` and `callees`.
 
-use crate::support::{Fixture, SHOP};
+use crate::support::{Fixture, SHOP, assert_has};
 
 #[test]
 fn methods_are_named_the_way_people_type_them() {
@@ -34,7 +34,11 @@ fn calls_into_a_missing_jar_are_found_by_their_type_however_it_is_imported() {
     );
     let found = |query: &str| fixture.json(&["search", query])["results"].as_array().unwrap().len();
     assert_eq!([found("calls:Checks.notNull"), found("calls:Checks.toString")], [2, 0]);
-    fixture.fails(&["callers", "Checks.notNull"], 1, &["its 2 calls", "missing type lib.Checks", "--classpath"]);
+    assert_has(
+        &fixture.ok(&["callers", "Checks.notNull"]),
+        &["A#imported()", "B#qualified()", "(missing type lib.Checks)"],
+    );
+    fixture.fails(&["method", "Checks.notNull"], 1, &["its 2 calls", "missing type lib.Checks", "--classpath"]);
 }
 
 #[test]

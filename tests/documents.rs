@@ -111,7 +111,7 @@ fn eventful_shop() -> Fixture {
     fixture
 }
 
-fn queries(page: &str) -> Vec<String> {
+pub fn queries(page: &str) -> Vec<String> {
     let text = fs::read_to_string(path(page)).unwrap();
     text.split("```sql\n").skip(1).map(|block| block.split_once("```").unwrap().0.into()).collect()
 }
@@ -137,7 +137,7 @@ fn each_recipe_finds_exactly_what_it_is_for() {
     let by_module = answers.remove(4);
     assert!(by_module.len() == 1 && by_module[0].starts_with("app|1|"), "{by_module:?}");
     let expected: [&[&str]; 6] = [
-        &["shop|app|size|1|1"],
+        &["shop|app|iterator|1|1", "shop|app|size|1|1"],
         &["shop.app.Retail|discount(int)|11|3"],
         &["shop.app.Retail#discount(int)|shop.app.Trade#discount(int)|Change"],
         &["shop.app.Orders|leak(Buffer)|app/src/main/java/shop/app/Orders.java|12"],

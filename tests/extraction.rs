@@ -75,6 +75,7 @@ fn members_have_their_names_lines_and_calls() {
             "18|58|reference|length",
             "20|11|this|this",
             "21|19|super|super",
+            "24|17|implicit_new|Mode",
             "24|24|new|Mode"
         ]
     );

@@ -42,7 +42,7 @@ impl<'s> Oracle<'s> {
     pub fn new(snapshot: &'s Snapshot, files: &BTreeMap<String, String>) -> Self {
         let repo = &snapshot.manifest.sources[0].name;
         let files = files.iter().map(|(path, text)| (FilePath::new(repo, path), text.clone()));
-        let (java, build_files): (BTreeMap<_, _>, _) = files.partition(|(file, _)| file.path.ends_with(".java"));
+        let (java, build_files): (BTreeMap<_, _>, _) = files.partition(|(file, _)| dendra::git::is_source(&file.path));
         let models = snapshot.store.load_models(&snapshot.manifest.models).unwrap();
 
         let mut units = Vec::new();

@@ -25,8 +25,18 @@ const ROOTS: [&str; 3] = ["a/src/main/java", "a/src/test/java", "b/src/main/java
 const PACKAGES: [&str; 2] = ["p", "q"];
 const CLASSES: [&str; 4] = ["A", "B", "C", "String"];
 const TYPES: [&str; 12] = ["A", "B", "C", "String", "p.A", "q.B", "N", "A.N", "int", "T", "A<B>", "Object"];
-const IMPORTS: [&str; 8] =
-    ["", "", "", "import p.*;", "import q.*;", "import q.B;", "import static p.A.*;", "import p.A.N;"];
+const IMPORTS: [&str; 9] = [
+    "",
+    "",
+    "",
+    "import p.*;",
+    "import q.*;",
+    "import q.B;",
+    "import static p.A.*;",
+    "import static q.B.K;",
+    "import p.A.N;",
+];
+const CONSTANTS: [&str; 6] = ["1", "70000", "K", "A.K + 1", "q.B.K * 2", "N.K"];
 const NAMES: [&str; 2] = ["f", "g"];
 
 /// A file's place, and its parts.
@@ -57,7 +67,11 @@ fn places() -> impl Strategy<Value = Place> {
 }
 
 fn headers() -> impl Strategy<Value = String> {
-    let supertype = prop_oneof![Just(String::new()), select(&TYPES[..]).prop_map(|ty| format!("extends {ty}"))];
+    let supertype = prop_oneof![
+        Just(String::new()),
+        select(&TYPES[..]).prop_map(|ty| format!("extends {ty}")),
+        select(&CLASSES[..]).prop_map(|ty| format!("extends A implements {ty}"))
+    ];
     (select(&["public class", "class", "public interface"][..]), select(&["", "<T>", "<T extends B>"][..]), supertype)
         .prop_map(|(kind, params, supertype)| format!("{kind} @{params} {supertype}"))
 }
@@ -66,7 +80,11 @@ fn members() -> impl Strategy<Value = String> {
     let ty = || select(&TYPES[..]);
     let name = || select(&NAMES[..]);
     let receiver = select(&["", "x.", "x.f(x).", "v.", "x.v.", "super.", "A.", "new B().", "new N()."][..]);
-    let call = (receiver, name(), select(&["x", "1", "null", "this", "v", "y -> y.g(1)", "A::f"][..]))
+    let call = (
+        receiver,
+        name(),
+        select(&["x", "1", "null", "this", "v", "y -> y.g(1)", "A::f", "x + \"\"", "v ? 'c' : K"][..]),
+    )
         .prop_map(|(on, name, arg)| format!("{on}{name}({arg});"));
     let method = (
         select(&["public", "private", "public static", ""][..]),
@@ -79,6 +97,8 @@ fn members() -> impl Strategy<Value = String> {
         5 => method.prop_map(|(access, returns, name, param, calls)| format!("{access} {returns} {name}({param} x) {{ {} }}", calls.concat())),
         1 => (ty(), name(), ty()).prop_map(|(returns, name, param)| format!("{returns} {name}({param} x);")),
         1 => ty().prop_map(|ty| format!("public {ty} v;")),
+        2 => select(&CONSTANTS[..]).prop_map(|value| format!("public static final int K = {value};")),
+        1 => (ty(), select(&CONSTANTS[..])).prop_map(|(ty, value)| format!("@{ty}({value}) int w;")),
         1 => ty().prop_map(|ty| format!("public static class N extends {ty} {{ public {ty} f(int x) {{ g(x); }} }}")),
     ]
 }
@@ -144,7 +164,13 @@ impl Tree {
             (format!("{root}/{package}/{class}.java"), text)
         });
         let build = self.depends_on_b.then(|| ("a/build.gradle".into(), "dependencies { api project(':b') }".into()));
-        java.chain(build).collect()
+        // It shares shards with the Java files, and comes and goes with one of them.
+        let kotlin = self
+            .files
+            .keys()
+            .next()
+            .map(|(root, package, class)| (format!("{root}/{package}/B.kt"), format!("val x = {class}()")));
+        java.chain(build).chain(kotlin).collect()
     }
 
     fn commit(&self, repo: &git2::Repository) {

@@ -25,6 +25,12 @@ fn an_index_of_format_1_answers_and_goes_on_with_its_models_and_tags() {
     assert_has(&fixture.ok(&["search", "tag:sorting page", "--limit", "1"]), &["sortPage"]);
     assert_has(&fixture.ok(&["callers", "Collections.sort"]), &["Shelf3#sortPage30"]);
 
+    fixture.ok(&["export", "out"]);
+    assert_eq!(duckdb(&format!("SELECT count(*) FROM '{}/*.parquet'", fixture.path("out/methods").display())), ["32"]);
+    let buffer = serde_json::json!({ "path": "New.java", "line": 1, "col": 36, "text": "class New { void f(Shelf3 s) { s.so } }" });
+    assert_has(&fixture.with_input(&["complete", "--batch"], &buffer.to_string()), &["sortPage30"]);
+    fixture.fails(&["uses", "Shelf3"], 1, &["no `uses` table yet", "dendra index"]);
+
     let models = fingerprints(&fixture);
     fixture.commit("//- New.java\nclass New { void sortAll(java.util.List<String> all) { java.util.Collections.sort(all); all.add(\"\"); } }");
     fixture.update(&["--pipeline", "pipeline.toml"]);

@@ -1,8 +1,8 @@
 //! The rules of the language, as Java files in `tests/resolution`.
 //!
 //! A comment `//= name Type(parameters); ...` states where each call of that name on its line goes,
-//! without packages. `? reason` stands for a call that must stay unresolved. A file may hold
-//! several, each after a line `//- PATH`.
+//! without packages. `? reason` stands for a call that must stay unresolved, and `~` marks a target that is
+//! assumed. A file may hold several, each after a line `//- PATH`.
 
 use std::process::Command;
 
@@ -12,7 +12,7 @@ use crate::support::{Fixture, split_files, succeeded};
 
 fn check(files: &str) -> Fixture {
     let fixture = Fixture::indexed(files);
-    let target = "coalesce(target_type || '(' || array_to_string(target_parameters, ',') || ')', '? ' || unresolved)";
+    let target = "coalesce(if(assumed, '~', '') || target_type || '(' || array_to_string(target_parameters, ',') || ')', '? ' || unresolved)";
     let rows = fixture.sql(&format!("SELECT path || ':' || line || ' ' || callee, {target} FROM calls"));
     let package = Regex::new(r"\b([a-z]\w*\.)+").unwrap();
     let mut mistakes = Vec::new();
@@ -60,6 +60,35 @@ fn overloads() {
 #[test]
 fn generics_lambdas_and_references() {
     check_valid(include_str!("resolution/inference.txt"));
+}
+
+#[test]
+fn constants_cycles_of_imports_and_calls_that_are_not_written() {
+    check_valid(include_str!("resolution/unwritten.txt"));
+}
+
+#[test]
+fn very_many_overloads_are_told_apart_as_a_few_are() {
+    let each = |text: &dyn Fn(usize) -> String| (0..60).map(text).collect::<String>();
+    let nodes = each(&|n| format!("class T{n} extends Node {{}}\n"));
+    let declared = each(&|n| format!("R visit(int depth, T{n} node); "));
+    let implemented = each(&|n| format!("public String visit(int depth, T{n} node) {{ return null; }} "));
+    let fixture = check(&format!(
+        "//- V.java\nclass Node {{}} class Sub extends T7 {{}} class Other extends Node {{}} {nodes}
+        interface V<R, X> {{ {declared} R visit(int depth, X other); R visit(int depth, Node node); }}
+        class W implements V<String, Other> {{ {implemented}
+            public String visit(int depth, Other other) {{ return null; }}
+            public String visit(int depth, Node node) {{ return null; }}
+            void use(V<String, Other> v, Node node) {{
+                visit(1, new T30()); //= visit W(int,T30)
+                visit(1, new Sub()); //= visit W(int,T7)
+                visit(1, node); //= visit W(int,Node)
+                v.visit(1, new Other()); //= visit V(int,Object)
+                visit(1, \"\"); //= visit ? no applicable
+            }}
+        }}"
+    ));
+    assert_eq!(fixture.value("SELECT count(*), count(DISTINCT target_id) FROM overrides"), "62|62");
 }
 
 #[test]

@@ -13,7 +13,10 @@ pub use context::Context;
 pub use dispatcher::{Dispatcher, runtime};
 pub use printout::{Line, Printout};
 pub use question::{Question, Registry, Reply};
-use questions::{calls, complete, diff, history, impact, implementations, method, neuron, neurons, path, search, show, similar, status, tag, tags, uses};
+use questions::{
+    calls, complete, diff, history, impact, implementations, method, neuron, neurons, path, search, show, similar,
+    status, tag, tags, uses,
+};
 
 /// Adds every question, in the order in which the help and the list of tools show them.
 pub fn register(registry: &mut impl Registry) {

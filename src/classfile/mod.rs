@@ -9,7 +9,9 @@ use cafebabe::constant_pool::LiteralConstant;
 use cafebabe::{ClassFile, ParseOptions};
 
 use crate::facts::constant::{Formula, Value};
-use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MemberType, MethodDecl, Nesting, Primitive, TypeDecl, TypeKind, TypeRef};
+use crate::facts::outline::{
+    CONSTRUCTOR, FieldDecl, Flags, MemberType, MethodDecl, Nesting, Primitive, TypeDecl, TypeKind, TypeRef,
+};
 use crate::facts::{Outline, Text, last_segment, qualifier};
 pub use archive::Archive;
 
@@ -137,7 +139,9 @@ fn constant_value(attributes: &[AttributeInfo], ty: &TypeRef) -> Option<Value> {
     attributes.iter().find_map(|attribute| {
         let AttributeData::ConstantValue(literal) = &attribute.data else { return None };
         Some(match literal {
-            LiteralConstant::Integer(value) if *ty == TypeRef::Primitive(Primitive::Boolean) => Value::Boolean(*value != 0),
+            LiteralConstant::Integer(value) if *ty == TypeRef::Primitive(Primitive::Boolean) => {
+                Value::Boolean(*value != 0)
+            }
             LiteralConstant::Integer(value) => Value::Int(*value),
             LiteralConstant::Long(value) => Value::Long(*value),
             LiteralConstant::Float(value) => Value::Float(*value),

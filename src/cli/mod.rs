@@ -3,6 +3,7 @@
 mod args;
 mod complete;
 mod eval;
+mod export;
 mod indexing;
 mod location;
 mod metrics;
@@ -67,7 +68,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Train(args) => models::train(shared, args),
         Command::Verify => upkeep::verify(shared),
         Command::Views { schema } => upkeep::views(shared, schema.as_deref()),
-        Command::Export { dir } => upkeep::export(shared, &dir),
+        Command::Export { dir, format: args::ExportFormat::Parquet } => export::parquet(shared, &dir),
+        Command::Export { dir, format: args::ExportFormat::Scip } => pooled(|| export::scip(shared, &dir)),
         Command::Gc { all, drop_head, drop_history } => {
             upkeep::collect_garbage(shared, all, drop_head.as_deref(), drop_history.as_deref())
         }

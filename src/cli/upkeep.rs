@@ -1,6 +1,4 @@
-//! `verify`, `views`, `export`, `gc` and `history --fill`.
-
-use std::path::Path;
+//! `verify`, `views`, `gc` and `history --fill`.
 
 use serde_json::json;
 
@@ -37,17 +35,6 @@ pub fn views(shared: &Shared, schema: Option<&str>) -> Result<()> {
         output::json(&json!({ "snapshot": manifest.snapshot, "sql": sql }));
     } else {
         output::verbatim(sql.trim_end());
-    }
-    Ok(())
-}
-
-pub fn export(shared: &Shared, dir: &Path) -> Result<()> {
-    let Snapshot { store, manifest, .. } = shared.snapshot()?;
-    tables::catalog().stored_in(&manifest).export(&store, &manifest, dir)?;
-    if shared.json {
-        output::json(&json!({ "snapshot": manifest.snapshot, "dir": dir.display().to_string() }));
-    } else {
-        say!("Exported snapshot {} to {}.", manifest.snapshot, dir.join("<table>/*.parquet").display());
     }
     Ok(())
 }

@@ -31,7 +31,9 @@ pub struct Refresh {
 impl Refresh {
     /// The other tables are found through the lists of files and `methods`, so a change to those needs a fresh start.
     pub fn is_possible(stored: &Parts, wanted: &Parts) -> bool {
-        [FileRow::INFO.name, OtherFileRow::INFO.name, MethodRow::INFO.name].iter().all(|&table| stored.get(table) == wanted.get(table))
+        [FileRow::INFO.name, OtherFileRow::INFO.name, MethodRow::INFO.name]
+            .iter()
+            .all(|&table| stored.get(table) == wanted.get(table))
     }
 
     /// Gives the manifest its new fingerprints, and takes the outdated rows out of it.

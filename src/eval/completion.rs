@@ -232,12 +232,7 @@ fn added_calls(before: &Workspace, after: &Workspace, file: &FilePath) -> Result
     let new: Vec<&str> = new.lines().map(str::trim).collect();
     let is_new = |call: &&CallRow| new.get(call.line as usize - 1).is_some_and(|line| !old.contains(line));
     let calls = after.snapshot.rows::<CallRow>(after.snapshot.manifest.shard_of(file), COLUMNS)?;
-    Ok(calls
-        .iter()
-        .filter(|call| call.path == file.path && call.names_method())
-        .filter(is_new)
-        .cloned()
-        .collect())
+    Ok(calls.iter().filter(|call| call.path == file.path && call.names_method()).filter(is_new).cloned().collect())
 }
 
 /// Empties the methods below a line that the commit added or changed, since they may not have been written yet.

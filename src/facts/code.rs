@@ -211,7 +211,11 @@ pub struct Variable {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Stmt {
-    Local { variable: Box<Variable>, value: Option<Expr>, is_final: bool },
+    Local {
+        variable: Box<Variable>,
+        value: Option<Expr>,
+        is_final: bool,
+    },
     /// A field's type and its initialiser.
     Initialise(TypeRef, Expr),
     /// A local class, by its index in the outline.

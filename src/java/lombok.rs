@@ -5,8 +5,8 @@ use compact_str::format_compact;
 use super::implicit::{add_object_methods, add_unless_declared, method};
 use super::syntax::{Kind, Node};
 use crate::facts::outline::{
-    CONSTRUCTOR, FieldDecl, Flags, Import, ImportKind, MemberType, MethodDecl, Nesting, Outline, Primitive, TypeDecl, TypeParam,
-    TypeRef,
+    CONSTRUCTOR, FieldDecl, Flags, Import, ImportKind, MemberType, MethodDecl, Nesting, Outline, Primitive, TypeDecl,
+    TypeParam, TypeRef,
 };
 use crate::facts::{Text, last_segment, qualifier};
 

@@ -11,7 +11,8 @@ pub fn read(text: &str) -> Extracted<'_> {
     let code = lines.filter(|(line, _)| !["//", "/*", "* "].iter().any(|start| line.starts_with(start)));
     let (imports, others): (Vec<_>, Vec<_>) = code.partition(|(line, _)| line.starts_with("import "));
     if let Some(package) = others.iter().find_map(|(line, _)| line.strip_prefix("package ")) {
-        file.outline.package = package.trim_start().split([' ', ';']).next().unwrap_or_default().replace('`', "").into();
+        file.outline.package =
+            package.trim_start().split([' ', ';']).next().unwrap_or_default().replace('`', "").into();
     }
     for (line, number) in others.into_iter().chain(imports) {
         for word in line.split(|c: char| !c.is_alphanumeric() && c != '_') {

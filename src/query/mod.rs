@@ -7,6 +7,7 @@ mod library;
 mod live;
 pub mod neurons;
 mod page;
+pub mod scip;
 mod search;
 mod service;
 pub mod similar;

@@ -126,7 +126,9 @@ fn binary(left: Value, operator: Operator, right: Value) -> Option<Value> {
             match as_long(&left).zip(as_long(&right)) {
                 Some((left, right)) if operator.is_comparison() => compare(operator, left.partial_cmp(&right)),
                 Some((left, right)) => convert(Value::Long(on_longs(left, operator, right)?), ty),
-                None if operator.is_comparison() => compare(operator, as_double(&left)?.partial_cmp(&as_double(&right)?)),
+                None if operator.is_comparison() => {
+                    compare(operator, as_double(&left)?.partial_cmp(&as_double(&right)?))
+                }
                 None => convert(Value::Double(on_doubles(as_double(&left)?, operator, as_double(&right)?)?), ty),
             }
         }

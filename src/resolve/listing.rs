@@ -34,6 +34,10 @@ pub fn list<'a>(symbols: &Symbols<'a>, class: &'a Class<'a>) -> Listing {
     let mut members = Vec::new();
     for &owner in lineage.classes.iter().filter(|owner| **owner == class || !owner.raw().is_object()) {
         let mut add = |name: &str, kind, declaration, id, flags: Flags| {
+            // No code of the index is in a library's package.
+            if !owner.file.is_source() && !flags.intersects(Flags::PUBLIC | Flags::PROTECTED) {
+                return;
+            }
             let is_generated = flags.contains(Flags::IMPLICIT);
             members.push(Member { owner: owner.name.into(), name: name.into(), kind, declaration, id, is_generated });
         };
@@ -43,10 +47,13 @@ pub fn list<'a>(symbols: &Symbols<'a>, class: &'a Class<'a>) -> Listing {
             }
         }
         for (decl, index) in owner.decl.methods.iter().zip(0..) {
-            let is_inherited = |method| symbols.overloads_like(symbols.methods(class, &decl.name), method).contains(&method);
+            let is_inherited =
+                |method| symbols.overloads_like(symbols.methods(class, &decl.name), method).contains(&method);
             if decl.name == CONSTRUCTOR && owner == class {
                 add(&owner.decl.name, "constructor", spell_method(decl, &owner.decl.name), decl.id, decl.flags);
-            } else if owner == class || decl.name != CONSTRUCTOR && symbols.method_at(owner, index).is_some_and(is_inherited) {
+            } else if owner == class
+                || decl.name != CONSTRUCTOR && symbols.method_at(owner, index).is_some_and(is_inherited)
+            {
                 add(&decl.name, "method", spell_method(decl, &decl.name), decl.id, decl.flags);
             }
         }

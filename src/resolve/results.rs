@@ -56,6 +56,8 @@ pub struct Use {
     /// The type, or the type that declares the field. A missing type has one if the code says its package.
     pub target_type: Option<Text>,
     pub is_field: bool,
+    /// The key of that type's source file.
+    pub file: Option<Key>,
     pub unresolved: Option<Text>,
 }
 

@@ -68,7 +68,16 @@ pub struct ParsedFile<'t> {
 impl<'t> ParsedFile<'t> {
     pub fn new(file: &FilePath, blob: &str, extracted: Extracted<'t>) -> Self {
         let Extracted { lines, is_generated, problem, outline, code, methods, identifiers, .. } = extracted;
-        Self { unit: Unit::new(file.clone(), outline), blob: blob.into(), lines, is_generated, problem, methods, code, identifiers }
+        Self {
+            unit: Unit::new(file.clone(), outline),
+            blob: blob.into(),
+            lines,
+            is_generated,
+            problem,
+            methods,
+            code,
+            identifiers,
+        }
     }
 }
 

@@ -31,10 +31,12 @@ mod types;
 mod uses;
 
 pub use activations::ActivationRow;
+pub use annotations::AnnotationRow;
 pub use call_ngrams::NgramRow;
 pub use calls::CallRow;
 pub use catalog::{Catalog, Checksum, Entry, Origin};
 pub use embeddings::EmbeddingRow;
+pub use fields::FieldRow;
 pub use file_lookups::FileLookupsRow;
 pub use files::{EXCLUDED, FileRow};
 pub use histograms::BinRow;
@@ -52,8 +54,6 @@ pub use structures::StructureRow;
 pub use tags::TagRow;
 pub use types::TypeRow;
 pub use uses::UseRow;
-pub use fields::FieldRow;
-pub use annotations::AnnotationRow;
 
 /// Adds every table, in the order in which the views and the docs list them.
 pub fn register(registry: &mut impl Registry) {

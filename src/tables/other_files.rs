@@ -71,5 +71,9 @@ impl FromParsedFile for OtherFileRow {
 pub fn listed_files(store: &Store, shard: &Shard) -> Result<Vec<(Text, Text)>> {
     let java = store.read_columns::<FileRow>(shard.table::<FileRow>(), &["path", "blob"])?;
     let others = store.read_columns::<OtherFileRow>(shard.table::<OtherFileRow>(), &["path", "blob"])?;
-    Ok(java.into_iter().map(|row| (row.path, row.blob)).chain(others.into_iter().map(|row| (row.path, row.blob))).collect())
+    Ok(java
+        .into_iter()
+        .map(|row| (row.path, row.blob))
+        .chain(others.into_iter().map(|row| (row.path, row.blob)))
+        .collect())
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::kinds::{FromResolvedFile, PerFile, ResolvedFile};
 use crate::facts::code::Role;
-use crate::facts::{MethodId, Text};
+use crate::facts::{Key, MethodId, Text};
 use crate::table;
 
 table! {
@@ -34,6 +34,7 @@ table! {
         target_field: Option<Text>,
         /// Why the target's declaration was not found. NULL when it was.
         unresolved: Option<Text>,
+        target_file: Option<Key>,
     }
 }
 
@@ -62,6 +63,7 @@ impl FromResolvedFile for UseRow {
                 target_type: used.target_type.clone(),
                 target_field: (used.is_field && used.unresolved.is_none()).then(|| name.text.clone()),
                 unresolved: used.unresolved.clone(),
+                target_file: used.file,
             });
         }
     }

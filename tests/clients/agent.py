@@ -9,8 +9,12 @@ NET = "lib/src/main/java/lib/Net.java"
 CASES = [
     ("search", {"q": "wait after a failure", "limit": 1}, f"Net#retryWithBackoff(Runnable) {NET}:6\n  /** Waits"),
     ("method", {"method": f"{NET}:9"}, "return new ArrayList<>();"),
+    ("show", {"symbol": "Net"}, "class Net"),
+    ("uses", {"symbol": "HeapBuffer.references", "tests": "exclude"}, "2 uses: 2 write"),
+    ("implementations", {"symbol": "Buffer"}, "HeapBuffer"),
     ("callers", {"method": "Net.parseHeaders"}, f"Net#maxConfigSize() {NET}:13 calls Net#parseHeaders(String) at line 13"),
     ("callees", {"method": "Net.retryWithBackoff"}, "calls java.lang.Thread#sleep(long)"),
+    ("path", {"from": "Net.maxConfigSize", "to": "Net.parseHeaders"}, "line 13 calls Net#parseHeaders(String)"),
     ("similar", {"method": "Orders.leak", "limit": 2}, "(more from offset 2)"),
     ("history", {"method": "Net.parseHeaders"}, "added by Test: Change"),
     ("diff", {"from": "HEAD~1", "to": "HEAD"}, "added    Net#maxConfigSize()"),

@@ -34,7 +34,13 @@ impl<T> Counted<T> {
     }
 }
 
-pub fn print_omissions(shown: usize, total: Option<usize>, next: Option<usize>, filtered_out: usize, out: &mut Printout) {
+pub fn print_omissions(
+    shown: usize,
+    total: Option<usize>,
+    next: Option<usize>,
+    filtered_out: usize,
+    out: &mut Printout,
+) {
     if let Some(offset) = next {
         let total = total.map_or(String::new(), |total| format!(" of {total}"));
         out.note(format!("({shown}{total} are listed; raise `limit`, or go on from offset {offset})"));

@@ -44,7 +44,13 @@ impl Question for Implementations {
 
     fn answer(&self, context: &Context) -> Result<Implemented> {
         let window = context.window(self.offset, self.limit)?;
-        let symbols = context.symbols(&self.symbol.0, self.all)?;
+        let mut symbols = context.symbols(&self.symbol.0, self.all)?;
+        // Nothing implements a field, so a method of the same name is what is meant.
+        if matches!(symbols[0], Symbol::Field(_))
+            && let Ok(method) = context.method(&self.symbol.0)
+        {
+            symbols = vec![Symbol::Method(method)];
+        }
         let found = symbols.iter().map(|symbol| implementations::of_symbol(context.snapshot(), symbol));
         let mut all: Vec<Implementation> = found.flatten_ok().try_collect()?;
         all.sort_by_key(|it| it.is_test);

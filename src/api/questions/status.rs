@@ -150,7 +150,14 @@ fn print_resolution(status: &query::Status, listed: usize, out: &mut Printout) {
     let share = format!("{}.{}%", tenths / 10, tenths % 10);
     field(out, "Resolved", format!("{share} of the calls; `calls.unresolved` says why others are not"));
     if status.assumed_calls > 0 {
-        field(out, "", format!("{} only assumed, since a supertype is missing; see `calls.assumed`", count(status.assumed_calls, "target")));
+        field(
+            out,
+            "",
+            format!(
+                "{} only assumed, since a supertype is missing; see `calls.assumed`",
+                count(status.assumed_calls, "target")
+            ),
+        );
     }
     if status.missing_packages.is_empty() {
         return;

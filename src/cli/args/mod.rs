@@ -57,8 +57,13 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         schema: Option<String>,
     },
-    /// Write DIR/<table>/*.parquet, for tools that read folders
-    Export { dir: PathBuf },
+    /// Write DIR/<table>/*.parquet for tools that read folders, or a SCIP index for code search
+    Export {
+        dir: PathBuf,
+        /// With scip, write DIR/index.scip, or DIR/<source>.scip for each of several sources
+        #[arg(long, value_enum, default_value_t = ExportFormat::Parquet)]
+        format: ExportFormat,
+    },
     /// Remove the files of expired snapshots
     Gc {
         /// Remove those that have not expired too, and what readers have derived. Open DuckDB sessions must then read the views again
@@ -194,4 +199,10 @@ pub struct TrainArgs {
 pub enum LogFormat {
     Text,
     Json,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ExportFormat {
+    Parquet,
+    Scip,
 }

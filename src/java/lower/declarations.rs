@@ -41,8 +41,12 @@ impl<'t> Lowering<'t> {
     /// As for the compiler, a package's annotations belong to an interface that is not written.
     fn package_info(&mut self, root: Node<'t>) {
         let Some(package) = root.child(Kind::Package).filter(|it| it.child(Kind::Annotation).is_some()) else { return };
-        let decl =
-            TypeDecl { name: "package-info".into(), kind: TypeKind::Interface, flags: Flags::IMPLICIT, ..TypeDecl::default() };
+        let decl = TypeDecl {
+            name: "package-info".into(),
+            kind: TypeKind::Interface,
+            flags: Flags::IMPLICIT,
+            ..TypeDecl::default()
+        };
         self.declare(decl, package, None, Place::TopLevel);
     }
 

@@ -2,7 +2,9 @@
 
 use super::statements::pattern;
 use super::{Lowering, literals, types};
-use crate::facts::code::{Call, Expr, Lambda, LambdaBody, Link, New, Operator, Pattern, Position, Reference, Role, SiteKind, Variable};
+use crate::facts::code::{
+    Call, Expr, Lambda, LambdaBody, Link, New, Operator, Pattern, Position, Reference, Role, SiteKind, Variable,
+};
 use crate::facts::constant::Value;
 use crate::facts::outline::TypeRef;
 use crate::java::syntax::{Kind, Node};

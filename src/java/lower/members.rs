@@ -186,7 +186,11 @@ impl<'t> Lowering<'t> {
     }
 
     /// Lowers a member's code with that member as the caller, then records its row, if it earns one.
-    fn member(&mut self, header: Header<'t>, lower: impl FnOnce(&mut Self) -> Vec<Stmt>) -> (Option<MethodId>, Vec<Stmt>) {
+    fn member(
+        &mut self,
+        header: Header<'t>,
+        lower: impl FnOnce(&mut Self) -> Vec<Stmt>,
+    ) -> (Option<MethodId>, Vec<Stmt>) {
         let type_key = self.enclosing.last().map_or("", |open| &open.key);
         let mut key = format_compact!("{type_key}#{}", header.signature);
         // Initialiser blocks share a signature, and so do some generic overloads and broken code.

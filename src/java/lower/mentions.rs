@@ -1,7 +1,7 @@
 //! Written types and annotations. One pass over the whole tree finds them, whatever construct they stand in.
 
-use super::types::{self, Modifiers, declared_name};
 use super::Lowering;
+use super::types::{self, Modifiers, declared_name};
 use crate::facts::Text;
 use crate::facts::code::{Expr, NameIndex, Role};
 use crate::facts::mentions::{Annotation, AnnotationUse, Argument, Dotted, Subject};
@@ -86,7 +86,8 @@ impl<'t> Lowering<'t> {
 
     fn annotations_of(&mut self, declaration: Node<'t>, subject: Subject) {
         for (_, annotation) in Modifiers::of(declaration).annotations() {
-            let mut names: Vec<Text> = declaration.children_of(Kind::Declarator).map(|it| declared_name(it).into()).collect();
+            let mut names: Vec<Text> =
+                declaration.children_of(Kind::Declarator).map(|it| declared_name(it).into()).collect();
             if names.is_empty() {
                 names.push(declared_name(declaration).into());
             }
@@ -111,7 +112,9 @@ impl<'t> Lowering<'t> {
         let mut arguments = Vec::new();
         for argument in node.child(Kind::AnnotationArguments).into_iter().flat_map(Node::children) {
             match (argument.kind(), argument.children().next(), argument.child_after("=")) {
-                (Kind::AnnotationPair, Some(key), Some(value)) => arguments.push((key.text().into(), self.argument(value))),
+                (Kind::AnnotationPair, Some(key), Some(value)) => {
+                    arguments.push((key.text().into(), self.argument(value)))
+                }
                 _ => arguments.push(("value".into(), self.argument(argument))),
             }
         }

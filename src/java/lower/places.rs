@@ -33,7 +33,12 @@ impl Lowering<'_> {
     }
 
     /// Lowers a range of the file, which belongs to the type and the member that are open.
-    pub(super) fn in_scope<T>(&mut self, range: Range<usize>, scope: TypeScope, lower: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn in_scope<T>(
+        &mut self,
+        range: Range<usize>,
+        scope: TypeScope,
+        lower: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = self.places.current;
         self.enter(range.start, scope);
         let result = lower(self);

@@ -12,9 +12,9 @@ use crate::facts::outline::ImportKind;
 use crate::facts::{FilePath, Key, Text, qualify};
 use crate::java::Extracted;
 use crate::java::lexer::is_word_byte;
-use crate::query::graph::{Tests, calls};
 use crate::query::graph::calls::Direction;
 use crate::query::graph::calls::Reach;
+use crate::query::graph::{Tests, calls};
 use crate::query::search::Searcher;
 use crate::query::similar;
 use crate::query::similar::Similar;
@@ -56,7 +56,11 @@ impl Workspace {
         let line = before.matches('\n').count() + 1;
         let col = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
         let read = |file: Extracted| {
-            let site = file.code.sites.iter().position(|site| site.position == Position { line: line as u32, col: col as u32 });
+            let site = file
+                .code
+                .sites
+                .iter()
+                .position(|site| site.position == Position { line: line as u32, col: col as u32 });
             let describe = |it: &crate::java::Method| Method {
                 method_id: Some(it.id),
                 type_name: it.type_name.clone(),

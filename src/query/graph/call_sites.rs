@@ -12,8 +12,7 @@ use crate::tables::read::{ById, Method, Snapshot, methods};
 use crate::tables::{CallRow, FieldRow, TypeRow};
 
 /// Enough to describe a call of a method that is known.
-const COLUMNS: &[&str] =
-    &["method_id", "path", "line", "col", "kind", "target_id", "assumed", "is_direct"];
+const COLUMNS: &[&str] = &["method_id", "path", "line", "col", "kind", "target_id", "assumed", "is_direct"];
 const NAMED_COLUMNS: &[&str] = &[
     "method_id",
     "path",
@@ -59,7 +58,8 @@ pub fn of_method(snapshot: &Snapshot, method: &Method, breadth: Breadth) -> Resu
         for above in overrides::above(snapshot, method)? {
             // Every class overrides `Object`'s methods, so a call on some other type says nothing about this one.
             let is_objects = above.type_name == "java.lang.Object";
-            let may_run_it = |call: &CallRow| !call.is_direct && (!is_objects || call.receiver_type == call.target_type);
+            let may_run_it =
+                |call: &CallRow| !call.is_direct && (!is_objects || call.receiver_type == call.target_type);
             sites.append(&mut naming(snapshot, &above, Some(above.to_string()), &may_run_it)?);
         }
     }
@@ -102,7 +102,8 @@ fn naming(
         let mut calls = match target.method_id {
             Some(id) => snapshot.rows_with(Some(users.shard), COLUMNS, &BY_TARGET, id)?,
             None => matching(snapshot, users, |call| {
-                call.target_type.as_ref() == Some(&target.type_name) && Method::called_by(call).is_some_and(|called| called.signature == target.signature)
+                call.target_type.as_ref() == Some(&target.type_name)
+                    && Method::called_by(call).is_some_and(|called| called.signature == target.signature)
             })?,
         };
         calls.retain(is_wanted);
@@ -118,7 +119,8 @@ fn without_target(snapshot: &Snapshot, method: &Method) -> Result<Vec<CallSite>>
         if is_constructor {
             return call.is_to_constructor() && (call.callee == method.name || simple_name(reason) == method.name);
         }
-        let is_on_missing_type = call.receiver_type.is_some() && reason.strip_prefix(MISSING_TYPE) == call.receiver_type.as_deref();
+        let is_on_missing_type =
+            call.receiver_type.is_some() && reason.strip_prefix(MISSING_TYPE) == call.receiver_type.as_deref();
         call.callee == method.name && !is_on_missing_type
     };
     in_each(snapshot, method, None, |users| {

@@ -138,9 +138,13 @@ pub fn call_graph(
 fn links_of(snapshot: &Snapshot, method: &Method, reach: Reach, is_root: bool) -> Result<Vec<(bool, Link, Vec<i32>)>> {
     let calls = match reach.direction {
         Direction::Callers => {
-            let breadth =
-                Breadth { above: reach.through_overrides, below: reach.through_overrides && is_root, unresolved: is_root };
-            let link = |CallSite { caller, row, via }| (Link { other: caller, manner: Manner::of(&row, via) }, row.line);
+            let breadth = Breadth {
+                above: reach.through_overrides,
+                below: reach.through_overrides && is_root,
+                unresolved: is_root,
+            };
+            let link =
+                |CallSite { caller, row, via }| (Link { other: caller, manner: Manner::of(&row, via) }, row.line);
             call_sites::of_method(snapshot, method, breadth)?.into_iter().map(link).collect()
         }
         Direction::Callees => callees_of(snapshot, method, reach.through_overrides)?,

@@ -28,7 +28,7 @@ pub fn of_symbol(snapshot: &Snapshot, symbol: &Symbol) -> Result<Vec<Implementat
         }
         Symbol::Field(_) => {
             return Err(Error::usage(format!("{symbol} is a field, and nothing implements one"))
-                .hint(format!("for a method of that name, write '{symbol}()'; `dendra uses` lists a field's uses")));
+                .hint("`dendra uses` lists the uses of a field"));
         }
     };
     let mut implementations = Vec::new();

@@ -18,7 +18,7 @@ pub fn above(snapshot: &Snapshot, method: &Method) -> Result<Vec<Method>> {
     let mut found = Vec::new();
     for users in users::of_member(snapshot, method.lookup_key(), method.file().as_ref())? {
         for row in snapshot.rows_with(Some(users.shard), COLUMNS, &BY_METHOD, id)? {
-            found.push(indexed(snapshot, target_of(&row), row.target_id, row.target_file)?);
+            found.push(indexed(snapshot, Method::overridden_by(&row), row.target_id, row.target_file)?);
         }
     }
     Ok(found.into_iter().unique().collect())
@@ -32,7 +32,7 @@ pub fn below(snapshot: &Snapshot, method: &Method) -> Result<Vec<Method>> {
         let rows = match method.method_id {
             Some(id) => snapshot.rows_with(shard, COLUMNS, &BY_TARGET, id)?,
             None => {
-                let is_of_it = |row: &&OverrideRow| row.name == method.name && target_of(row) == *method;
+                let is_of_it = |row: &&OverrideRow| row.name == method.name && Method::overridden_by(row) == *method;
                 snapshot.rows::<OverrideRow>(shard, COLUMNS)?.iter().filter(is_of_it).cloned().collect()
             }
         };
@@ -44,10 +44,6 @@ pub fn below(snapshot: &Snapshot, method: &Method) -> Result<Vec<Method>> {
         }
     }
     Ok(found.into_iter().unique().collect())
-}
-
-fn target_of(row: &OverrideRow) -> Method {
-    Method::outside(row.target_type.clone(), row.name.clone(), &row.target_parameters, "method".into())
 }
 
 /// The method's own row, if it has one.
@@ -65,5 +61,8 @@ pub fn indexed(snapshot: &Snapshot, described: Method, id: Option<MethodId>, fil
 
 pub fn in_file(snapshot: &Snapshot, file: Option<Key>, id: MethodId) -> Result<Option<Method>> {
     let files = file.map(|key| snapshot.places(key)).transpose()?.unwrap_or_default();
-    files.iter().find_map(|file| methods::method_in(snapshot, snapshot.manifest.shard_of(file), id).transpose()).transpose()
+    files
+        .iter()
+        .find_map(|file| methods::method_in(snapshot, snapshot.manifest.shard_of(file), id).transpose())
+        .transpose()
 }

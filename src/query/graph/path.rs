@@ -149,7 +149,11 @@ impl<'s> Search<'s> {
         }
         for inner in declared_inside(snapshot, shard, &caller)? {
             let line = inner.start_line.unwrap_or_default();
-            self.reach(inner, cost + OVERRIDE_COST, Some(Arrival { from: id, line, kind: StepKind::Declares, via: None }))?;
+            self.reach(
+                inner,
+                cost + OVERRIDE_COST,
+                Some(Arrival { from: id, line, kind: StepKind::Declares, via: None }),
+            )?;
         }
         Ok(())
     }
@@ -162,7 +166,9 @@ impl<'s> Search<'s> {
         let receiver = receiver.or(is_on_self.then_some(&caller.type_name)).filter(|it| **it != target.type_name);
         let mut found = Vec::new();
         for row in rows {
-            let Some(method) = super::overrides::in_file(self.snapshot, row.method_file, row.method_id)? else { continue };
+            let Some(method) = super::overrides::in_file(self.snapshot, row.method_file, row.method_id)? else {
+                continue;
+            };
             if row.inherited_by.is_some() || receiver.map_or(Ok(true), |receiver| self.is_subtype(&method, receiver))? {
                 found.push(method);
             }

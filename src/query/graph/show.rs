@@ -16,7 +16,8 @@ use crate::tables::read::{Declaration, Declarations, Method, Snapshot, Symbol, s
 use crate::tables::{AnnotationRow, FieldRow, MethodRow, TypeRow};
 
 const FIELD_COLUMNS: &[&str] = &["path", "type_name", "name", "start_line", "end_line", "doc", "constant"];
-const METHOD_COLUMNS: &[&str] = &["method_id", "path", "type_name", "kind", "name", "start_line", "end_line", "source", "doc"];
+const METHOD_COLUMNS: &[&str] =
+    &["method_id", "path", "type_name", "kind", "name", "start_line", "end_line", "source", "doc"];
 const ANNOTATION_COLUMNS: &[&str] = &["path", "kind", "name", "type_name", "method_id", "annotation", "arguments"];
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -125,7 +126,11 @@ fn add_type(snapshot: &Snapshot, ty: &Declaration, shown: &mut Shown) -> Result<
     let methods = snapshot.rows::<MethodRow>(shard, METHOD_COLUMNS)?;
     let methods = methods.iter().filter(|row| is_in(ty, &row.path, &row.type_name) && row.kind != "initializer");
     let Some(listing) = listing(snapshot, ty)? else {
-        let reason = if ty.path.is_some() { "only the methods of a class inside a method are listed" } else { "its jar is missing" };
+        let reason = if ty.path.is_some() {
+            "only the methods of a class inside a method are listed"
+        } else {
+            "its jar is missing"
+        };
         shown.incomplete = Some(reason.into());
         shown.members = methods.map(written_method).collect();
         return Ok(());
@@ -135,7 +140,10 @@ fn add_type(snapshot: &Snapshot, ty: &Declaration, shown: &mut Shown) -> Result<
     let fields: FxHashMap<_, _> =
         fields.iter().filter(|row| is_in(ty, &row.path, &row.type_name)).map(|row| (&row.name, row)).collect();
     let annotations = snapshot.rows::<AnnotationRow>(shard, ANNOTATION_COLUMNS)?;
-    let deprecations = annotations.iter().filter(|row| Some(&row.path) == ty.path.as_ref() && row.annotation == "java.lang.Deprecated").collect_vec();
+    let deprecations = annotations
+        .iter()
+        .filter(|row| Some(&row.path) == ty.path.as_ref() && row.annotation == "java.lang.Deprecated")
+        .collect_vec();
 
     for listed in listing.members {
         let is_own = listed.owner == ty.type_name;
@@ -160,10 +168,13 @@ fn add_type(snapshot: &Snapshot, ty: &Declaration, shown: &mut Shown) -> Result<
             member.start_line = Some(row.start_line);
         }
         let holder = if member.kind == "type" { &nested } else { ty.type_name.as_str() };
-        member.is_deprecated = is_own && deprecations.iter().any(|row| is_on(row, holder, &member.name, member.method_id));
+        member.is_deprecated =
+            is_own && deprecations.iter().any(|row| is_on(row, holder, &member.name, member.method_id));
         shown.members.push(member);
     }
-    shown.members.sort_by_key(|member| (member.inherited_from.is_some(), member.start_line.is_none(), member.start_line));
+    shown
+        .members
+        .sort_by_key(|member| (member.inherited_from.is_some(), member.start_line.is_none(), member.start_line));
     shown.declaration = Some(listing.declaration);
     shown.incomplete = listing.gap;
     Ok(())

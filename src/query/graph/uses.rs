@@ -40,7 +40,9 @@ pub struct Use {
 /// In the order of their files, but with tests last, and imports after the other uses.
 pub fn of_symbol(snapshot: &Snapshot, symbol: &Symbol) -> Result<Vec<Use>> {
     let mut uses = match symbol {
-        Symbol::Type(ty) => in_each(users::of_keys(snapshot, &[ty.type_key()])?, |users| named(snapshot, users, ty, None))?,
+        Symbol::Type(ty) => {
+            in_each(users::of_keys(snapshot, &[ty.type_key()])?, |users| named(snapshot, users, ty, None))?
+        }
         Symbol::Field(field) => {
             let users = users::of_member(snapshot, Key::members(&field.type_name, &field.name), field.file().as_ref())?;
             in_each(users, |users| {
@@ -80,7 +82,9 @@ fn in_each(users: Vec<Users>, find: impl Fn(&Users) -> Result<Vec<Use>> + Sync +
 
 fn named(snapshot: &Snapshot, users: &Users, declared: &Declaration, field: Option<&Text>) -> Result<Vec<Use>> {
     let is_use = |row: &&UseRow| {
-        row.target_type.as_ref() == Some(&declared.type_name) && row.target_field.as_ref() == field && users.includes(&row.path)
+        row.target_type.as_ref() == Some(&declared.type_name)
+            && row.target_field.as_ref() == field
+            && users.includes(&row.path)
     };
     let to_use = |row: &UseRow| Use {
         repo: users.first().repo.clone(),
@@ -110,7 +114,8 @@ fn through_accessors(snapshot: &Snapshot, users: &Users, field: &Declaration) ->
         let Some(accessor) = Method::called_by(call) else { continue };
         let inside = accessor.type_name.strip_prefix(field.type_name.as_str());
         if inside.is_some_and(|rest| rest.is_empty() || rest.starts_with('$')) && users.includes(&call.path) {
-            let site = call_sites::site(snapshot, users.first().repo.clone(), call.clone(), Some(accessor.to_string()))?;
+            let site =
+                call_sites::site(snapshot, users.first().repo.clone(), call.clone(), Some(accessor.to_string()))?;
             uses.push(site.into());
         }
     }

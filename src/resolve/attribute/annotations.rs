@@ -3,11 +3,11 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::{Env, Walk};
+use crate::facts::Text;
 use crate::facts::code::{Expr, NameIndex};
 use crate::facts::constant::Value;
 use crate::facts::mentions::{Annotation, Argument};
 use crate::facts::outline::TypeRef;
-use crate::facts::Text;
 use crate::resolve::symbols::File;
 use crate::resolve::{AnnotationValue, simple_name};
 
@@ -64,7 +64,8 @@ impl<'a> Walk<'_, 'a> {
             Expr::ClassLiteral(ty) if **ty == TypeRef::Void => Some("void".into()),
             Expr::ClassLiteral(ty) => Some(self.symbols.erased_name(self.symbols.ty(ty, env.scope))?.as_str().into()),
             Expr::Name(name) | Expr::Field(_, name) => {
-                let owner = self.out.uses[*name as usize].as_ref().filter(|used| used.is_field)?.target_type.as_ref()?;
+                let owner =
+                    self.out.uses[*name as usize].as_ref().filter(|used| used.is_field)?.target_type.as_ref()?;
                 Some(format!("{}.{}", simple_name(owner), self.text(*name)).into())
             }
             _ => None,

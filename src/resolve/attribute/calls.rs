@@ -7,8 +7,8 @@ use super::variables::{Meaning, Qualifier};
 use super::{Env, SYNTAX_ERROR, Walk};
 use crate::facts::code::{Call, Expr, New, SiteIndex, SiteKind};
 use crate::facts::outline::{Flags, ImportKind, TypeRef};
-use crate::resolve::{self, Target};
 use crate::resolve::symbols::{Class, Method, OBJECT, Reason, Ty};
+use crate::resolve::{self, Target};
 
 /// How a constructor is being used.
 #[derive(Clone, Copy)]
@@ -54,7 +54,8 @@ impl<'a> Walk<'_, 'a> {
             _ => receiver,
         };
         // What is called on the result of an assumed call is no surer.
-        let is_on_assumed = matches!(&call.receiver, Some(Expr::Call(inner)) if self.out.calls[inner.site as usize].is_assumed);
+        let is_on_assumed =
+            matches!(&call.receiver, Some(Expr::Call(inner)) if self.out.calls[inner.site as usize].is_assumed);
         let choice = choice.map(|it| Invocation { is_assumed: it.is_assumed || is_on_assumed, ..it });
         let value = self.conclude(call.site, receiver, choice, args);
         self.out.calls[call.site as usize].is_direct |= matches!(qualifier, Some(Qualifier::Super(_)));
@@ -86,7 +87,11 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    pub(super) fn outcome_of(&self, receiver: Option<Ty<'a>>, choice: &Result<Invocation<'a>, Reason<'a>>) -> resolve::Call {
+    pub(super) fn outcome_of(
+        &self,
+        receiver: Option<Ty<'a>>,
+        choice: &Result<Invocation<'a>, Reason<'a>>,
+    ) -> resolve::Call {
         let target = choice.as_ref().map(|invocation| self.target_of(invocation.candidate)).map_err(|reason| *reason);
         let call = self.outcome(receiver, target);
         match choice {
@@ -307,7 +312,7 @@ impl<'a> Walk<'_, 'a> {
         // An interface has no constructor, so the call is to the anonymous class's own.
         if ty.class().is_some_and(Class::is_interface) {
             let type_name = env.class.file.outline.types[index as usize].binary_name.clone();
-            self.record(new.site, None, Ok(Target { type_name, ..Target::default() }));
+            self.record(new.site, None, Ok(Target { type_name, file: env.class.file.key, ..Target::default() }));
         }
         match (is_inferred, ty, value) {
             (true, ..) => value,

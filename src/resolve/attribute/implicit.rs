@@ -30,7 +30,8 @@ impl<'a> Walk<'_, 'a> {
         }
         if constructors.iter().any(|it| !it.is(Flags::IMPLICIT)) {
             for field in code.fields.iter().filter(|field| field.is_bare_constant) {
-                let choice = self.choose_constructor(class.raw(), Making { infers: false, is_subclass: false }, &[], env);
+                let choice =
+                    self.choose_constructor(class.raw(), Making { infers: false, is_subclass: false }, &[], env);
                 self.record_implicit(SiteKind::ImplicitNew, &class.decl.name, field.written.name, None, &choice);
             }
         }
@@ -82,7 +83,8 @@ impl<'a> Walk<'_, 'a> {
             return None;
         }
         let overloads = self.members(Qualifier::Value(receiver), name, &[], &[], env);
-        let choice = self.choose(&overloads, &[]).map_err(|failure| self.explain(failure, &overloads, Some(receiver), name));
+        let choice =
+            self.choose(&overloads, &[]).map_err(|failure| self.explain(failure, &overloads, Some(receiver), name));
         self.record_implicit(kind, name, position, Some(receiver), &choice);
         Some(self.symbols.capture(choice.ok()?.candidate.signature(self.symbols).returns(self.symbols)))
     }

@@ -90,7 +90,12 @@ impl<'a> Walk<'_, 'a> {
             Meaning::Field(field, _) => {
                 let owner = field.owner;
                 self.symbols.note_used(owner.file, Key::members(owner.name, &field.decl.name));
-                let used = Use { target_type: Some(owner.name.into()), is_field: true, unresolved: None };
+                let used = Use {
+                    target_type: Some(owner.name.into()),
+                    is_field: true,
+                    file: owner.file.key,
+                    unresolved: None,
+                };
                 self.out.uses[name as usize] = Some(used);
             }
             Meaning::Type(Ty::Class(class, _)) => self.record_class(name, class),
@@ -103,11 +108,13 @@ impl<'a> Walk<'_, 'a> {
         self.symbols.note_used_class(class);
         let is_named = class.missing.is_none_or(|reason| reason.starts_with(MISSING_TYPE) && class.name.contains('.'));
         let target_type = is_named.then(|| class.name.into());
-        self.out.uses[name as usize] = Some(Use { target_type, is_field: false, unresolved: class.missing.map(Text::new) });
+        self.out.uses[name as usize] =
+            Some(Use { target_type, is_field: false, file: class.file.key, unresolved: class.missing.map(Text::new) });
     }
 
     pub(super) fn record_unknown(&mut self, name: NameIndex, reason: Reason<'a>) {
         let is_field = !looks_like_type(self.text(name));
-        self.out.uses[name as usize] = Some(Use { target_type: None, is_field, unresolved: Some(reason.into()) });
+        self.out.uses[name as usize] =
+            Some(Use { target_type: None, is_field, file: None, unresolved: Some(reason.into()) });
     }
 }

@@ -107,8 +107,19 @@ impl<'s, 'a> Walk<'s, 'a> {
         let file = symbols.source_file(unit);
         let out = Resolved::failed(code, SYNTAX_ERROR);
         budget.grant(FILE_BUDGET + SITE_BUDGET * code.sites.len() as i64);
-        let mut walk =
-            Self { symbols, budget, code, out, returns: Results::Typed(None), yields: Vec::new(), nesting: 0, caller: None, constants: Constants::default(), true_conditions: FxHashSet::default(), watch };
+        let mut walk = Self {
+            symbols,
+            budget,
+            code,
+            out,
+            returns: Results::Typed(None),
+            yields: Vec::new(),
+            nesting: 0,
+            caller: None,
+            constants: Constants::default(),
+            true_conditions: FxHashSet::default(),
+            watch,
+        };
         for (index, _) in file.outline.types.iter().enumerate().filter(|(_, decl)| decl.nesting == Nesting::TopLevel) {
             walk.class(symbols.class_in(file, index), index);
         }

@@ -270,17 +270,30 @@ impl<'a> Walk<'_, 'a> {
         args: &'a [Arg<'a>],
     ) -> Option<Applicable<'a>> {
         let beats_all = |one: &&Applicable<'a>| {
-            let others = certain.iter().chain(rivals).filter(|other| other.candidate.method != one.candidate.method);
-            others.into_iter().all(|other| self.is_as_specific(one.candidate, other.candidate, args, one.phase))
+            let mut others = certain.iter().filter(|other| other.candidate.method != one.candidate.method);
+            others.all(|other| self.is_as_specific(one.candidate, other.candidate, args, one.phase) == Some(true))
         };
         let mut best = certain.iter().filter(beats_all);
         let first = *best.next()?;
+        // A rival that cannot be better would lose, or else make the call ambiguous, and the code compiles.
+        let is_harmless = |rival: &Applicable<'a>| {
+            rival.candidate.method == first.candidate.method
+                || self.is_as_specific(first.candidate, rival.candidate, args, first.phase) == Some(true)
+                || self.is_as_specific(rival.candidate, first.candidate, args, first.phase) == Some(false)
+        };
         // One method may be reached twice, as through two static imports.
-        best.all(|other| other.candidate.method == first.candidate.method).then_some(first)
+        let is_alone = best.all(|other| other.candidate.method == first.candidate.method);
+        (is_alone && rivals.iter().all(is_harmless)).then_some(first)
     }
 
-    /// JLS 15.12.2.5 and 18.5.4.
-    fn is_as_specific(&self, one: Candidate<'a>, other: Candidate<'a>, args: &'a [Arg<'a>], phase: Phase) -> bool {
+    /// JLS 15.12.2.5 and 18.5.4. `None` if that turns on something unknown.
+    fn is_as_specific(
+        &self,
+        one: Candidate<'a>,
+        other: Candidate<'a>,
+        args: &'a [Arg<'a>],
+        phase: Phase,
+    ) -> Option<bool> {
         let symbols = self.symbols;
         let ours = one.signature(symbols);
         let mut solver = self.solver();
@@ -295,7 +308,7 @@ impl<'a> Walk<'_, 'a> {
             (ours, theirs) => (args.get(at).and_then(|&arg| self.is_better_function(ours, theirs, arg, &mut solver)))
                 .unwrap_or_else(|| !solver.is_unchecked(ours, theirs) && solver.is_subtype(ours, theirs)),
         });
-        holds && solver.doubt.is_none()
+        solver.doubt.is_none().then_some(holds)
     }
 
     /// Turns a chosen call into an argument: pending if its type may depend on its target, else finished.

@@ -210,7 +210,8 @@ impl<'s, 'a> Walk<'s, 'a> {
                         class.and_then(|class| symbols.as_super(first, class)).map_or(written, |it| symbols.capture(it))
                     }
                 };
-                let mut overloads = self.members(Qualifier::Value(receiver), name, reference.type_args, rest, reference.env);
+                let mut overloads =
+                    self.members(Qualifier::Value(receiver), name, reference.type_args, rest, reference.env);
                 overloads.candidates.retain(|candidate| reference.is_unbound(candidate));
                 if self.solver().is_subtype(first, symbols.erasure(written)) {
                     self.choose(&overloads, rest)

@@ -197,7 +197,8 @@ impl<'a> Walk<'_, 'a> {
         let Expr::Name(name) = *constant else { return self.visit(constant, env) };
         let is_enum = |ty: &Ty| ty.class().is_some_and(|class| class.decl.kind == TypeKind::Enum);
         let is_member = self.symbols.class_bounds(selector).iter().any(is_enum)
-            || selector.doubt().is_some() && !matches!(self.simple_name(self.text(name), env), Meaning::Field(..) | Meaning::Local(_));
+            || selector.doubt().is_some()
+                && !matches!(self.simple_name(self.text(name), env), Meaning::Field(..) | Meaning::Local(_));
         if is_member {
             self.use_name(name, self.select(Qualifier::Value(selector), self.text(name), env));
         } else {

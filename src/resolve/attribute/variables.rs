@@ -232,5 +232,7 @@ impl<'a> Walk<'_, 'a> {
 
 /// Which part of a dotted name is a type, by convention.
 fn first_type_in<'n>(parts: impl Iterator<Item = &'n str>) -> Option<usize> {
-    parts.enumerate().position(|(position, name)| looks_like_type(name) || position > 1 && name.starts_with(char::is_uppercase))
+    parts
+        .enumerate()
+        .position(|(position, name)| looks_like_type(name) || position > 1 && name.starts_with(char::is_uppercase))
 }

@@ -148,7 +148,8 @@ impl<'a> Symbols<'a> {
     /// A class's implementation hides the methods of interfaces, even if a subclass makes it abstract again.
     fn has_body_in_a_class(&self, method: &'a Method<'a>, site: Ty<'a>) -> bool {
         let superclasses = self.lineage(method.owner).classes.iter().take_while(|class| !class.is_interface());
-        let mut namesakes = superclasses.flat_map(|class| self.overloads_like(self.declared_methods(class, &method.decl.name), method));
+        let mut namesakes =
+            superclasses.flat_map(|class| self.overloads_like(self.declared_methods(class, &method.decl.name), method));
         namesakes.any(|other| !other.is(Flags::ABSTRACT) && self.same_signature(method, other, site))
     }
 

@@ -124,11 +124,15 @@ impl<'a> Solver<'_, 'a> {
     /// Nothing known makes `sub` a subtype, but a supertype that is missing might.
     fn may_be_subtype(&mut self, sub: Ty<'a>, sup: Ty<'a>) -> bool {
         let symbols = self.symbols;
+        let Some(above) = sup.class().filter(|class| !class.decl.flags.contains(Flags::FINAL)) else { return false };
         let gap = |bound: Ty<'a>| {
-            bound.doubt().filter(|_| !bound.is_object()).or_else(|| symbols.lineage(bound.class()?).gap)
+            let Some(class) = bound.class() else { return bound.doubt() };
+            let lineage = symbols.lineage(class);
+            // A missing interface extends no class, and no type is above its own supertypes.
+            let may_lead_there = lineage.lacks_superclass || above.is_interface() || above.missing.is_some();
+            lineage.gap.filter(|_| may_lead_there && !symbols.is_subclass(above, class))
         };
-        let is_extensible = sup.class().is_some_and(|class| !class.decl.flags.contains(Flags::FINAL));
-        symbols.upper_bounds(sub).find_map(gap).filter(|_| is_extensible).is_some_and(|reason| {
+        symbols.upper_bounds(sub).find_map(gap).is_some_and(|reason| {
             self.taint(sub, reason, false);
             self.taint(sup, reason, true);
             self.doubted(reason)

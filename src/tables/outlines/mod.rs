@@ -43,7 +43,12 @@ impl FromParsedFile for OutlineRow {
     fn rows(file: &ParsedFile, rows: &mut Vec<Self>) {
         let Unit { file, outline, .. } = &file.unit;
         if !outline.types.is_empty() {
-            rows.push(Self { repo: file.repo.clone(), path: file.path.clone(), outline: Blob(to_bytes(outline)), layout: LAYOUT });
+            rows.push(Self {
+                repo: file.repo.clone(),
+                path: file.path.clone(),
+                outline: Blob(to_bytes(outline)),
+                layout: LAYOUT,
+            });
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::facts::outline::CONSTRUCTOR;
 use crate::facts::{FilePath, Key, MethodId, Text, last_segment};
 use crate::resolve::simple_name;
 use crate::store::Shard;
-use crate::tables::{CallRow, MethodRow, TypeRow};
+use crate::tables::{CallRow, MethodRow, OverrideRow, TypeRow};
 
 pub const COLUMNS: &[&str] =
     &["method_id", "repo", "path", "type_name", "name", "signature", "kind", "start_line", "end_line"];
@@ -65,6 +65,11 @@ impl Method {
         let name = if is_constructor { Text::new(simple_name(&type_name)) } else { call.callee.clone() };
         let kind = if is_constructor { "constructor" } else { "method" }.into();
         Some(Self::outside(type_name, name, parameters, kind))
+    }
+
+    /// The same for the target of an override.
+    pub fn overridden_by(row: &OverrideRow) -> Self {
+        Self::outside(row.target_type.clone(), row.name.clone(), &row.target_parameters, "method".into())
     }
 
     pub fn outside(type_name: Text, name: Text, parameters: &[Text], kind: Text) -> Self {
@@ -196,7 +201,8 @@ pub fn find_one(snapshot: &Snapshot, name: &str) -> Result<Method> {
 pub(super) fn ambiguity(name: &str, plural: &str, choices: impl ExactSizeIterator<Item = String>) -> Error {
     let count = choices.len();
     let more = if count > MAX_CHOICES { "\n  ..." } else { "" };
-    let cause = format!("`{name}` could be any of {count} {plural}:\n  {}{more}", choices.take(MAX_CHOICES).join("\n  "));
+    let cause =
+        format!("`{name}` could be any of {count} {plural}:\n  {}{more}", choices.take(MAX_CHOICES).join("\n  "));
     Error::not_found(cause).hint("give one of these names, in quotes, or its FILE:LINE")
 }
 
@@ -345,8 +351,12 @@ fn methods_matching(snapshot: &Snapshot, pattern: &Pattern) -> Result<Vec<Method
     let columns = ["kind", "callee", "target_type", "target_parameters", "target_id"];
     let is_candidate =
         |call: &CallRow| call.target_id.is_none() && (call.callee == pattern.name || call.kind != "call");
-    let called = snapshot
+    let mut called = snapshot
         .scan(&columns, |call: CallRow| fits(Method::called_by(Some(&call).filter(|call| is_candidate(call))?)?))?;
+    called.extend(snapshot.scan(&["name", "target_type", "target_parameters", "target_id"], |row: OverrideRow| {
+        let is_candidate = row.target_id.is_none() && row.name == pattern.name;
+        is_candidate.then(|| Method::overridden_by(&row)).and_then(fits)
+    })?);
     Ok(called.into_iter().unique().sorted_by_key(|method| format!("{method:#}")).collect())
 }
 

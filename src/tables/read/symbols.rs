@@ -45,7 +45,14 @@ pub struct Declaration {
 
 impl Declaration {
     fn outside(type_name: &str, name: &str, kind: &str) -> Self {
-        Self { type_name: type_name.into(), name: name.into(), kind: kind.into(), repo: None, path: None, start_line: None }
+        Self {
+            type_name: type_name.into(),
+            name: name.into(),
+            kind: kind.into(),
+            repo: None,
+            path: None,
+            start_line: None,
+        }
     }
 
     pub fn file(&self) -> Option<FilePath> {
@@ -68,14 +75,24 @@ impl Declaration {
 impl From<&TypeRow> for Declaration {
     fn from(row: &TypeRow) -> Self {
         let described = Self::outside(&row.name, simple_name(&row.name), &row.kind);
-        Self { repo: Some(row.repo.clone()), path: Some(row.path.clone()), start_line: Some(row.start_line), ..described }
+        Self {
+            repo: Some(row.repo.clone()),
+            path: Some(row.path.clone()),
+            start_line: Some(row.start_line),
+            ..described
+        }
     }
 }
 
 impl From<&FieldRow> for Declaration {
     fn from(row: &FieldRow) -> Self {
         let described = Self::outside(&row.type_name, &row.name, &row.kind);
-        Self { repo: Some(row.repo.clone()), path: Some(row.path.clone()), start_line: Some(row.start_line), ..described }
+        Self {
+            repo: Some(row.repo.clone()),
+            path: Some(row.path.clone()),
+            start_line: Some(row.start_line),
+            ..described
+        }
     }
 }
 
@@ -227,14 +244,16 @@ pub fn field_of(snapshot: &Snapshot, ty: &Declaration, name: &str) -> Result<Opt
 }
 
 fn declared_field(snapshot: &Snapshot, ty: &Declaration, name: &str) -> Result<Option<Declaration>> {
-    let is_it = |row: &&FieldRow| row.name == name && row.type_name == ty.type_name && Some(&row.path) == ty.path.as_ref();
+    let is_it =
+        |row: &&FieldRow| row.name == name && row.type_name == ty.type_name && Some(&row.path) == ty.path.as_ref();
     if let Some(row) = snapshot.rows::<FieldRow>(ty.shard(snapshot), FIELD_COLUMNS)?.iter().find(is_it) {
         return Ok(Some(row.into()));
     }
     if ty.path.is_some() {
         return Ok(None);
     }
-    let is_use = |row: &UseRow| row.target_field.as_deref() == Some(name) && row.target_type.as_ref() == Some(&ty.type_name);
+    let is_use =
+        |row: &UseRow| row.target_field.as_deref() == Some(name) && row.target_type.as_ref() == Some(&ty.type_name);
     for users in users::of_keys(snapshot, &[Key::members(&ty.type_name, name)])? {
         if snapshot.rows::<UseRow>(Some(users.shard), TARGET_COLUMNS)?.iter().any(is_use) {
             return Ok(Some(Declaration::outside(&ty.type_name, name, "field")));
@@ -264,7 +283,8 @@ pub fn field_behind(snapshot: &Snapshot, accessor: &Method) -> Result<Option<Dec
     let keys = files.iter().map(|file| accessor.lookup_key().within(file.key())).collect_vec();
     let columns = &["callee", "target_type", "target_field"];
     for users in users::of_keys(snapshot, &keys)? {
-        let is_call = |call: &&CallRow| call.callee == accessor.name && call.target_type.as_ref() == Some(&accessor.type_name);
+        let is_call =
+            |call: &&CallRow| call.callee == accessor.name && call.target_type.as_ref() == Some(&accessor.type_name);
         let calls = snapshot.rows::<CallRow>(Some(users.shard), columns)?;
         if let Some(name) = calls.iter().filter(is_call).find_map(|call| call.target_field.as_ref()) {
             return accessed_field(snapshot, &accessor.type_name, name, users.first());
