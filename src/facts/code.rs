@@ -213,7 +213,11 @@ pub struct Variable {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Stmt {
-    Local { variable: Box<Variable>, value: Option<Expr>, is_final: bool },
+    Local {
+        variable: Box<Variable>,
+        value: Option<Expr>,
+        is_final: bool,
+    },
     /// The method that Lombok's `@Cleanup` calls on the local just declared, and where that local's name is.
     Cleanup(Text, Position),
     /// A field's type and its initialiser.

@@ -3,13 +3,18 @@
 pub mod calls;
 pub mod complete;
 pub mod diff;
+mod graph;
 pub mod history;
 pub mod impact;
+pub mod implementations;
 pub mod method;
 pub mod neuron;
 pub mod neurons;
+pub mod path;
 pub mod search;
+pub mod show;
 pub mod similar;
 pub mod status;
 pub mod tag;
 pub mod tags;
+pub mod uses;
