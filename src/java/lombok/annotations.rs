@@ -76,10 +76,29 @@ const KNOWN: [(&str, &[&str]); 9] = [
 /// The libraries whose `@NonNull`, however they spell it, makes a field a required argument. Bean Validation is not
 /// one, since a field may be null until it is validated.
 const NULLNESS_LIBRARIES: [&str; 23] = [
-    "android.", "androidx.", "com.android.", "com.google.firebase.", "com.mongodb.", "com.sun.istack.", "com.unboundid.",
-    "edu.umd.cs.findbugs.", "io.micrometer.core.", "io.reactivex.annotations.", "jakarta.annotation.", "javax.annotation.", "libcore.", "lombok.",
-    "org.checkerframework.", "org.codehaus.commons.", "org.eclipse.jdt.", "org.jetbrains.", "org.jmlspecs.", "org.jspecify.", "org.netbeans.",
-    "org.springframework.", "reactor.",
+    "android.",
+    "androidx.",
+    "com.android.",
+    "com.google.firebase.",
+    "com.mongodb.",
+    "com.sun.istack.",
+    "com.unboundid.",
+    "edu.umd.cs.findbugs.",
+    "io.micrometer.core.",
+    "io.reactivex.annotations.",
+    "jakarta.annotation.",
+    "javax.annotation.",
+    "libcore.",
+    "lombok.",
+    "org.checkerframework.",
+    "org.codehaus.commons.",
+    "org.eclipse.jdt.",
+    "org.jetbrains.",
+    "org.jmlspecs.",
+    "org.jspecify.",
+    "org.netbeans.",
+    "org.springframework.",
+    "reactor.",
 ];
 
 /// What the names in one file stand for, as far as its imports tell. Empty if the file does not mention Lombok.

@@ -22,7 +22,7 @@ pub fn add(drafts: &mut Drafts, owner: &mut Draft, notes: &Notes, config: &Confi
     if let Some(annotation) = notes.annotations.get("Builder") {
         let properties = properties::of_class(notes, config);
         properties::add_defaults(owner, &properties);
-        constructors::add_for_builder(owner, notes);
+        constructors::add_for_builder(owner, notes, properties.iter().map(|property| property.ty.clone()).collect());
         add_builder(drafts, owner, annotation, &Target::constructor(owner, properties), config);
     }
     for method in &notes.methods {

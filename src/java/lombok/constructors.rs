@@ -33,9 +33,9 @@ pub fn add(draft: &mut Draft, notes: &Notes, config: &Config) {
 }
 
 /// The one that the builder of a class calls.
-pub fn add_for_builder(draft: &mut Draft, notes: &Notes) {
+pub fn add_for_builder(draft: &mut Draft, notes: &Notes, params: Vec<TypeRef>) {
     if draft.decl.kind == TypeKind::Class && !has_explicit(notes) && !draft.has_method_named(CONSTRUCTOR) {
-        add_plain(draft, Flags::empty(), params("AllArgsConstructor", notes));
+        add_plain(draft, Flags::empty(), params);
     }
 }
 

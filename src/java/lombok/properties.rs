@@ -30,7 +30,12 @@ pub struct Setters<'s> {
 
 pub fn of_class(notes: &Notes, config: &Config) -> Vec<Property> {
     let mut properties = Vec::new();
-    for field in notes.fields.iter().filter(|field| field.is_assignable()) {
+    for field in &notes.fields {
+        // A builder takes the fields of a `@Value` as final even where `@FieldDefaults` keeps them from being so.
+        let is_value = notes.annotations.has("Value") && !field.annotations.has("NonFinal");
+        if !field.is_assignable() || is_value && field.is_initialised {
+            continue;
+        }
         let name = field.style.without_prefix(&field.name).unwrap_or_else(|| field.name.clone());
         let property = Property::new(name, &field.ty, Some(field.name.clone()), &field.annotations, config);
         properties.push(Property { has_default: field.has_default, ..property });

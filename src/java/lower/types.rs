@@ -145,7 +145,8 @@ pub fn parameters(parent: Node) -> Parameters {
 pub fn parameter_nodes(parent: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let nodes = parent.child(Kind::Parameters).into_iter().flat_map(Node::children);
     // The grammar reads some receiver parameters as ordinary ones named `this`.
-    nodes.filter(|node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter) && declared_name(*node) != "this")
+    nodes
+        .filter(|node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter) && declared_name(*node) != "this")
 }
 
 fn write_type(ty: &TypeRef, out: &mut Text) {

@@ -40,7 +40,9 @@ impl<'a> Walk<'_, 'a> {
         let receiver = qualifier.map(|qualifier| self.type_of(qualifier, env));
         let choice = match (constructed, qualifier) {
             (Some(ty), _) => self.choose_constructor(ty, Making { infers: false, is_subclass: true }, args, env),
-            (None, Some(Qualifier::Value(value))) if let Some(choice) = self.choose_extension(call, value, args, env) => {
+            (None, Some(Qualifier::Value(value)))
+                if let Some(choice) = self.choose_extension(call, value, args, env) =>
+            {
                 choice
             }
             (None, Some(qualifier)) => {

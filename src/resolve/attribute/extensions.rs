@@ -1,5 +1,5 @@
-//! The calls that Lombok rewrites. `@ExtensionMethod` turns `text.shout()` into `Texts.shout(text)`, and `@Helper` gives
-//! a receiver to a call that has none.
+//! The calls that Lombok rewrites. `@ExtensionMethod` turns `text.shout()` into `Texts.shout(text)`, and `@Helper`
+//! gives a receiver to a call that has none.
 
 use super::arguments::Arg;
 use super::overloads::Invocation;
@@ -52,7 +52,9 @@ impl<'a> Walk<'_, 'a> {
                     continue;
                 }
                 gap = gap.or(provider.missing);
-                if self.extends(provider, name, receiver) {
+                // Older releases also take a method that is not public. If nothing else fits, the code relies on that.
+                let required = if own_choice.is_some() { Flags::PUBLIC | Flags::STATIC } else { Flags::STATIC };
+                if self.extends(provider, name, receiver, required) {
                     let choice = self.choose_in_provider(provider, call, receiver, args, env);
                     return Some(choice.map(|it| Invocation { is_assumed: it.is_assumed || gap.is_some(), ..it }));
                 }
@@ -63,13 +65,13 @@ impl<'a> Walk<'_, 'a> {
     }
 
     /// Lombok looks only at the erasure of the first parameter, and leaves the other arguments to the compiler.
-    fn extends(&self, provider: &'a Class<'a>, name: &str, receiver: Ty<'a>) -> bool {
+    fn extends(&self, provider: &'a Class<'a>, name: &str, receiver: Ty<'a>, required: Flags) -> bool {
         let symbols = self.symbols;
         let takes_receiver = |method: &&'a Method<'a>| {
             let Some(&first) = symbols.params(method).first() else { return false };
             let mut solver = self.solver();
             let fits = solver.is_compatible(receiver, symbols.erasure(first), true) && solver.doubt.is_none();
-            fits && method.is(Flags::PUBLIC | Flags::STATIC)
+            fits && method.is(required)
         };
         let is_known = !matches!(receiver, Ty::Unknown(_));
         is_known && !provider.is_interface() && symbols.declared_methods(provider, name).iter().any(takes_receiver)
