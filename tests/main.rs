@@ -18,6 +18,7 @@ mod incremental;
 mod late_requests;
 mod layers;
 mod libraries;
+mod lombok;
 mod losses;
 mod models;
 mod names;

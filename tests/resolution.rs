@@ -10,7 +10,7 @@ use regex_lite::Regex;
 
 use crate::support::{Fixture, split_files, succeeded};
 
-fn check(files: &str) -> Fixture {
+pub fn check(files: &str) -> Fixture {
     let fixture = Fixture::indexed(files);
     let target = "coalesce(if(assumed, '~', '') || target_type || '(' || array_to_string(target_parameters, ',') || ')', '? ' || unresolved)";
     let rows = fixture.sql(&format!("SELECT path || ':' || line || ' ' || callee, {target} FROM calls"));
@@ -94,11 +94,6 @@ fn very_many_overloads_are_told_apart_as_a_few_are() {
 #[test]
 fn patterns_and_other_recent_syntax() {
     check(include_str!("resolution/recent.txt"));
-}
-
-#[test]
-fn lombok() {
-    check(include_str!("resolution/lombok.txt"));
 }
 
 #[test]
