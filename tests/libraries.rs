@@ -29,7 +29,7 @@ fn jar(fixture: &Fixture, name: &str, package: &str, files: &str) -> String {
     )
 }
 
-fn zip(fixture: &Fixture, name: &str, entries: impl IntoIterator<Item = (String, Vec<u8>)>) -> String {
+pub fn zip(fixture: &Fixture, name: &str, entries: impl IntoIterator<Item = (String, Vec<u8>)>) -> String {
     let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (path, bytes) in entries {
         archive.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();

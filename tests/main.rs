@@ -2,6 +2,7 @@
 
 mod behaviours;
 mod bucket;
+mod builds;
 mod call_graph;
 mod cluster;
 mod command_line;
@@ -24,6 +25,7 @@ mod new_table;
 mod onnx;
 mod operation;
 mod oracle;
+mod outputs;
 mod property;
 mod relay;
 mod released;

@@ -59,7 +59,8 @@ impl<'s> Oracle<'s> {
         });
 
         let settings = snapshot.pipeline().unwrap().resolution;
-        let project = Project::discover(&build_files, &settings, &snapshot.store.project(&snapshot.manifest).unwrap());
+        let stored = snapshot.store.project(&snapshot.manifest).unwrap();
+        let project = Project::discover(&build_files, &stored.work_trees, &settings, &stored);
         let sources = AllUnits(units.clone());
         let world = World { sources: &sources, project: &project.unwrap(), libraries: &Libraries::default() };
         let mut resolved = Vec::new();

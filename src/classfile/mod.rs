@@ -68,6 +68,13 @@ pub fn outline(bytes: &[u8]) -> Result<Outline, String> {
     Ok(Outline { package: qualifier(&decl.binary_name).into(), imports: Vec::new(), types: vec![decl] })
 }
 
+/// The outline of a class that says it was compiled from another language, such as Kotlin, Groovy or Scala.
+pub fn outline_unless_from_java(bytes: &[u8]) -> Result<Option<Outline>, String> {
+    let is_foreign =
+        |it: &AttributeInfo| matches!(&it.data, AttributeData::SourceFile(name) if !name.ends_with(".java"));
+    parse(bytes)?.attributes.iter().any(is_foreign).then(|| outline(bytes)).transpose()
+}
+
 fn read_nesting_and_components(class: &ClassFile, decl: &mut TypeDecl) -> Result<(), String> {
     for attribute in &class.attributes {
         match &attribute.data {

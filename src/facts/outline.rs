@@ -91,6 +91,13 @@ pub enum Nesting {
     Local,
 }
 
+impl Nesting {
+    /// Whether the type is looked for by its own name, and not through the type around it.
+    pub fn has_own_file(&self) -> bool {
+        matches!(self, Self::TopLevel | Self::MemberOf(_))
+    }
+}
+
 bitflags::bitflags! {
     /// Modifiers, implicit ones included. The low bits match the class file format's.
     #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -86,6 +86,11 @@ impl Source {
         name.strip_suffix(".git").filter(|stem| !stem.is_empty()).unwrap_or(&name).into()
     }
 
+    /// `None` for a bare repository.
+    pub fn work_tree(&self) -> Option<&Path> {
+        (self.kind == SourceKind::Folder || self.root.join(".git").exists()).then_some(&self.root)
+    }
+
     pub fn subfolder(&self) -> &str {
         &self.subfolder
     }
@@ -128,8 +133,11 @@ pub fn is_java(path: &str) -> bool {
 
 pub fn is_build_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
+    // A parent POM may have a name such as `parent-pom.xml`.
+    let is_pom = |stem: &str| stem.split(['-', '_', '.']).any(|word| word == "pom" || word == "parent");
     // `lombok.config` may import any other `*.config`, and Maven reads `.mvn/maven.config`.
-    ["pom.xml", "gradle.properties"].contains(&name)
+    name == "gradle.properties"
+        || name.strip_suffix(".xml").is_some_and(is_pom)
         || [".gradle", ".gradle.kts", ".versions.toml", ".config"].iter().any(|ending| name.ends_with(ending))
 }
 

@@ -144,17 +144,21 @@ fn own_project(
 ) -> Result<Arc<Project>> {
     let manifest = &assignment.manifest;
     let settings = &context.job.pipeline.resolution;
+    let workers = context.resources.workers;
+    let is_current = |known: &Project| {
+        known.is_current(settings, &project::work_trees(updates, known)) && known.outputs.are_current()
+    };
     let project = match caches.project.take() {
-        Some((object, own)) if Some(&object) == manifest.project.as_ref() && own.is_current(settings) => own,
-        _ if assignment.is_rebuild => project::discover(updates, settings, &Project::default())?.into(),
+        Some((object, own)) if Some(&object) == manifest.project.as_ref() && is_current(&own) => own,
+        _ if assignment.is_rebuild => project::discover(updates, settings, &Project::default(), workers)?.into(),
         _ => {
             let stored = context.writer.project(manifest)?;
             // The build files of a source that is down cannot be read.
             let has_failed_source = updates.iter().any(|update| update.state.failure.is_some());
-            if has_failed_source && stored.is_current(settings) {
+            if has_failed_source && is_current(&stored) {
                 stored.into()
             } else {
-                project::discover(updates, settings, &stored)?.into()
+                project::discover(updates, settings, &stored, workers)?.into()
             }
         }
     };
@@ -168,7 +172,8 @@ fn own_project(
         return Err(differs(&what, "install one JDK everywhere, or name it with --jdk"));
     }
     if ours != *theirs {
-        let hint = "give every process the same --classpath, and the same Maven and Gradle caches";
+        let hint = "give every process the same --classpath, and the same Maven and Gradle caches; if only some have \
+                    built the sources, set `build_outputs = false` under [resolution]";
         return Err(differs("JDK and jars", hint));
     }
     Ok(project)

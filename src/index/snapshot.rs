@@ -148,10 +148,19 @@ fn settle_project(
     let settings = &context.job.pipeline.resolution;
     let is_rebuild = context.job.once.rebuild;
     let old = if is_rebuild { Arc::default() } else { caches.project(context.writer, base)? };
-    if !is_rebuild && project::has_same_build_files(base, updates) && old.is_current(settings) {
+    let has_same_builds = !is_rebuild
+        && project::has_same_build_files(base, updates)
+        && old.is_current(settings, &project::work_trees(updates, &old));
+    if has_same_builds && old.outputs.are_current() {
         return Ok(Projects { new: old.clone(), old, stored: base.project.clone() });
     }
-    let new = Arc::new(outcome.time("project", || project::discover(updates, settings, &old))?);
+    let workers = context.resources.workers;
+    let new = Arc::new(outcome.time("project", || {
+        if has_same_builds {
+            return Ok(with_pool(workers, || old.with_current_outputs()));
+        }
+        project::discover(updates, settings, &old, workers)
+    })?);
     let object = context.writer.put(&to_bytes(&*new), "project", 0)?;
     caches.project = Some((object.clone(), new.clone()));
     Ok(Projects { old, new, stored: Some(object) })

@@ -13,6 +13,7 @@ use crate::dataflow::Journal;
 use crate::error::{Error, IoContext, Result};
 use crate::facts::{Text, fingerprint};
 use crate::models::{Card, CorpusEntry, Split, Trainer};
+use crate::pipeline::Resolution;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::store::{Head, Manifest, Models};
@@ -38,7 +39,8 @@ pub fn train_pack(training: &Training, out: &Path, resources: Resources, progres
     let job = &heads[&Head::default()].job;
 
     let mut updates = Survey { store: writer, job, fetches, base: &Manifest::default() }.run(&mut Default::default())?;
-    let project = project::discover(&mut updates, &job.pipeline.resolution, &Project::default())?;
+    let for_dialects = Resolution { build_outputs: false, ..job.pipeline.resolution.clone() };
+    let project = project::discover(&mut updates, &for_dialects, &Project::default(), resources.workers)?;
     let held_out = held_out(&updates, training.held_out.as_deref())?;
     let mut split = Split { training: Vec::new(), held_out: Vec::new(), max_methods: training.max_methods };
     for update in &updates {

@@ -121,7 +121,7 @@ fn check_same_inputs((store, ours): (&Store, &Manifest), (other, theirs): (&Stor
     } else if ours.recipe != theirs.recipe || ours.computed != theirs.computed {
         "the pipeline, ONNX Runtime or dendra has".into()
     } else if LibraryIdentity::of(&store.project(ours)?) != LibraryIdentity::of(&other.project(theirs)?) {
-        "the JDK or a jar has".into()
+        "the JDK, a build's output or a jar has".into()
     } else {
         return Ok(());
     };

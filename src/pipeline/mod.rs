@@ -159,7 +159,7 @@ pub struct Files {
     pub include: Vec<Glob>,
     /// A Java file is not indexed if its path matches one of these.
     pub exclude: Vec<Glob>,
-    /// The encoding of files that have no byte order mark, as a WHATWG label.
+    /// The encoding of files that have no byte order mark and whose build declares none, as a WHATWG label.
     #[schemars(with = "String")]
     pub encoding: TextEncoding,
 }
@@ -253,6 +253,8 @@ pub struct Resolution {
     pub classpath: Vec<PathBuf>,
     /// Whether to look for declared dependencies in the local Maven and Gradle caches.
     pub local_caches: bool,
+    /// Whether to use the generated sources and the classes that a build has left in `target` or `build`.
+    pub build_outputs: bool,
     /// The JDK's folder. By default, the one that the index was made with, JAVA_HOME or the `java` on the PATH.
     pub jdk: Option<PathBuf>,
     /// What the index was made with, which is kept where the pipeline does not choose.
@@ -270,7 +272,13 @@ pub struct Toolchain {
 
 impl Default for Resolution {
     fn default() -> Self {
-        Self { classpath: Vec::new(), local_caches: true, jdk: None, remembered: Toolchain::default() }
+        Self {
+            classpath: Vec::new(),
+            local_caches: true,
+            build_outputs: true,
+            jdk: None,
+            remembered: Toolchain::default(),
+        }
     }
 }
 

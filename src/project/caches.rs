@@ -1,10 +1,12 @@
 //! The local Maven and Gradle caches. Nothing is ever downloaded into them.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::Machine;
-use super::dependency::Dependency;
-use crate::facts::StoredPath;
+use super::dependency::{Coordinates, Dependency};
+use super::machine::Machine;
+use super::version;
+use crate::facts::{StoredPath, Text};
 use crate::pipeline::Resolution;
 
 const GRADLE_FILES: &str = "caches/modules-2/files-2.1";
@@ -31,38 +33,82 @@ pub(super) struct Caches<'m, 'p> {
     pub machine: &'m mut Machine<'p>,
     maven: Option<PathBuf>,
     gradle: Option<PathBuf>,
+    /// By group, version and file name. Every module asks for much the same files.
+    files: HashMap<(Text, String), Option<PathBuf>>,
+    versions: HashMap<Coordinates, Vec<Text>>,
 }
 
 impl<'m, 'p> Caches<'m, 'p> {
     pub fn new(machine: &'m mut Machine<'p>, settings: &Resolution) -> Self {
         let [maven, gradle] =
             roots(settings).map(|root| Some(root).filter(|root| settings.local_caches && machine.exists(root)));
-        Self { machine, maven, gradle }
+        Self { machine, maven, gradle, files: HashMap::new(), versions: HashMap::new() }
     }
 
-    /// The dependency's jar or POM.
-    pub fn file(&mut self, dependency: &Dependency, classifier: &str, extension: &str) -> Option<PathBuf> {
-        let Dependency { artifact, version, .. } = dependency;
-        let name =
-            format!("{artifact}-{version}{}{classifier}.{extension}", if classifier.is_empty() { "" } else { "-" });
-        let [maven, gradle] =
-            self.artifact_folders(dependency).map(|folder| folder.filter(|_| is_plain(version) && is_plain(&name)));
+    pub fn pom(&mut self, dependency: &Dependency) -> Option<PathBuf> {
+        self.file(dependency, &dependency.version, ".pom")
+    }
+
+    pub fn jar(&mut self, dependency: &Dependency) -> Option<PathBuf> {
+        self.jar_of_version(dependency, &dependency.version)
+    }
+
+    /// The dependency's version if it is exact, and else the newest cached one that it allows.
+    pub fn exact_version(&mut self, dependency: &Dependency) -> Option<Text> {
+        if version::is_exact(&dependency.version) {
+            return Some(dependency.version.clone());
+        }
+        let is_allowed = |candidate: &Text| version::allows(&dependency.version, candidate);
+        let newest = self.versions_with_jars(dependency).into_iter().rfind(is_allowed);
+        newest.or_else(|| self.versions(dependency).into_iter().rfind(is_allowed))
+    }
+
+    /// In ascending order. A version that lost a conflict has only its POM.
+    pub fn versions_with_jars(&mut self, dependency: &Dependency) -> Vec<Text> {
+        let mut versions = self.versions(dependency);
+        versions.retain(|version| self.jar_of_version(dependency, version).is_some());
+        versions
+    }
+
+    fn versions(&mut self, dependency: &Dependency) -> Vec<Text> {
+        if let Some(known) = self.versions.get(&dependency.coordinates()) {
+            return known.clone();
+        }
+        let mut versions = Vec::new();
+        for folder in self.artifact_folders(dependency).into_iter().flatten() {
+            for path in self.machine.list(&folder).iter().filter(|path| path.is_dir()) {
+                versions.extend(path.file_name().and_then(|name| name.to_str()).map(Text::new));
+            }
+        }
+        versions.sort_by(|one, other| version::compare(one, other));
+        self.versions.insert(dependency.coordinates(), versions.clone());
+        versions
+    }
+
+    fn jar_of_version(&mut self, dependency: &Dependency, version: &str) -> Option<PathBuf> {
+        match dependency.file_classifier() {
+            "" => self.file(dependency, version, ".jar"),
+            classifier => self.file(dependency, version, &format!("-{classifier}.jar")),
+        }
+    }
+
+    fn file(&mut self, dependency: &Dependency, version: &str, ending: &str) -> Option<PathBuf> {
+        let name = format!("{}-{version}{ending}", dependency.artifact);
+        if !is_plain(version) || !is_plain(&name) {
+            return None;
+        }
+        let key = (dependency.group.clone(), format!("{version}/{name}"));
+        if let Some(known) = self.files.get(&key) {
+            return known.clone();
+        }
+        let [maven, gradle] = self.artifact_folders(dependency);
         let in_maven = maven.map(|folder| folder.join(version).join(&name)).filter(|file| self.machine.exists(file));
         // Gradle puts each file in a folder named after its checksum.
-        in_maven.or_else(|| {
+        let found = in_maven.or_else(|| {
             self.machine.list(&gradle?.join(version)).iter().map(|it| it.join(&name)).find(|file| file.exists())
-        })
-    }
-
-    /// For a version that is a range, or that only a running build could compute.
-    pub fn newest_version(&mut self, dependency: &Dependency) -> Option<String> {
-        let folders =
-            self.artifact_folders(dependency).into_iter().flatten().flat_map(|folder| self.machine.list(&folder));
-        let versions =
-            folders.filter(|path| path.is_dir()).filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
-        let numbers =
-            |version: &String| version.split(['.', '-']).map(|part| part.parse::<u64>().ok()).collect::<Vec<_>>();
-        versions.max_by_key(numbers)
+        });
+        self.files.insert(key, found.clone());
+        found
     }
 
     fn artifact_folders(&self, Dependency { group, artifact, .. }: &Dependency) -> [Option<PathBuf>; 2] {

@@ -1,17 +1,24 @@
-//! A dependency, as a build file declares it.
+//! A dependency as a build file declares it, and as it ends up on a classpath.
 
-pub type Coordinates = (String, String);
+use super::Place;
+use crate::facts::Text;
+
+/// A group and an artifact.
+pub type Coordinates = (Text, Text);
+/// Coordinates, a classifier and an extension. A classpath has one version of each.
+pub type ArtifactKey = (Coordinates, Text, Text);
 
 #[derive(Debug, Clone, Default)]
 pub struct Dependency {
-    pub group: String,
-    pub artifact: String,
-    pub version: String,
-    pub scope: String,
-    pub classifier: String,
+    pub group: Text,
+    pub artifact: Text,
+    pub version: Text,
+    pub scope: Text,
+    pub classifier: Text,
     /// Maven's `type`.
-    pub packaging: String,
-    pub optional: bool,
+    pub packaging: Text,
+    pub optional: Text,
+    pub system_path: Text,
     pub exclusions: Vec<Coordinates>,
 }
 
@@ -20,18 +27,56 @@ impl Dependency {
         (self.group.clone(), self.artifact.clone())
     }
 
+    pub fn key(&self) -> ArtifactKey {
+        (self.coordinates(), self.file_classifier().into(), self.extension().into())
+    }
+
+    /// Some types imply one.
+    pub fn file_classifier(&self) -> &str {
+        match (self.classifier.as_str(), self.packaging.as_str()) {
+            ("", "test-jar") => "tests",
+            ("", "ejb-client") => "client",
+            (classifier, _) => classifier,
+        }
+    }
+
+    pub fn extension(&self) -> &str {
+        match self.packaging.as_str() {
+            "" | "test-jar" | "bundle" | "maven-plugin" | "ejb" | "ejb-client" | "classpath-jar" | "modular-jar" => {
+                "jar"
+            }
+            other => other,
+        }
+    }
+
     pub fn is_on_tests(&self) -> bool {
-        self.packaging == "test-jar" || self.classifier == "tests"
+        ["tests", "test-fixtures"].contains(&self.file_classifier())
     }
 
-    /// Whether the code that depends on its owner compiles against it too.
-    pub fn is_passed_on(&self) -> bool {
-        !self.optional && ["", "compile"].contains(&self.scope.as_str())
+    pub fn is_optional(&self) -> bool {
+        self.optional == "true"
     }
 
-    pub fn has_exact_version(&self) -> bool {
-        !self.version.is_empty()
-            && !self.version.contains(['$', '[', '(', '+', ','])
-            && !self.version.starts_with("latest.")
+    pub fn is_excluded_by(&self, exclusions: &[Coordinates]) -> bool {
+        let matches = |pattern: &Text, name: &Text| pattern == "*" || pattern == name;
+        exclusions.iter().any(|(group, artifact)| matches(group, &self.group) && matches(artifact, &self.artifact))
     }
+}
+
+/// One entry of a module's classpath.
+pub struct Entry {
+    pub target: Target,
+    pub for_tests: bool,
+    /// The build may not use it, as with an inactive profile. It comes last, and is not missed.
+    pub is_spare: bool,
+}
+
+pub enum Target {
+    Module {
+        place: Place,
+        on_tests: bool,
+    },
+    Cached(Dependency),
+    /// A jar or `folder/*` that the build names by its path, which may start at the module's folder.
+    Path(Text),
 }

@@ -10,7 +10,7 @@ use crate::facts::{Dialect, Dialects, Text, folder_of, folders_upwards};
 /// `encodings` has each module's folder, and any folder in it that differs, with the name that the build gives.
 pub fn of_folders(
     repos: &BTreeMap<&Text, RepoFiles>,
-    encodings: &BTreeMap<Place, Option<String>>,
+    encodings: &BTreeMap<Place, Option<Text>>,
     problems: &mut Vec<String>,
 ) -> Dialects {
     let mut dialects = Dialects::default();

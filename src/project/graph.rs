@@ -1,135 +1,122 @@
-//! Follows each module's declared dependencies to other modules and to jars. As in Maven, the nearest
-//! declaration of an artifact wins.
+//! Reads every build, and links each of its modules to other modules and to jars.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
-use std::rc::Rc;
-
-use itertools::Itertools;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::caches::Caches;
-use super::dependency::{Coordinates, Dependency};
-use super::gradle::{self, PROJECT_GROUP};
-use super::maven::{Pom, Poms};
-use super::{JarUse, Machine, Module, ModuleUse, Place, Project, folder_of};
-use crate::facts::{FilePath, Text};
-use crate::pipeline::Resolution;
+use super::dependency::{Dependency, Entry, Target};
+use super::maven::{self, Poms};
+use super::{JarUse, Jdk, Module, ModuleUse, Place, RepoFiles, WorkTrees, gradle, join_path};
+use crate::facts::Text;
 
-pub(super) fn link_modules(
-    files: &BTreeMap<FilePath, String>,
-    settings: &Resolution,
-    machine: &mut Machine,
-    project: &mut Project,
-) -> BTreeMap<Place, Option<String>> {
-    let poms = Poms::new(Caches::new(machine, settings));
-    let mut graph = Graph { poms, modules: BTreeMap::new(), by_coordinates: HashMap::new(), absent: BTreeSet::new() };
-    let mut written = BTreeMap::new();
-    for (repo, files) in &files.iter().chunk_by(|(file, _)| &file.repo) {
-        let (poms, scripts): (BTreeMap<_, _>, _) = files
-            .map(|(file, text)| (&*file.path, &**text))
-            .filter(|(path, _)| !path.ends_with(".config"))
-            .partition(|(path, _)| path.ends_with("pom.xml"));
-        written.extend(
-            gradle::projects(&scripts).into_iter().map(|(folder, pom)| ((repo.clone(), folder.into()), Rc::new(pom))),
-        );
-        for (path, text) in poms {
-            match Pom::parse(text).map(Rc::new) {
-                Ok(pom) => {
-                    let place = (repo.clone(), Text::new(folder_of(path)));
-                    graph.poms.in_sources.entry(pom.id.coordinates()).or_insert_with(|| pom.clone());
-                    graph.by_coordinates.entry(pom.id.coordinates()).or_default().push(place.clone());
-                    written.insert(place, pom);
-                }
-                Err(cause) => project
-                    .problems
-                    .push(format!("cannot read {path} in {repo}: {cause}; its dependencies are unknown")),
+/// What the build files say.
+#[derive(Default)]
+pub(super) struct Builds {
+    pub modules: BTreeMap<Place, Module>,
+    /// For each module's folder and its folder of tests, the encoding as the build names it.
+    pub encodings: BTreeMap<Place, Option<Text>>,
+    /// Each module, with a folder of its repository that its build writes to.
+    pub output_folders: BTreeSet<(Place, Text)>,
+    pub absent: BTreeSet<Text>,
+    pub problems: Vec<String>,
+}
+
+pub(super) fn read_builds(
+    repos: &BTreeMap<&Text, RepoFiles>,
+    work_trees: &WorkTrees,
+    jdk: Option<&Jdk>,
+    caches: Caches,
+) -> Builds {
+    let poms = Poms::new(repos, work_trees, jdk, caches);
+    let mut linker = Linker { poms, work_trees, builds: Builds::default() };
+    for model in linker.poms.modules() {
+        let Some(place) = model.pom.place() else { continue };
+        let classpath = maven::classpath::of(&model, &place, &mut linker.poms);
+        linker.add_module(&place, classpath, model.encodings());
+        linker.add_output_folder(&place, &model.build_directory());
+    }
+    for (&repo, files) in repos {
+        let build = gradle::Build::read(repo, files, &mut linker.builds.problems);
+        for folder in build.projects.keys() {
+            let place = (repo.clone(), folder.clone());
+            // Where a module has both builds, Maven's can be read in full.
+            if !linker.builds.modules.contains_key(&place) {
+                let classpath = gradle::classpath::of(&build, &place, &mut linker.poms);
+                linker.add_module(&place, classpath, build.encodings(folder));
             }
+            linker.add_output_folder(&place, "build");
         }
     }
-    graph.modules = written.into_iter().map(|(place, pom)| (place, Rc::new(graph.poms.effective(&pom)))).collect();
-    project.modules =
-        graph.modules.clone().into_iter().map(|(place, pom)| (place.clone(), graph.closure(&place, &pom))).collect();
-    project.absent = graph.absent.into_iter().collect();
-    graph.modules.iter().map(|(place, pom)| (place.clone(), pom.encoding())).collect()
+    linker.builds.problems.extend(linker.poms.problems);
+    linker.builds
 }
 
-struct Graph<'m, 'p> {
+struct Linker<'m, 'p> {
     poms: Poms<'m, 'p>,
-    modules: BTreeMap<Place, Rc<Pom>>,
-    by_coordinates: HashMap<Coordinates, Vec<Place>>,
-    absent: BTreeSet<Text>,
+    work_trees: &'m WorkTrees,
+    builds: Builds,
 }
 
-impl Graph<'_, '_> {
-    fn closure(&mut self, own: &Place, pom: &Pom) -> Module {
+impl Linker<'_, '_> {
+    fn add_module(&mut self, place: &Place, classpath: Vec<Entry>, [of_main, of_tests]: [Option<Text>; 2]) {
         let mut module = Module::default();
-        let mut seen = HashSet::new();
-        // What the main code needs is settled first, so that a test dependency cannot hide it.
-        for for_tests in [false, true] {
-            let is_wanted = |it: &&Dependency| ["test", "runtime"].contains(&it.scope.as_str()) == for_tests;
-            let mut pending: VecDeque<_> =
-                pom.dependencies.iter().filter(is_wanted).map(|it| (it.clone(), own.clone())).collect();
-            while let Some((mut dependency, declarer)) = pending.pop_front() {
-                if !seen.insert((dependency.coordinates(), dependency.classifier.clone(), dependency.is_on_tests())) {
+        for Entry { target, for_tests, is_spare } in classpath {
+            let jars = match target {
+                Target::Module { place: (repo, folder), on_tests } => {
+                    module.modules.push(ModuleUse { repo, folder, for_tests, on_tests });
                     continue;
                 }
-                let (next, declarer) = match self.module_for(&dependency, &declarer) {
-                    Some(place) => {
-                        let (repo, folder) = place.clone();
-                        let on_tests = dependency.is_on_tests();
-                        module.modules.push(ModuleUse { repo, folder, for_tests, on_tests });
-                        (self.modules.get(&place).cloned().unwrap_or_default(), place)
-                    }
-                    None => {
-                        module.jars.extend(self.jar_for(&mut dependency).map(|jar| JarUse { jar, for_tests }));
-                        (self.poms.of(&dependency), declarer)
-                    }
-                };
-                let is_excluded = |it: &Dependency| {
-                    let matches = |pattern: &String, name: &String| pattern == "*" || pattern == name;
-                    dependency
-                        .exclusions
-                        .iter()
-                        .any(|(group, artifact)| matches(group, &it.group) && matches(artifact, &it.artifact))
-                };
-                for mut passed_on in
-                    next.dependencies.iter().filter(|it| it.is_passed_on() && !is_excluded(it)).cloned()
-                {
-                    if let Some(managed) = pom.management_of(&passed_on).filter(|managed| !managed.version.is_empty()) {
-                        passed_on.version.clone_from(&managed.version);
-                    }
-                    passed_on.exclusions.extend(dependency.exclusions.iter().cloned());
-                    pending.push_back((passed_on, declarer.clone()));
-                }
-            }
+                Target::Cached(dependency) => self.cached_jar(&dependency, is_spare).into_iter().collect(),
+                Target::Path(path) => self.local_jars(place, &path, is_spare),
+            };
+            module.jars.extend(jars.into_iter().map(|jar| JarUse { jar, for_tests }));
         }
-        module
+        self.builds.modules.insert(place.clone(), module);
+
+        if of_tests != of_main {
+            let (repo, folder) = place.clone();
+            self.builds.encodings.insert((repo, folder + "src/test/"), of_tests);
+        }
+        self.builds.encodings.insert(place.clone(), of_main);
     }
 
-    /// Of several modules with the same coordinates, the one nearest to the module that names them.
-    fn module_for(&self, dependency: &Dependency, (repo, folder): &Place) -> Option<Place> {
-        if dependency.group == PROJECT_GROUP {
-            return Some((repo.clone(), Text::new(&dependency.artifact)));
+    fn cached_jar(&mut self, dependency: &Dependency, is_spare: bool) -> Option<u32> {
+        let file = self.poms.caches.jar(dependency);
+        if file.is_none() && !is_spare && self.poms.has_jar(dependency) {
+            let Dependency { group, artifact, version, .. } = dependency;
+            self.builds.absent.insert(format!("{group}:{artifact}:{version}").into());
         }
-        let closeness = |(other_repo, other): &&Place| {
-            (other_repo == repo, other.bytes().zip(folder.bytes()).take_while(|(a, b)| a == b).count())
+        file.map(|file| self.poms.caches.machine.jar(&file))
+    }
+
+    /// A build file may name any path, so only jars are opened.
+    fn local_jars(&mut self, (repo, folder): &Place, written: &str, is_spare: bool) -> Vec<u32> {
+        let machine = &mut *self.poms.caches.machine;
+        let base = self.work_trees.get(repo).map(|root| Path::new(root).join(folder.as_str())).unwrap_or_default();
+        let path = base.join(written);
+        if path.is_absolute() && path.ends_with("*") {
+            return machine.jars_in(&path.with_file_name(""));
+        }
+        if path.is_absolute() && written.ends_with(".jar") && machine.exists(&path) && path.is_file() {
+            return vec![machine.jar(&path)];
+        }
+        if !is_spare && written.ends_with(".jar") {
+            self.builds.problems.push(format!(
+                "cannot read {written}, which the build of {repo}/{folder} names: there is no such file; \
+                 give the jar with --classpath"
+            ));
+        }
+        Vec::new()
+    }
+
+    /// One outside the repository is left out.
+    fn add_output_folder(&mut self, place: &Place, written: &str) {
+        let (repo, folder) = place;
+        let Some(root) = self.work_trees.get(repo) else { return };
+        let inside = match Path::new(written).strip_prefix(root) {
+            Ok(from_root) => join_path("", &from_root.to_string_lossy()),
+            Err(_) => join_path(folder, written),
         };
-        self.by_coordinates.get(&dependency.coordinates())?.iter().max_by_key(closeness).cloned()
-    }
-
-    fn jar_for(&mut self, dependency: &mut Dependency) -> Option<u32> {
-        let caches = &mut self.poms.caches;
-        if !dependency.has_exact_version() {
-            dependency.version = caches.newest_version(dependency).unwrap_or_else(|| "?".into());
-        }
-        if dependency.packaging == "pom" {
-            return None;
-        }
-        let classifier = if dependency.is_on_tests() { "tests" } else { &dependency.classifier };
-        let file = caches.file(dependency, classifier, "jar");
-        if file.is_none() && caches.file(dependency, "", "pom").is_none() {
-            self.absent
-                .insert([&dependency.group, &dependency.artifact, &dependency.version].into_iter().join(":").into());
-        }
-        file.map(|file| caches.machine.jar(&file))
+        self.builds.output_folders.extend(inside.map(|path| (place.clone(), path.into())));
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use quick_cache::sync::Cache;
 
-use super::{Jar, Project};
+use super::{Jar, Output, OutputFile, Project};
 use crate::classfile::{self, Archive};
 use crate::error::contain_panic;
-use crate::facts::{Outline, Text, qualifier};
+use crate::facts::{FilePath, Outline, Text, qualifier};
 
 const CACHED_CLASSES: usize = 8192;
 /// Each holds a file open.
@@ -21,11 +21,17 @@ pub type LibraryClass = Result<Arc<Outline>, Arc<str>>;
 pub struct Libraries {
     archives: Cache<u64, Result<Arc<Archive>, String>>,
     classes: Cache<(u64, Text), Option<LibraryClass>>,
+    /// By the file's stamp.
+    outputs: Cache<(u64, FilePath), Option<Arc<Outline>>>,
 }
 
 impl Default for Libraries {
     fn default() -> Self {
-        Self { archives: Cache::new(OPEN_ARCHIVES), classes: Cache::new(CACHED_CLASSES) }
+        Self {
+            archives: Cache::new(OPEN_ARCHIVES),
+            classes: Cache::new(CACHED_CLASSES),
+            outputs: Cache::new(CACHED_CLASSES),
+        }
     }
 }
 
@@ -42,6 +48,12 @@ impl Libraries {
             let key = (jar.hash, Text::new(binary_name));
             self.classes.get_or_insert_with(&key, || Ok::<_, ()>(self.read(jar, binary_name))).ok()?
         })
+    }
+
+    /// `None` if the file has gone since the project was worked out.
+    pub fn output(&self, project: &Project, output: &Output, file: &OutputFile) -> Option<Arc<Outline>> {
+        let read = || Ok::<_, ()>(output.outline(file, &project.dialects).ok().flatten().map(Arc::new));
+        self.outputs.get_or_insert_with(&(file.stamp, output.file_path(file)), read).ok()?
     }
 
     /// The packages that `import module` brings in. Only the JDK's modules are known.

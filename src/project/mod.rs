@@ -3,6 +3,15 @@
 //! A [`Project`] is a function of the build files, the settings and the files on this machine. It
 //! records every path that it looked at, so a later run can tell with a few `stat`s that it still holds.
 
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($text:literal) => {{
+        static PATTERN: std::sync::LazyLock<regex_lite::Regex> =
+            std::sync::LazyLock::new(|| regex_lite::Regex::new($text).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+
 mod caches;
 mod dependency;
 mod dialects;
@@ -11,33 +20,40 @@ mod graph;
 mod jdk;
 mod libraries;
 mod lombok_config;
+mod machine;
 mod maven;
+mod outputs;
 mod root;
+mod version;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
-use crate::classfile::Archive;
-use crate::error::{Error, Result};
-use crate::facts::{Dialect, Dialects, FilePath, Key, Text, fingerprint, folder_of, folders_upwards, to_bytes};
+use crate::error::Result;
+use crate::facts::{Dialect, Dialects, FilePath, Key, Text, fingerprint, folders_upwards, to_bytes};
 use crate::pipeline::{Resolution, Toolchain};
+use caches::Caches;
 pub use libraries::{Libraries, LibraryClass};
+use machine::{Machine, stamp};
+pub use outputs::{Output, OutputFile, Outputs};
 pub use root::SourceRoot;
 
 /// Raised when the same build files give another project, so that a stored one is worked out again.
-const DISCOVERY_LOGIC: u32 = 2;
+const DISCOVERY_LOGIC: u32 = 3;
 
 /// A repository and a folder in it.
 type Place = (Text, Text);
 /// The text of one repository's build files, by path.
 type RepoFiles<'t> = BTreeMap<&'t str, &'t str>;
 
+/// The folders on this machine that hold the repositories' files. A bare repository has none.
+pub type WorkTrees = BTreeMap<Text, OsPath>;
+
 /// Indexes store it field by field, so a new field goes last and is named in [`Project::from_bytes`].
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct Project {
     pub jdk: Option<Jdk>,
     pub jars: Vec<Jar>,
@@ -53,12 +69,14 @@ pub struct Project {
     settings: u64,
     stamps: Vec<(OsPath, u64)>,
     pub dialects: Arc<Dialects>,
+    pub work_trees: WorkTrees,
+    pub outputs: Outputs,
 }
 
 /// A path that serialises whether or not it is UTF-8.
 pub type OsPath = std::ffi::OsString;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Jdk {
     pub home: OsPath,
     pub version: String,
@@ -87,13 +105,13 @@ pub struct Jar {
 }
 
 /// A module's dependencies, transitive ones included, in classpath order.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct Module {
     pub modules: Vec<ModuleUse>,
     pub jars: Vec<JarUse>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ModuleUse {
     pub repo: Text,
     pub folder: Text,
@@ -102,40 +120,73 @@ pub struct ModuleUse {
     pub on_tests: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct JarUse {
     pub jar: u32,
     pub for_tests: bool,
 }
 
 impl Project {
-    /// `previous` saves hashing the jars that have not changed.
-    pub fn discover(build_files: &BTreeMap<FilePath, String>, settings: &Resolution, previous: &Self) -> Result<Self> {
-        let mut machine =
-            Machine { previous: previous.jars.iter().map(|jar| (&*jar.path, jar)).collect(), ..Machine::default() };
-        let mut project = Self { settings: settings_hash(settings), ..Self::default() };
-        project.jdk = jdk::find(settings, &mut machine)?;
+    /// `previous` saves reading the jars and the outputs that have not changed.
+    ///
+    /// Deep syntax in a generated source needs threads with stacks of [`crate::runtime::STACK_BYTES`].
+    pub fn discover(
+        build_files: &BTreeMap<FilePath, String>,
+        work_trees: &WorkTrees,
+        settings: &Resolution,
+        previous: &Self,
+    ) -> Result<Self> {
+        let mut machine = Machine::new(&previous.jars);
+        let jdk = jdk::find(settings, &mut machine)?;
+        let mut classpath = Vec::new();
         for entry in &settings.classpath {
-            project.classpath.extend(machine.classpath_entry(entry)?);
+            classpath.extend(machine.classpath_entry(entry)?);
         }
+
         let mut repos = BTreeMap::<&Text, RepoFiles>::new();
         for (file, text) in build_files {
             repos.entry(&file.repo).or_default().insert(&file.path, text);
         }
-        let encodings = graph::link_modules(build_files, settings, &mut machine, &mut project);
-        project.dialects = dialects::of_folders(&repos, &encodings, &mut project.problems).into();
-        let unreadable =
-            machine.jars.iter().filter_map(|jar| Some((Path::new(&jar.path).display(), jar.problem.as_ref()?)));
-        project.problems.extend(
-            unreadable.map(|(path, problem)| format!("cannot read {path}: {problem}; download or build it again")),
-        );
-        Ok(Self { jars: machine.jars, stamps: machine.stamps.into_iter().collect(), ..project })
+        let builds = graph::read_builds(&repos, work_trees, jdk.as_ref(), Caches::new(&mut machine, settings));
+        let mut problems = builds.problems;
+        let dialects = dialects::of_folders(&repos, &builds.encodings, &mut problems);
+        for jar in &machine.jars {
+            if let Some(problem) = &jar.problem {
+                problems.push(format!("cannot read {}: {problem}; download or build it again", jar.path.display()));
+            }
+        }
+
+        let mut output_folders = Vec::new();
+        if settings.build_outputs {
+            for (module, folder) in builds.output_folders {
+                let work_tree = Path::new(&work_trees[&module.0]);
+                output_folders.push(Output::new(module, folder, work_tree));
+            }
+        }
+        Ok(Self {
+            jdk,
+            jars: machine.jars,
+            classpath,
+            modules: builds.modules,
+            absent: builds.absent.into_iter().collect(),
+            problems,
+            settings: settings_hash(settings),
+            work_trees: work_trees.clone(),
+            stamps: machine.stamps.into_iter().collect(),
+            outputs: Outputs::scan(output_folders, &dialects, &previous.outputs),
+            dialects: dialects.into(),
+        })
     }
 
-    /// Reads a stored project. One from release 0.1.0 ends before the dialects, and gets none.
+    /// What discovery would give if only the builds' outputs have changed. It needs the same stacks.
+    pub fn with_current_outputs(&self) -> Self {
+        Self { outputs: self.outputs.scan_again(&self.dialects), ..self.clone() }
+    }
+
+    /// Reads a stored project. One from release 0.1.0 ends before the dialects, and the fields from there on are empty.
     pub fn from_bytes(bytes: &[u8]) -> postcard::Result<Self> {
         postcard::from_bytes(bytes).or_else(|_| {
-            let later_fields = to_bytes(&Dialects::default());
+            let later_fields = to_bytes(&(Dialects::default(), WorkTrees::new(), Outputs::default()));
             postcard::from_bytes(&[bytes, &later_fields].concat())
         })
     }
@@ -144,9 +195,10 @@ impl Project {
         self.dialects.of(file)
     }
 
-    /// Whether discovery would give this project again, for the same build files.
-    pub fn is_current(&self, settings: &Resolution) -> bool {
+    /// Whether discovery would give this project again, for the same build files and outputs.
+    pub fn is_current(&self, settings: &Resolution, work_trees: &WorkTrees) -> bool {
         self.settings == settings_hash(settings)
+            && self.work_trees == *work_trees
             && self.stamps.iter().all(|(path, known)| stamp(Path::new(path)) == *known)
     }
 
@@ -156,13 +208,14 @@ impl Project {
         fingerprint(&jars.map(|&jar| self.jars[jar as usize].hash).collect::<Vec<_>>())
     }
 
-    /// Each module's key, with a hash of what it sees.
+    /// Each module's key with a hash of what it sees, and the same for each type that a build has left on disk.
     pub fn module_fingerprints(&self) -> impl Iterator<Item = (Key, u64)> {
-        self.modules.iter().map(|((repo, folder), module)| {
+        let modules = self.modules.iter().map(|((repo, folder), module)| {
             let jars: Vec<_> =
                 module.jars.iter().map(|used| (self.jars[used.jar as usize].hash, used.for_tests)).collect();
             (Key::module(repo, folder), fingerprint(&(&module.modules, jars)))
-        })
+        });
+        modules.chain(self.outputs.fingerprints())
     }
 
     /// The nearest module at or above a source root with its folder, and the keys that were looked up to find it.
@@ -201,90 +254,11 @@ pub fn toolchain(settings: &Resolution) -> Toolchain {
 
 fn settings_hash(settings: &Resolution) -> u64 {
     let paths = settings.classpath.iter().cloned().chain(jdk::home(settings)).chain(caches::roots(settings));
-    fingerprint(&(DISCOVERY_LOGIC, paths.map(PathBuf::into_os_string).collect::<Vec<_>>(), settings.local_caches))
+    let paths: Vec<_> = paths.map(PathBuf::into_os_string).collect();
+    fingerprint(&(DISCOVERY_LOGIC, paths, settings.local_caches, settings.build_outputs))
 }
 
-/// Changes whenever the file at `path` does. A path that ends with `/.` stands for all that is under it.
-fn stamp(path: &Path) -> u64 {
-    use std::os::unix::fs::MetadataExt;
-    let of = |path: &Path| path.metadata().ok().map(|it| (it.ino(), it.size(), it.ctime(), it.ctime_nsec()));
-    if path.as_os_str().as_encoded_bytes().ends_with(b"/.") {
-        return fingerprint(&files_under(path).map(|file| (of(&file), file.into_os_string())).collect::<Vec<_>>());
-    }
-    fingerprint(&of(path))
-}
-
-fn files_under(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = WalkDir::new(path).sort_by_file_name().into_iter().flatten();
-    entries.map(walkdir::DirEntry::into_path).filter(|path| path.is_file())
-}
-
-/// This machine's files, as discovery sees them.
-#[derive(Default)]
-struct Machine<'a> {
-    previous: BTreeMap<&'a std::ffi::OsStr, &'a Jar>,
-    stamps: BTreeMap<OsPath, u64>,
-    jars: Vec<Jar>,
-    jar_numbers: BTreeMap<PathBuf, u32>,
-}
-
-impl Machine<'_> {
-    fn exists(&mut self, path: &Path) -> bool {
-        self.stamps.entry(path.into()).or_insert_with(|| stamp(path));
-        path.exists()
-    }
-
-    /// A folder's entries, sorted.
-    fn list(&mut self, folder: &Path) -> Vec<PathBuf> {
-        self.exists(folder);
-        let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        entries.sort();
-        entries
-    }
-
-    fn jars_in(&mut self, folder: &Path) -> Vec<u32> {
-        let is_jar = |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jar"));
-        self.list(folder).into_iter().filter(is_jar).map(|path| self.jar(&path)).collect()
-    }
-
-    /// As for `java`, `lib/*` stands for the jars in `lib`.
-    fn classpath_entry(&mut self, entry: &Path) -> Result<Vec<u32>> {
-        let folder = entry.parent().filter(|_| entry.ends_with("*"));
-        if !self.exists(folder.unwrap_or(entry)) {
-            let cause = format!("the classpath entry {} does not exist", entry.display());
-            return Err(Error::new(cause).hint("correct it, or pass --classpath '' to forget the classpath"));
-        }
-        Ok(match folder {
-            Some(folder) => self.jars_in(folder),
-            None => vec![self.jar(entry)],
-        })
-    }
-
-    fn jar(&mut self, path: &Path) -> u32 {
-        self.archive(path, |path| {
-            let hash = |file: PathBuf| {
-                (
-                    file.strip_prefix(path).map(|it| it.as_os_str().to_owned()).ok(),
-                    xxhash_rust::xxh3::xxh3_64(&std::fs::read(&file).unwrap_or_default()),
-                )
-            };
-            fingerprint(&files_under(path).map(hash).collect::<Vec<_>>())
-        })
-    }
-
-    fn archive(&mut self, path: &Path, hash: impl FnOnce(&Path) -> u64) -> u32 {
-        if let Some(&number) = self.jar_numbers.get(path) {
-            return number;
-        }
-        let watched = if path.is_dir() { path.join(".") } else { path.into() };
-        let stamp = *self.stamps.entry(watched.clone().into()).or_insert_with(|| stamp(&watched));
-        let known = self.previous.get(path.as_os_str()).filter(|jar| jar.stamp == stamp).map(|&jar| jar.clone());
-        self.jars.push(known.unwrap_or_else(|| {
-            let packages = Archive::open(path).map(|archive| archive.packages());
-            let problem = packages.as_ref().err().cloned();
-            Jar { path: path.into(), stamp, hash: hash(path), packages: packages.unwrap_or_default(), problem }
-        }));
-        self.jar_numbers.insert(path.into(), self.jars.len() as u32 - 1);
-        self.jars.len() as u32 - 1
-    }
+/// A POM may declare its encoding. The other build files are UTF-8.
+pub fn decode_build_file(path: &str, bytes: &[u8]) -> String {
+    if path.ends_with(".xml") { maven::decode(bytes) } else { encoding_rs::UTF_8.decode(bytes).0.into_owned() }
 }

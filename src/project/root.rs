@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::folder_of;
-use crate::facts::{FilePath, Text};
+use crate::facts::{FilePath, Text, folder_of};
 
 /// The folder where a file's package folders start.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,16 +42,18 @@ impl SourceRoot {
     }
 
     pub fn is_test(&self) -> bool {
-        let names_tests = |name: &str| {
-            ["test", "tests", "tst", "it", "javatests", "jmh"].contains(&name)
-                || ["Test", "Tests", "-test", "-tests", ".test", ".tests"].iter().any(|ending| name.ends_with(ending))
-                || name.strip_prefix("test").is_some_and(|rest| rest.starts_with(|c: char| !c.is_lowercase()))
-        };
         match split_at_src(&self.folder) {
             Some((_, source_set)) if !source_set.is_empty() => source_set.split('/').any(names_tests),
             _ => self.folder.rsplit('/').take(3).any(|name| ["test", "tests", "tst", "javatests"].contains(&name)),
         }
     }
+}
+
+/// Whether a folder or a source set of this name holds tests.
+pub(super) fn names_tests(name: &str) -> bool {
+    ["test", "tests", "tst", "it", "javatests", "jmh"].contains(&name)
+        || ["Test", "Tests", "-test", "-tests", ".test", ".tests"].iter().any(|ending| name.ends_with(ending))
+        || name.strip_prefix("test").is_some_and(|rest| rest.starts_with(|c: char| !c.is_lowercase()))
 }
 
 /// What stands before and after the last `src/`.

@@ -115,7 +115,7 @@ pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
         problems,
         jars: project.jars.len() - project.jdk.as_ref().map_or(0, |jdk| jdk.archives.len()),
         jdk: project.jdk.map(|jdk| format!("{} in {}", jdk.version, jdk.home.display())),
-        library_problems: project.problems,
+        library_problems: project.problems.into_iter().chain(project.outputs.problems()).collect(),
         absent_dependencies: project.absent,
         unresolved_calls: reasons.len(),
         missing_packages: (packages.into_iter().sorted_by_key(|&(package, calls)| (std::cmp::Reverse(calls), package)))

@@ -132,7 +132,8 @@ impl<'a> Symbols<'a> {
     fn find_binary(&self, binary_name: &str) -> Option<&'a Class<'a>> {
         self.cached(&self.by_binary_name, 0, binary_name, None, |name| {
             let outer = name.rsplit_once('$').and_then(|(outer, inner)| Some((self.find_binary(outer)?, inner)));
-            let in_source = outer.filter(|(outer, _)| outer.file.is_source());
+            // A class file has one type, so an outline with more is of a generated source.
+            let in_source = outer.filter(|(outer, _)| outer.file.is_source() || outer.file.outline.types.len() > 1);
             in_source.and_then(|(outer, inner)| self.declared_member_type(outer, inner)).or_else(|| self.load(name))
         })
     }
@@ -142,7 +143,9 @@ impl<'a> Symbols<'a> {
         self.recorder.note(platform_key(name).unwrap_or_else(|| Key::of_type(name)));
         Some(match self.view.find(name)? {
             Found::Source(unit, index) => self.class_in(self.source_file(&unit), index),
-            Found::Library(outline) => self.class_in(self.new_file(self.keep.outlines.alloc(outline), None), 0),
+            Found::Library(outline, index) => {
+                self.class_in(self.new_file(self.keep.outlines.alloc(outline), None), index)
+            }
             Found::Unusable(reason) => self.stand_in(name, self.arena.alloc_str(&reason)),
         })
     }

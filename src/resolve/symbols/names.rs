@@ -132,14 +132,18 @@ impl<'a> Symbols<'a> {
                     }
                 });
             let own = || outline.types.iter().position(|decl| decl.nesting == Nesting::TopLevel && decl.name == name);
-            single.or_else(|| own().map(|index| self.class_in(file, index))).or_else(|| {
-                let neighbour = self.find_binary(&qualify(&outline.package, name));
-                // A namesake in a module that the build does not lead to is only a last resort.
-                let is_certain = |class: &&'a Class<'a>| {
-                    class.missing.is_none() && self.view.shares_package(&outline.package, file.root, class.file.root)
-                };
-                neighbour.filter(is_certain).or_else(|| self.on_demand(file, name)).or(neighbour)
-            })
+            // Each top-level class of a generated source is loaded alone, and finds the others as neighbours.
+            single.or_else(|| own().filter(|_| file.is_source()).map(|index| self.class_in(file, index))).or_else(
+                || {
+                    let neighbour = self.find_binary(&qualify(&outline.package, name));
+                    // A namesake in a module that the build does not lead to is only a last resort.
+                    let is_certain = |class: &&'a Class<'a>| {
+                        class.missing.is_none()
+                            && self.view.shares_package(&outline.package, file.root, class.file.root)
+                    };
+                    neighbour.filter(is_certain).or_else(|| self.on_demand(file, name)).or(neighbour)
+                },
+            )
         })
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::facts::{Key, Outline, Text};
-use crate::project::{Jdk, Module, SourceRoot};
+use crate::project::{Jdk, Module, ModuleUse, SourceRoot};
 use crate::resolve::{Unit, World};
 
 pub enum Found {
     Source(Arc<Unit>, usize),
-    Library(Arc<Outline>),
+    /// From a class file, or from a generated source that is not indexed, with its index in the outline.
+    Library(Arc<Outline>, usize),
     /// Ambiguous or damaged.
     Unusable(String),
 }
@@ -71,13 +72,19 @@ impl<'a> View<'a> {
         }
         let is_open = |origin| nearest.first().is_none_or(|(nearest, ..)| origin < *nearest);
 
+        if nearest.is_empty()
+            && let Some(found) = self.find_on_disk(name)
+        {
+            return Some(found);
+        }
+
         let project = self.world.project;
         let jdk = project.jdk.iter().flat_map(|jdk| &jdk.archives).filter(|_| is_open(Origin::Jdk));
         let declared =
             self.module.iter().flat_map(|module| &module.jars).filter(|used| self.is_test || !used.for_tests);
         let jars = project.classpath.iter().chain(declared.map(|used| &used.jar)).filter(|_| is_open(Origin::Jar));
         match self.world.libraries.find(jdk.chain(jars).map(|&jar| &project.jars[jar as usize]), name) {
-            Some(Ok(outline)) => return Some(Found::Library(outline)),
+            Some(Ok(outline)) => return Some(Found::Library(outline, 0)),
             Some(Err(damage)) => return Some(Found::Unusable(damage.to_string())),
             None => {}
         }
@@ -88,6 +95,29 @@ impl<'a> View<'a> {
                 Some(Found::Unusable(format!("ambiguous type {name}: in {} and {}", first.file.path, second.file.path)))
             }
         }
+    }
+
+    /// Among what the builds of this module and of its dependencies have left on disk.
+    fn find_on_disk(&self, name: &str) -> Option<Found> {
+        let World { project, libraries, .. } = self.world;
+        let visible = project.outputs.declaring(name).filter_map(|(output, file)| {
+            let origin = if output.repo == self.root.repo && output.module == self.build_folder {
+                (self.is_test || !file.for_tests).then_some(Origin::OwnModule)?
+            } else {
+                self.dependency(file.for_tests, |used| used.repo == output.repo && used.folder == output.module)?
+            };
+            Some((origin, output, file))
+        });
+        // Tests see tests first. A generated source may be only a stub for a class of another language.
+        let (_, output, file) =
+            visible.min_by_key(|(origin, _, file)| (*origin, file.for_tests != self.is_test, file.is_source()))?;
+        let jdk = project.jdk.iter().flat_map(|jdk| &jdk.archives).map(|&jar| &project.jars[jar as usize]);
+        if libraries.find(jdk, name).is_some() {
+            return None;
+        }
+        let outline = libraries.output(project, output, file)?;
+        let index = outline.types.iter().position(|decl| decl.binary_name == name && decl.nesting.has_own_file())?;
+        Some(Found::Library(outline, index))
     }
 
     /// Whether a class in one root surely counts as being in the package of code in another. Within one
@@ -108,15 +138,16 @@ impl<'a> View<'a> {
         if other.repo == self.root.repo && other.module() == self.root.module() {
             return (self.is_test || !other_is_test).then_some(Origin::OwnModule);
         }
-        let dependency = self.module.iter().flat_map(|module| &module.modules).position(|used| {
-            other.belongs_to(&used.repo, &used.folder)
-                && (self.is_test || !used.for_tests)
-                && (used.on_tests || !other_is_test)
-        });
-        dependency.map(Origin::Dependency).or(match other_is_test {
+        self.dependency(other_is_test, |used| other.belongs_to(&used.repo, &used.folder)).or(match other_is_test {
             true => self.is_test.then_some(Origin::OtherTests),
             false if other.repo == self.root.repo => Some(Origin::OwnRepository),
             false => Some(Origin::OtherRepository),
         })
+    }
+
+    /// The first of the build's modules that is wanted, if this root can see its main code or its tests.
+    fn dependency(&self, on_tests: bool, is_wanted: impl Fn(&ModuleUse) -> bool) -> Option<Origin> {
+        let is_visible = |used: &ModuleUse| (self.is_test || !used.for_tests) && (used.on_tests || !on_tests);
+        self.module?.modules.iter().position(|used| is_wanted(used) && is_visible(used)).map(Origin::Dependency)
     }
 }
