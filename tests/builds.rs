@@ -8,6 +8,7 @@
 //! - `//- expected` lists modules with their classpaths. A `*` marks what only the tests see.
 
 use std::path::Path;
+use std::process::Stdio;
 
 use dendra::project::Project;
 use dendra::store::{Head, Store};
@@ -223,4 +224,43 @@ fn encodings_come_from_each_place_that_a_build_can_declare_them() {
         let of_set = |set| project.dialects.of_folder("shop", &format!("{folder}src/{set}/java/")).encoding.as_deref();
         assert_eq!(["main", "test"].map(|set| of_set(set).unwrap_or("none")).join(" "), expected, "{folder}");
     }
+}
+
+/// The most memory that a first run takes.
+#[expect(clippy::zombie_processes, reason = "`wait4` waits for it")]
+fn peak_memory(files: &str) -> libc::c_long {
+    let fixture = Fixture::with(files);
+    let run = fixture.command(&["index", "shop", "--json"]).stdout(Stdio::null()).spawn().unwrap();
+    let mut status = 0;
+    // SAFETY: zeros are a valid `rusage`, and both pointers outlive the call.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::wait4(run.id() as i32, &mut status, 0, &mut usage);
+        usage
+    };
+    assert_eq!(status, 0);
+    usage.ru_maxrss
+}
+
+#[test]
+fn memory_does_not_grow_with_modules_times_managed_versions() {
+    let builds = |modules: usize| {
+        let managed = (0..modules).map(|it| format!("{{m{it}:${{project.version}}}}")).join("");
+        let mut maven = format!(
+            "//- maven/pom.xml\n<project>[top:1]\
+             <dependencyManagement><dependencies>{managed}</dependencies></dependencyManagement></project>\n"
+        );
+        let constraints = (0..modules).map(|it| format!("api 'org.x:lib{it}:1'")).join("\n");
+        let mut gradle =
+            format!("//- g/build.gradle\nsubprojects {{ dependencies {{ constraints {{ {constraints} }} }} }}\n");
+        for module in 0..modules {
+            maven += &format!(
+                "//- maven/m{module}/pom.xml\n<project><parent>(top:1)</parent><artifactId>m{module}</artifactId>\
+                 <dependencies>{{m0:}}</dependencies></project>\n"
+            );
+            gradle += &format!("//- g/m{module}/build.gradle\ndependencies {{ api 'org.x:lib{module}' }}\n");
+        }
+        expand(&maven) + &gradle
+    };
+    assert!(peak_memory(&builds(1000)) < 3 * peak_memory(&builds(100)));
 }

@@ -260,5 +260,8 @@ fn settings_hash(settings: &Resolution) -> u64 {
 
 /// A POM may declare its encoding. The other build files are UTF-8.
 pub fn decode_build_file(path: &str, bytes: &[u8]) -> String {
-    if path.ends_with(".xml") { maven::decode(bytes) } else { encoding_rs::UTF_8.decode(bytes).0.into_owned() }
+    if path.ends_with(".xml") {
+        return maven::decode(bytes);
+    }
+    crate::java::decode(bytes, Dialect::PLAIN, encoding_rs::UTF_8).0
 }

@@ -32,11 +32,10 @@ pub fn compare(one: &str, other: &str) -> Ordering {
     Ordering::Equal
 }
 
-/// The order in which Gradle settles a conflict. The numbers before a qualifier count first, and then any release beats
-/// a snapshot.
+/// The order in which Gradle settles a conflict. The numbers before a qualifier count first, so `1.0-1` is below
+/// `1.0.Final`.
 pub fn compare_in_conflict(one: &str, other: &str) -> Ordering {
-    let is_release = |version: &str| !version.ends_with("-SNAPSHOT");
-    compare(base(one), base(other)).then(is_release(one).cmp(&is_release(other))).then_with(|| compare(one, other))
+    compare(base(one), base(other)).then_with(|| compare(one, other))
 }
 
 /// Up to the first separator that is not a dot, or the first place where digits meet letters.
@@ -117,7 +116,7 @@ mod tests {
 
     #[test]
     fn conflicts_are_settled_in_gradles_order() {
-        let ascending = "1.0-SNAPSHOT 1.0-dev 1.0-alpha 1.0-beta2 1.0-beta10 1.0-RC1 1.0-sp 1.0 1.0-1 1.0.Final 1.0.0-rc1 \
+        let ascending = "1.0-dev 1.0-alpha 1.0-beta2 1.0-beta10 1.0-RC1 1.0-SNAPSHOT 1.0-sp 1.0 1.0-1 1.0.Final 1.0.0-rc1 \
                          1.0.0 1.9 1.10 32.1-android 32.1-jre";
         for [lower, higher] in ascending.split(' ').array_combinations() {
             assert!(compare_in_conflict(lower, higher).is_lt(), "{lower} < {higher}");

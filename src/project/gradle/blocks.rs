@@ -91,7 +91,7 @@ impl<'r> Reader<'r> {
         match last_segment(function) {
             "mavenBom" => self.block(audience).dependencies.extend(platforms(declared(), Strength::Managed)),
             "dependency" if is_inside("dependencyManagement") => {
-                self.constrain(declared(), Strength::Managed, audience)
+                self.constrain(declared(), Strength::Managed, audience);
             }
             "force" | "forcedModules" if is_inside("resolutionStrategy") => {
                 let forced = context.declarations(arguments.trim_start_matches(['=', ' ']), &[]);

@@ -309,7 +309,7 @@ impl<'w, 'm, 'p> Walk<'w, 'm, 'p> {
             return wanted.version;
         }
         let versions = self.poms.caches.versions_with_jars(&wanted);
-        let higher = versions.iter().find(|other| version::compare(other, &wanted.version).is_gt());
+        let higher = versions.iter().find(|other| version::compare_in_conflict(other, &wanted.version).is_gt());
         higher.or(versions.last()).cloned().unwrap_or(wanted.version)
     }
 }

@@ -41,7 +41,9 @@ impl Build {
         let mut names = Names::default();
         let mut scripts = Vec::new();
         let mut report = |path, cause| {
-            problems.push(format!("cannot read {path} in {repo}: {cause}; some dependencies are unknown"));
+            problems.push(format!(
+                "cannot read {path} in {repo}: {cause}; some dependencies are unknown until it is corrected"
+            ));
         };
         for (&path, text) in files {
             if without_ending(path).is_some() {
