@@ -120,7 +120,7 @@ fn parse_all(java: &BTreeMap<FilePath, String>, mut consume: impl FnMut(ParsedFi
     for (file, text) in java {
         let blob = git2::Oid::hash_object(git2::ObjectType::Blob, text.as_bytes()).unwrap().to_string();
         Extractor::for_text().extract(file, &Default::default(), text.as_bytes(), |extracted| {
-            consume(ParsedFile::new(file, &blob, extracted))
+            consume(ParsedFile::new(file, &blob, extracted));
         });
     }
 }

@@ -162,7 +162,11 @@ impl<'m, 'p> Poms<'m, 'p> {
             });
             let mut sections = vec![level.base.clone()];
             for (profile, is_active) in level.profiles.iter().zip(active) {
-                if is_active { &mut sections } else { &mut model.inactive }.push(profile.section.clone());
+                if is_active {
+                    sections.push(profile.section.clone());
+                } else {
+                    model.inactive.push(profile.section.clone());
+                }
             }
             model.levels.push(sections);
         }
@@ -262,7 +266,11 @@ fn id_of(lineage: &[Rc<Pom>]) -> Dependency {
 
 /// Either may be left to be inferred, or hold a property.
 fn may_be_same(one: &str, other: &str) -> bool {
-    one == other || [one, other].iter().any(|text| text.is_empty() || text.contains("${"))
+    let could_become = |written: &str, actual: &str| match (written.split_once("${"), written.rsplit_once('}')) {
+        (Some((start, _)), Some((_, end))) => actual.starts_with(start) && actual.ends_with(end),
+        _ => written.is_empty(),
+    };
+    one == other || could_become(one, other) || could_become(other, one)
 }
 
 fn has_version(pom: &Pom, wanted: &str) -> bool {
