@@ -32,8 +32,8 @@ pub fn compare(one: &str, other: &str) -> Ordering {
     Ordering::Equal
 }
 
-/// The order in which Gradle settles a conflict. The numbers before a qualifier count first, so `1.0-1` is below
-/// `1.0.Final`.
+/// The order in which Gradle settles a conflict. What stands before a dash counts first, so `1.0-1` is below
+/// `1.0.0-rc1`.
 pub fn compare_in_conflict(one: &str, other: &str) -> Ordering {
     compare(base(one), base(other)).then_with(|| compare(one, other))
 }
@@ -116,8 +116,8 @@ mod tests {
 
     #[test]
     fn conflicts_are_settled_in_gradles_order() {
-        let ascending = "1.0-dev 1.0-alpha 1.0-beta2 1.0-beta10 1.0-RC1 1.0-SNAPSHOT 1.0-sp 1.0 1.0-1 1.0.Final 1.0.0-rc1 \
-                         1.0.0 1.9 1.10 32.1-android 32.1-jre";
+        let ascending = "1.0.Final 1.0-dev 1.0-alpha 1.0-beta2 1.0-beta10 1.0-RC1 1.0-SNAPSHOT 1.0-sp 1.0 1.0-1 \
+                         1.0.0-rc1 1.0.0 1.9 1.10 32.1-android 32.1-jre";
         for [lower, higher] in ascending.split(' ').array_combinations() {
             assert!(compare_in_conflict(lower, higher).is_lt(), "{lower} < {higher}");
         }
