@@ -2,6 +2,7 @@
 
 mod behaviours;
 mod bucket;
+mod builds;
 mod call_graph;
 mod cluster;
 mod code_graph;
@@ -27,6 +28,7 @@ mod new_table;
 mod onnx;
 mod operation;
 mod oracle;
+mod outputs;
 mod property;
 mod recipes;
 mod relay;

@@ -59,7 +59,8 @@ impl<'s> Oracle<'s> {
         });
 
         let settings = snapshot.pipeline().unwrap().resolution;
-        let project = Project::discover(&build_files, &settings, &snapshot.store.project(&snapshot.manifest).unwrap());
+        let stored = snapshot.store.project(&snapshot.manifest).unwrap();
+        let project = Project::discover(&build_files, &stored.work_trees, &settings, &stored);
         let sources = AllUnits(units.clone());
         let world = World { sources: &sources, project: &project.unwrap(), libraries: &Libraries::default() };
         let mut resolved = Vec::new();
@@ -119,7 +120,7 @@ fn parse_all(java: &BTreeMap<FilePath, String>, mut consume: impl FnMut(ParsedFi
     for (file, text) in java {
         let blob = git2::Oid::hash_object(git2::ObjectType::Blob, text.as_bytes()).unwrap().to_string();
         Extractor::for_text().extract(file, &Default::default(), text.as_bytes(), |extracted| {
-            consume(ParsedFile::new(file, &blob, extracted))
+            consume(ParsedFile::new(file, &blob, extracted));
         });
     }
 }
