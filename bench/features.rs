@@ -62,15 +62,15 @@ const NAMES: [&str; 19] = [
     "export",
 ];
 
+fn plain<'f>(command: &[&str]) -> Feature<'f> {
+    Feature { command: command.iter().map(|word| word.to_string()).collect(), ..Feature::default() }
+}
+
 fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, service: &'f Service) -> Feature<'f> {
     let id = method.method_id.unwrap().to_string();
     let snapshot = service.snapshot();
-    let words = |words: &[&str]| words.iter().map(|it| it.to_string()).collect_vec();
-    let about_method = Feature {
-        api: Some((name, json!({ "method": id }))),
-        command: words(&[name, &method.location().unwrap()]),
-        ..Feature::default()
-    };
+    let about_method =
+        Feature { api: Some((name, json!({ "method": id }))), ..plain(&[name, &method.location().unwrap()]) };
     let graph = |direction| {
         move || {
             _ = snapshot
@@ -78,7 +78,6 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
                 .unwrap();
         }
     };
-    let plain = |command: &[&str]| Feature { command: words(command), ..Feature::default() };
     match name {
         "search" => Feature {
             library: Some(Box::new(|| {
@@ -136,7 +135,17 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
             api: Some((name, json!({ "from": "HEAD~10", "to": "HEAD" }))),
             ..plain(&[name, "HEAD~10", "HEAD"])
         },
-        "impact" => plain(&[name, "HEAD~10", "HEAD"]),
+        "impact" => Feature {
+            library: Some(Box::new(|| _ = snapshot.impact(None, "HEAD~10", "HEAD").unwrap())),
+            api: Some((name, json!({ "from": "HEAD~10", "to": "HEAD" }))),
+            ..plain(&[name, "HEAD~10", "HEAD", "--format", "maven"])
+        },
+        _ => about_whole_index(name, service.snapshot()),
+    }
+}
+
+fn about_whole_index<'f>(name: &'static str, snapshot: &'f dendra::query::Snapshot) -> Feature<'f> {
+    match name {
         "neurons" => Feature {
             library: Some(Box::new(|| _ = snapshot.ranked_neurons(None, Ranking::Entropy).unwrap())),
             api: Some((name, json!({}))),

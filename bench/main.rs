@@ -14,6 +14,7 @@ mod harness;
 mod models;
 mod peers;
 mod search;
+mod selection;
 mod soak;
 mod speed;
 
@@ -124,6 +125,8 @@ enum Command {
     Sequences(Projects),
     /// Search on an index: making its own index, fresh and warm queries, and the recall of `similar`
     Search { index: PathBuf },
+    /// Whether `impact` selects, for every method, each test class that executed it in a recording
+    Selection { index: PathBuf, recording: PathBuf },
     /// A steady rate of HTTP requests while a commit is published every second
     Load {
         repository: PathBuf,
@@ -158,6 +161,7 @@ fn run(command: Option<Command>) {
         Some(Command::Editor { root, sites, jdtls }) => editor::beside_peer(&root, sites, jdtls.as_deref()),
         Some(Command::Sequences(projects)) => models::ranker_beside_gensim(&projects),
         Some(Command::Search { index }) => search::queries(&index),
+        Some(Command::Selection { index, recording }) => selection::against_recording(&index, &recording),
         Some(Command::Load { repository, rate, seconds }) => search::load(&repository, rate, seconds),
         Some(Command::All { repositories, runs }) => {
             for repository in repositories {

@@ -1,8 +1,8 @@
-//! `diff`, `history` and `impact`.
+//! `diff` and `history`.
 
 use serde_json::Value;
 
-use crate::support::{Fixture, SHOP, assert_has};
+use crate::support::Fixture;
 
 const SUM: &str = "int sum(int[] values) { int total = 0; for (int value : values) total += value; return total; }";
 
@@ -83,65 +83,4 @@ fn a_shallow_clone_does_not_credit_its_oldest_commit_with_everything() {
     fixture.fails(&["history", "B.add"], 0, &["shallow"]);
     fixture.ok(&["history", "--fill"]);
     assert_eq!(fixture.sql("SELECT change FROM method_history"), ["moved"]);
-}
-
-#[test]
-fn impact_follows_enum_constants_and_imports_and_needs_a_clean_snapshot() {
-    let main = |import: &str, size: usize| {
-        format!(
-            "//- src/main/java/E.java\nenum E {{ X({size}); int v; E(int a) {{ v = a; }} int v() {{ return v; }} }}\n\
-             //- src/main/java/D.java\nimport {import}.Date; class D {{ static Object d() {{ return new Date(0); }} }}\n"
-        )
-    };
-    let test = |name: &str, call: &str| {
-        format!("//- src/test/java/{name}.java\nclass {name} {{ @Test void t() {{ {call}; }} }}\n")
-    };
-    let fixture = Fixture::with(&[main("java.util", 1), test("ETest", "E.X.v()"), test("DTest", "D.d()")].concat());
-    for (files, expected) in
-        [(main("java.util", 2), ":test --tests ETest\n"), (main("java.sql", 2), ":test --tests DTest\n")]
-    {
-        fixture.commit(&files);
-        fixture.update(&[]);
-        assert_eq!(fixture.ok(&["impact", "HEAD~", "HEAD", "--format", "gradle"]), expected);
-    }
-    fixture.update(&["--worktree"]);
-    fixture.fails(&["impact", "HEAD~", "HEAD"], 1, &["is not indexed"]);
-}
-
-#[test]
-fn impact_reaches_tests_through_overrides_initialisers_and_inheritance() {
-    let heir = "//- app/src/test/java/shop/app/HeirTest.java\npackage shop.app;\npublic class HeirTest extends OrdersTest {}\n";
-    let fixture = Fixture::indexed(&format!("{SHOP}{heir}"));
-    let reached = |path: &str, from: &str, to: &str| {
-        fixture.write(path, std::fs::read_to_string(fixture.repo.join(path)).unwrap().replace(from, to));
-        fixture.commit("");
-        fixture.fails(&["impact", "HEAD~1", "HEAD"], 1, &["is not indexed", "dendra index --head"]);
-        fixture.update(&[]);
-        let tests = fixture.json(&["impact", "HEAD~1", "HEAD"])["tests"].clone();
-        tests
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|test| test["name"].as_str().unwrap().replace("shop.app.", ""))
-            .collect::<Vec<_>>()
-    };
-    let orders = "app/src/main/java/shop/app/Orders.java";
-    let buffer = "core/src/main/java/shop/HeapBuffer.java";
-    assert_eq!(reached(orders, "\"leak\"", "\"drip\""), [""; 0]);
-    assert_eq!(reached(orders, "lines.size()", "lines.size() + 0"), ["TotalTest"]);
-    assert_eq!(reached(orders, "new ArrayList", "new LinkedList"), ["HeirTest", "OrdersTest", "TotalTest"]);
-    assert_eq!(reached(buffer, "int references;", "int references = 1;"), ["HeirTest", "OrdersTest"]);
-    assert_eq!(reached(buffer, "references++", "++references"), ["HeirTest", "OrdersTest"]);
-
-    let format = |tool| fixture.ok(&["impact", "HEAD~1", "HEAD", "--format", tool]);
-    assert_eq!(
-        format("maven"),
-        "-Dtest=shop.app.HeirTest,shop.app.OrdersTest -Dsurefire.failIfNoSpecifiedTests=false\n"
-    );
-    assert_eq!(format("gradle"), ":app:test --tests shop.app.HeirTest --tests shop.app.OrdersTest\n");
-    fixture.fails(&["impact", "HEAD~1", "HEAD"], 0, &["reflection"]);
-    assert_has(
-        &fixture.ok(&["impact", "HEAD~1", "HEAD"]),
-        &["1 method changed", "Orders#save(Buffer)", "2 test classes"],
-    );
 }

@@ -15,6 +15,7 @@ mod embeddings;
 mod extraction;
 mod faults;
 mod history;
+mod impact;
 mod incremental;
 mod late_requests;
 mod layers;

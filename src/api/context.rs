@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::parameters::MAX_LIMIT;
 use crate::complete::model::RankerModel;
 use crate::error::{Error, Result};
-use crate::progress::Progress;
+use crate::progress::{Progress, Silent};
 use crate::query::{Method, Service, Snapshot, Symbol, Window};
 use crate::search::MAX_QUERY_BYTES;
 use crate::tables::read::symbols;
@@ -34,6 +34,13 @@ impl<'c> Context<'c> {
         match self {
             Self::Server { deadline, .. } => Some(*deadline),
             Self::Command { .. } => None,
+        }
+    }
+
+    pub fn progress(&self) -> &dyn Progress {
+        match self {
+            Self::Server { .. } => &Silent,
+            Self::Command { progress, .. } => *progress,
         }
     }
 

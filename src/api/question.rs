@@ -19,6 +19,8 @@ pub trait Question: DeserializeOwned + JsonSchema + Send + 'static {
     const LANE: Lane = Lane::Quick;
     /// Whether its parameters may be too long for a URL, and so are posted as JSON.
     const HAS_BODY: bool = false;
+    /// If not, the command indexes the current repository for the occasion when there is no index.
+    const NEEDS_INDEX: bool = true;
 
     /// For a question whose cost depends on its parameters.
     fn lane(&self) -> Lane {

@@ -1,6 +1,7 @@
 //! A command for each question of the registry.
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand, value_parser};
@@ -9,6 +10,10 @@ use super::output::{self, Bar};
 use super::shared::Shared;
 use crate::api::{self, Context, Printout, Question, Registry, Reply};
 use crate::error::Result;
+use crate::eval::scratch::ScratchIndex;
+use crate::git::{Source, SourceKind};
+use crate::pipeline::Pipeline;
+use crate::store::Store;
 
 type Ask = Box<dyn FnOnce(&Shared) -> Result<()> + Send>;
 
@@ -21,7 +26,21 @@ pub enum Asked {
 /// Answers from the current snapshot, and prints the answer.
 pub fn ask<Q: Question>(shared: &Shared, question: &Q) -> Result<()> {
     let bar = Bar::new();
-    let context = Context::for_command(shared.snapshot()?, &bar);
+    let mut scratch = None;
+    let snapshot = match shared.snapshot() {
+        Err(error) if !Q::NEEDS_INDEX && !Store::new(shared.dir, 0).is_in_bucket() && !shared.dir.exists() => {
+            let here = Source::locate(Path::new("."), false)?;
+            if here.kind == SourceKind::Folder {
+                return Err(error);
+            }
+            output::to_stderr(
+                "note: there is no index, so a temporary one is made; `dendra index` saves that next time",
+            );
+            scratch.insert(ScratchIndex::new(here.root, &Pipeline::load(Path::new("default"))?)?).open_at(None)?
+        }
+        other => other?,
+    };
+    let context = Context::for_command(snapshot, &bar);
     let reply = Reply::to(question, &context)?;
     let mut out = Printout::new(context.snapshot());
     // Unmapping its files would only delay the exit.

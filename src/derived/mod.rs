@@ -8,4 +8,4 @@ mod merge_policy;
 pub mod search;
 mod segments;
 
-pub use files::folder;
+pub use files::{Files, folder};

@@ -1,4 +1,4 @@
-//! A temporary index without models, for experiments that need one of their own.
+//! A temporary index without models, for experiments and commands that need one of their own.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -41,12 +41,16 @@ impl ScratchIndex {
 
     /// Earlier snapshots stay readable.
     pub fn at(&mut self, rev: Option<&str>) -> Result<Arc<Snapshot>> {
+        self.open_at(rev).map(Arc::new)
+    }
+
+    pub fn open_at(&mut self, rev: Option<&str>) -> Result<Snapshot> {
         let index = self.dir.path().join("index");
         let head = Head::default();
         self.request.rev = rev.map(String::from);
         let mut indexer = Indexer::open(&index, &self.request, Resources::default())?;
         indexer.fetch(&Silent, &AtomicBool::new(false));
         indexer.update(&head, &Silent)?;
-        Snapshot::open(&index, &head).map(Arc::new)
+        Snapshot::open(&index, &head)
     }
 }

@@ -53,6 +53,7 @@ pub enum Role {
     Cast,
     InstanceOf,
     Catch,
+    Class,
     Qualifier,
     Type,
 }
@@ -72,6 +73,7 @@ impl Role {
             Self::Cast => "cast",
             Self::InstanceOf => "instanceof",
             Self::Catch => "catch",
+            Self::Class => "class",
             Self::Qualifier => "qualifier",
             Self::Type => "type",
         }
@@ -171,6 +173,8 @@ pub struct FieldCode {
     pub index: u32,
     pub kind: FieldKind,
     pub written: Written,
+    /// The words of its strings.
+    pub quoted: Vec<super::Key>,
     /// An enum constant with neither arguments nor a body, whose constructor call is not written.
     pub is_bare_constant: bool,
 }

@@ -12,6 +12,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use git2::{ObjectFormat, ObjectType, Oid};
 use walkdir::WalkDir;
 
+use super::log::FilePairs;
 use super::{BlobId, Listing, Reader, Unreadable, explain, hex, path_text};
 use crate::error::{Error, IoContext, Result};
 
@@ -72,6 +73,40 @@ impl Reader {
         Ok(listing)
     }
 
+    /// Every path that differs from a commit, untracked files included. git itself is asked, since only it knows the
+    /// work tree's filters, its sparse folders and the state of its submodules.
+    pub fn file_pairs_with_work_tree(&self, commit: &str) -> Result<FilePairs> {
+        let diff =
+            ["diff", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z", commit, "--"];
+        let mut paths = self.ask_for_paths(&diff)?;
+        paths.extend(self.ask_for_paths(&["ls-files", "--others", "--exclude-standard", "-z"])?);
+        let mut pairs = FilePairs::new();
+        for path in paths {
+            let file = self.source.root.join(unescape(&path));
+            let hash =
+                || Oid::hash_file_ext(ObjectType::Blob, &file, self.object_format()).map_or(UNKNOWN_BLOB.into(), hex);
+            let new = file.symlink_metadata().is_ok().then(hash);
+            let old = self.blob_at(commit, &path);
+            if old != new {
+                pairs.insert(path.into(), [old, new]);
+            }
+        }
+        Ok(pairs)
+    }
+
+    fn ask_for_paths(&self, arguments: &[&str]) -> Result<BTreeSet<String>> {
+        let root = &self.source.root;
+        let mut git = super::command();
+        // A file system monitor is a program that the repository names.
+        git.args(["-c", "core.fsmonitor=", "--no-optional-locks"]).args(arguments).current_dir(root);
+        let output = git.output().doing("run git in", root)?;
+        if !output.status.success() {
+            let message = String::from_utf8_lossy(&output.stderr);
+            return Err(Error::new(format!("`git {}` failed in {}: {}", arguments[0], root.display(), message.trim())));
+        }
+        Ok(output.stdout.split(|&byte| byte == 0).filter(|path| !path.is_empty()).map(path_text).collect())
+    }
+
     pub(super) fn read_from_disk(&mut self, path: &str, blob: &str, max_bytes: usize) -> Result<Vec<u8>, Unreadable> {
         if blob == UNKNOWN_BLOB {
             return Err(Unreadable::Forbidden);
@@ -100,15 +135,9 @@ impl Reader {
             Ok(index) => return Ok(index.iter().map(|entry| path_text(&entry.path)).collect()),
             Err(error) => error,
         };
-        // Only git itself reads a sparse or a split index. A file system monitor is a program that the repository names.
-        let mut git = super::command();
-        git.args(["-c", "core.fsmonitor=", "--no-optional-locks", "ls-files", "-z"]).current_dir(&self.source.root);
-        match git.output() {
-            Ok(output) if output.status.success() => {
-                Ok(output.stdout.split(|&byte| byte == 0).map(path_text).collect())
-            }
-            _ => Err(explain(unreadable, &self.source.root).hint("check that `git ls-files` works there")),
-        }
+        // Only git itself reads a sparse or a split index.
+        self.ask_for_paths(&["ls-files", "-z"])
+            .map_err(|_| explain(unreadable, &self.source.root).hint("check that `git ls-files` works there"))
     }
 
     fn object_format(&self) -> ObjectFormat {

@@ -43,7 +43,7 @@ impl Reader {
         commits.filter(move |commit| !commit.as_ref().is_ok_and(|commit| commit.parent.is_none() && is_shallow))
     }
 
-    /// Java and build files only. Submodules are not entered.
+    /// Only the wanted files. Submodules are not entered.
     pub fn file_pairs(&self, old: Option<&str>, new: &str) -> Result<FilePairs> {
         Ok(self.difference(old, new).map_err(|error| explain(error, &self.source.root))?.files)
     }

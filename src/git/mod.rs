@@ -35,6 +35,8 @@ pub struct Source {
     /// The part of the repository to index: empty, or a path that ends with a slash.
     subfolder: String,
     pub kind: SourceKind,
+    /// By default it has only source files and build files.
+    has_every_file: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,7 +60,8 @@ impl Source {
         if !location.is_dir() {
             return Err(Error::usage(format!("{} is a file", location.display())).hint("give a repository or a folder"));
         }
-        let folder = |root| Ok(Self { root, subfolder: String::new(), kind: SourceKind::Folder });
+        let folder =
+            |root| Ok(Self { root, subfolder: String::new(), kind: SourceKind::Folder, has_every_file: false });
         let repo = match open(&location, RepositoryOpenFlags::empty()) {
             Err(error) if error.code() == ErrorCode::NotFound && !location.join(".git").exists() => {
                 return folder(location);
@@ -78,7 +81,13 @@ impl Source {
             let cause = format!("{} is a bare repository, with no work tree", root.display());
             return Err(Error::usage(cause).hint("leave out --worktree"));
         }
-        Ok(Self { root, subfolder, kind: if worktree { SourceKind::Worktree } else { SourceKind::Commits } })
+        let kind = if worktree { SourceKind::Worktree } else { SourceKind::Commits };
+        Ok(Self { root, subfolder, kind, has_every_file: false })
+    }
+
+    /// The whole repository, with symbolic links and the pins of submodules as files too.
+    pub fn with_every_file(&self) -> Self {
+        Self { subfolder: String::new(), has_every_file: true, ..self.clone() }
     }
 
     pub fn default_name(&self) -> String {
@@ -110,7 +119,7 @@ impl Source {
     }
 
     fn wants_file(&self, path: &str) -> bool {
-        is_source(path) && path.starts_with(&self.subfolder) || is_build_file(path)
+        self.has_every_file || is_source(path) && path.starts_with(&self.subfolder) || is_build_file(path)
     }
 }
 
@@ -200,7 +209,7 @@ impl Reader {
         self.read_from_git(path, blob, max_bytes)
     }
 
-    fn read_from_git(&mut self, path: &str, blob: &str, max_bytes: usize) -> Result<Vec<u8>, Unreadable> {
+    pub fn read_from_git(&mut self, path: &str, blob: &str, max_bytes: usize) -> Result<Vec<u8>, Unreadable> {
         let mut found = self.repo.as_ref().map_or(Err(Unreadable::Missing), |repo| read_blob(repo, blob, max_bytes));
         for (end, _) in path.match_indices('/') {
             if !matches!(found, Err(Unreadable::Missing)) {

@@ -56,6 +56,24 @@ impl Reader {
         Ok(())
     }
 
+    /// The id of a folder's tree, if the commit has that folder.
+    pub fn tree_at(&self, commit: &str, folder: &str) -> Option<Text> {
+        match folder.strip_suffix('/') {
+            Some(path) => self.blob_at(commit, path),
+            None => tree_of(self.repo.as_ref()?, commit).ok().map(hex),
+        }
+    }
+
+    /// The wanted files of a tree that stands at `folder`. Submodules are not entered.
+    pub fn list_tree(&self, tree: &str, folder: &str) -> Result<Listing> {
+        let mut difference = Difference::default();
+        if let Some(repo) = &self.repo {
+            let compared = oid(tree).and_then(|tree| self.compare(repo, [None, Some(tree)], folder, &mut difference));
+            compared.map_err(|error| explain(error, &self.source.root))?;
+        }
+        Ok(difference.files.into_iter().filter_map(|(path, [_, blob])| Some((path, blob?))).collect())
+    }
+
     /// What changed between two commits. `None` means that only a full listing can tell: the old
     /// commit is gone, or a submodule moved.
     pub fn changes(&self, old: &str, new: &str) -> Option<Changes> {
@@ -87,7 +105,10 @@ impl Reader {
                     sides.map(|side| side.filter(|&(mode, _)| wanted(mode)).map(|(_, id)| id))
                 };
                 // Symbolic links have a mode of their own, and are left out.
-                let blobs = with_mode(|mode| mode >> 12 == 0o10);
+                let mut blobs = with_mode(|mode| mode >> 12 == 0o10);
+                if self.source.has_every_file {
+                    blobs = with_mode(|mode| mode != TREE);
+                }
                 if blobs[0] != blobs[1] && self.source.wants_file(&path) {
                     out.files.insert(path.as_str().into(), blobs.map(|blob| blob.map(hex)));
                 }

@@ -10,11 +10,11 @@ use crate::git::credentials::{self, without_credentials};
 use crate::git::remote::Remote;
 use crate::git::{Source, SourceKind};
 use crate::models::Card;
-use crate::pipeline::{Pipeline, SourceSettings, is_url};
+use crate::pipeline::{Files, Limits, Pipeline, SourceSettings, is_url};
 use crate::store::{Head, Manifest, Settings, Store, StoredPath};
 
 /// Raised by any change to the parser or the resolver that gives a file other rows than before.
-const ROW_LOGIC: u32 = 5;
+const ROW_LOGIC: u32 = 8;
 
 /// One head's work.
 pub struct Job {
@@ -111,12 +111,16 @@ impl Job {
 
     /// A hash of all that a file's own rows depend on besides the file.
     pub fn recipe(&self) -> u64 {
-        fingerprint(&(ROW_LOGIC, &self.pipeline.files, &self.pipeline.limits))
+        recipe(&self.pipeline.files, &self.pipeline.limits)
     }
 
     pub fn remotes<'j>(&'j self, store: &'j Store) -> impl Iterator<Item = Remote> + 'j {
         self.pipeline.sources.iter().filter_map(|source| remote(source, store))
     }
+}
+
+pub fn recipe(files: &Files, limits: &Limits) -> u64 {
+    fingerprint(&(ROW_LOGIC, files, limits))
 }
 
 /// Puts the sources and their revision in the pipeline, and remembers them in the settings.

@@ -11,6 +11,7 @@ pub mod lexer;
 mod lombok;
 mod lower;
 mod other_languages;
+mod quoted;
 mod repair;
 pub mod structure;
 pub mod syntax;
@@ -19,10 +20,11 @@ mod text;
 use std::collections::BTreeMap;
 
 use encoding_rs::Encoding;
+pub use quoted::{LITERAL_LOOKUPS, METHOD_LOOKUPS, prefix_word, quoted_words};
 pub use text::{decode, unify_line_endings};
 
 use crate::facts::code::Position;
-use crate::facts::{Code, Dialect, FilePath, MethodId, Outline, Text, other_language};
+use crate::facts::{Code, Dialect, FilePath, Key, MethodId, Outline, Text, other_language};
 use crate::pipeline::Limits;
 use syntax::{Budget, Kind, MAX_DEPTH, Node, Parser, Refusal, Syntax};
 use text::SourceText;
@@ -41,6 +43,8 @@ pub struct Extracted<'t> {
     pub syntax: Option<Node<'t>>,
     /// All that a file in another language yields, besides its package: each identifier, with a line that has it.
     pub identifiers: BTreeMap<&'t str, u32>,
+    /// And the top-level types that it seems to declare.
+    pub declared: Vec<&'t str>,
 }
 
 impl Extracted<'_> {
@@ -83,6 +87,12 @@ impl MethodKind {
             Self::Constructor => "constructor",
             Self::Initializer => "initializer",
         }
+    }
+}
+
+impl Method<'_> {
+    pub fn quoted_words(&self) -> Vec<Key> {
+        if self.source.contains('"') { quoted::in_declaration(self.syntax) } else { Vec::new() }
     }
 }
 

@@ -14,6 +14,12 @@ pub fn read(text: &str) -> Extracted<'_> {
         file.outline.package =
             package.trim_start().split([' ', ';']).next().unwrap_or_default().replace('`', "").into();
     }
+    for line in text.lines().filter(|line| !line.starts_with([' ', '\t', '/', '*'])) {
+        let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        if words.any(|word| ["class", "object", "interface", "trait", "enum"].contains(&word)) {
+            file.declared.extend(words.next().filter(|&word| word != "class").or_else(|| words.next()));
+        }
+    }
     for (line, number) in others.into_iter().chain(imports) {
         for word in line.split(|c: char| !c.is_alphanumeric() && c != '_') {
             if word.starts_with(|c: char| !c.is_numeric()) {

@@ -36,6 +36,7 @@ use crate::error::Result;
 use crate::facts::{Dialect, Dialects, FilePath, Key, Text, fingerprint, folders_upwards, to_bytes};
 use crate::pipeline::{Resolution, Toolchain};
 use caches::Caches;
+pub use gradle::project_paths as gradle_project_paths;
 pub use libraries::{Libraries, LibraryClass};
 use machine::{Machine, stamp};
 pub use outputs::{Output, OutputFile, Outputs};

@@ -1,14 +1,16 @@
 //! The questions that `docs/library.md` offers as methods of a snapshot.
 
+use super::Window;
 use super::graph::Tests;
 use super::graph::calls::{self, CallGraph, Reach};
-use super::graph::impact::{self, Impact};
 use super::history::changes::{self, Diff};
 use super::history::revisions::{self, Revision};
+use super::impact::{self, Impact};
 use super::neurons::ranking::{self, Ranking};
 use super::similar::{self, Similar};
 use super::status::{self, Status};
 use crate::error::Result;
+use crate::progress::Silent;
 use crate::tables::read::{Method, Neuron, Snapshot, methods};
 
 impl Snapshot {
@@ -37,9 +39,10 @@ impl Snapshot {
         changes::between(self, repo, old, new)
     }
 
-    /// The callers and tests that those differences reach. Some head must be indexed at `new`.
+    /// The callers and tests that those differences reach.
     pub fn impact(&self, repo: Option<&str>, old: &str, new: &str) -> Result<Impact> {
-        impact::of_change(self, repo, old, new)
+        let callers = Window { offset: 0, limit: usize::MAX };
+        impact::of_change(self, &impact::Request { repo, old: Some(old), new: Some(new), callers }, &Silent)
     }
 
     /// A network's neurons, the likeliest detectors first.

@@ -3,6 +3,7 @@
 pub mod editor;
 pub mod graph;
 pub mod history;
+pub mod impact;
 mod library;
 mod live;
 pub mod neurons;
@@ -19,9 +20,9 @@ pub use editor::navigate::{Hover, Mention, word_at};
 pub use editor::workspace::{Details, Example, Suggestion, Workspace};
 pub use graph::Tests;
 pub use graph::calls::{CallGraph, Direction, Edge, Manner, Reach};
-pub use graph::impact::{Impact, TestClass};
 pub use history::changes::{Change, ChangeKind, Diff, Version};
 pub use history::revisions::Revision;
+pub use impact::{Impact, TestClass};
 pub use live::Live;
 pub use neurons::drift::Drift;
 pub use neurons::probe::{Probe, ProbedNeuron, Protocol};

@@ -38,6 +38,8 @@ pub struct Supertypes {
     pub direct: Vec<Text>,
     /// Without `Object`.
     pub all: Vec<Text>,
+    /// One of them is missing, so it may have more.
+    pub has_gap: bool,
 }
 
 #[derive(Debug, Clone, Default)]

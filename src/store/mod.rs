@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use quick_cache::OptionsBuilder;
 use quick_cache::sync::Cache;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -38,11 +39,14 @@ pub use views::View;
 pub use writer::Writer;
 
 pub const DEFAULT_CACHE_BYTES: u64 = 96 << 20;
+const CACHE_SHARDS: usize = 8;
 
 pub struct Store {
     /// The index, or for one in a bucket, what this machine keeps of it.
     folder: Folder,
     bucket: Option<Arc<Bucket>>,
+    /// Has the files that this one lacks.
+    below: Option<Arc<Store>>,
     /// Decoded parts of files. Files never change, so nothing here goes stale.
     cache: Cache<(u64, usize), (u64, Decoded), ByStatedWeight>,
 }
@@ -50,11 +54,14 @@ pub struct Store {
 type Decoded = Arc<dyn Any + Send + Sync>;
 
 #[derive(Clone)]
-struct ByStatedWeight;
+struct ByStatedWeight {
+    /// The cache would refuse a part that is larger than a shard, which would then be decoded again for every row.
+    most: u64,
+}
 
 impl<K, V> quick_cache::Weighter<K, (u64, V)> for ByStatedWeight {
     fn weight(&self, _: &K, (weight, _): &(u64, V)) -> u64 {
-        (*weight).max(1)
+        (*weight).min(self.most).max(1)
     }
 }
 
@@ -69,8 +76,17 @@ impl Store {
             }
             None => location.canonicalize().unwrap_or_else(|_| location.into()),
         };
-        let cache = Cache::with_weighter(1024, cache_bytes, ByStatedWeight);
-        Self { folder: Folder(dir), bucket, cache }
+        let weighter = ByStatedWeight { most: cache_bytes / CACHE_SHARDS as u64 / 2 };
+        let mut options = OptionsBuilder::new();
+        let options = options.shards(CACHE_SHARDS).estimated_items_capacity(1024).weight_capacity(cache_bytes).build();
+        let cache =
+            Cache::with_options(options.expect("all are set"), weighter, Default::default(), Default::default());
+        Self { folder: Folder(dir), bucket, below: None, cache }
+    }
+
+    /// For a scratch folder that holds only what differs from an index.
+    pub fn on_top_of(self, index: Arc<Self>) -> Self {
+        Self { below: Some(index), ..self }
     }
 
     /// The folder or the bucket, as [`Self::new`] takes it.

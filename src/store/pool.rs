@@ -32,6 +32,9 @@ impl Store {
 
     /// A file's content, checked against its name.
     pub fn bytes(&self, object: &Object) -> Result<Bytes> {
+        if let Some(below) = self.below_for(object) {
+            return below.bytes(object);
+        }
         match self.checked(object, &self.folder) {
             Err(_) if self.bucket.is_some() => {
                 // Without room for a copy, it is only downloaded again.
@@ -39,6 +42,10 @@ impl Store {
             }
             outcome => outcome,
         }
+    }
+
+    fn below_for(&self, object: &Object) -> Option<&Self> {
+        self.below.as_deref().filter(|_| !self.folder.place(&object.file()).exists())
     }
 
     /// The same, but never from a copy.
@@ -57,6 +64,9 @@ impl Store {
 
     /// Part of a file, unchecked.
     pub(super) fn range(&self, object: &Object, range: Range<u64>) -> Result<Bytes> {
+        if let Some(below) = self.below_for(object) {
+            return below.range(object, range);
+        }
         if range.start > range.end || range.end > object.bytes {
             return Err(Error::damaged(&self.path(object), "it refers to bytes that it does not have"));
         }

@@ -105,6 +105,11 @@ impl Writer {
         })
     }
 
+    pub fn on_top_of(mut self, index: Arc<Store>) -> Self {
+        self.store.below = Some(index);
+        self
+    }
+
     pub fn generation(&self) -> u32 {
         self.generation.load(Ordering::Relaxed)
     }

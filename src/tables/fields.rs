@@ -1,7 +1,7 @@
 //! The `fields` table.
 
 use super::kinds::{FromResolvedFile, PerFile, ResolvedFile};
-use crate::facts::Text;
+use crate::facts::{Key, Text};
 use crate::table;
 
 table! {
@@ -33,6 +33,7 @@ table! {
         name_line: i32 as Delta,
         /// The column of its name, from 1, in Unicode code points.
         name_col: i32,
+        quoted: Vec<Key> as Plain,
     }
 }
 
@@ -60,6 +61,7 @@ impl FromResolvedFile for FieldRow {
                     end_line: written.end_line as i32,
                     doc: written.doc.as_deref().map(Text::new),
                     constant: ty.constant.clone(),
+                    quoted: field.quoted.clone(),
                     name_line: written.name.line as i32,
                     name_col: written.name.col as i32,
                 });

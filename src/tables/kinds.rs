@@ -63,11 +63,12 @@ pub struct ParsedFile<'t> {
     pub code: Code,
     /// Of a file in another language, each with a line that has it.
     pub identifiers: BTreeMap<&'t str, u32>,
+    pub declared: Vec<&'t str>,
 }
 
 impl<'t> ParsedFile<'t> {
     pub fn new(file: &FilePath, blob: &str, extracted: Extracted<'t>) -> Self {
-        let Extracted { lines, is_generated, problem, outline, code, methods, identifiers, .. } = extracted;
+        let Extracted { lines, is_generated, problem, outline, code, methods, identifiers, declared, .. } = extracted;
         Self {
             unit: Unit::new(file.clone(), outline),
             blob: blob.into(),
@@ -77,6 +78,7 @@ impl<'t> ParsedFile<'t> {
             methods,
             code,
             identifiers,
+            declared,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The `methods` table.
 
 use super::kinds::{FromParsedFile, ParsedFile, PerFile};
-use crate::facts::{MethodId, Text};
+use crate::facts::{Key, MethodId, Text};
 use crate::table;
 
 table! {
@@ -44,6 +44,7 @@ table! {
         name_line: i32 as Delta,
         /// The column of its name, from 1, in Unicode code points.
         name_col: i32,
+        quoted: Vec<Key> as Plain,
     }
 }
 
@@ -75,6 +76,7 @@ impl FromParsedFile for MethodRow {
                 source: method.source.into(),
                 doc: method.doc.as_deref().map(Text::new),
                 call_sequence: method.call_sequence.clone(),
+                quoted: method.quoted_words(),
                 name_line: method.name_position.line as i32,
                 name_col: method.name_position.col as i32,
             });

@@ -31,6 +31,7 @@ table! {
         /// Why the file was not read. NULL when it was.
         problem: Option<Text>,
         name_lines: Vec<i32>,
+        declared: Vec<Text>,
     }
 }
 
@@ -62,6 +63,7 @@ impl FromParsedFile for OtherFileRow {
             is_test: unit.root.is_test(),
             names: file.identifiers.keys().map(|&name| name.into()).collect(),
             problem: file.problem.as_deref().map(Text::new),
+            declared: file.declared.iter().copied().map(Text::new).collect(),
             name_lines: file.identifiers.values().map(|&line| line as i32).collect(),
         });
     }

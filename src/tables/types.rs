@@ -32,6 +32,7 @@ table! {
         name_line: i32 as Delta,
         /// The column of its name, from 1, in Unicode code points.
         name_col: i32,
+        lacks_supertype: bool as Plain,
     }
 }
 
@@ -61,6 +62,7 @@ impl FromResolvedFile for TypeRow {
                 end_line: written.end_line as i32,
                 supertypes: supertypes.direct.clone(),
                 ancestors: supertypes.all.clone(),
+                lacks_supertype: supertypes.has_gap,
                 doc: written.doc.as_deref().map(Text::new),
                 modifiers: written.modifiers.clone(),
                 name_line: written.name.line as i32,

@@ -19,7 +19,8 @@ table! {
         /// Its column, from 1, in Unicode code points.
         col: i32,
         /// `import`; for a field `read` or `write`, which includes `+=` and `++`; for a type `extends`, `implements`,
-        /// `permits`, `throws`, `annotation`, `new`, `cast`, `instanceof`, `catch`, `qualifier`, or else `type`.
+        /// `permits`, `throws`, `annotation`, `new`, `cast`, `instanceof`, `catch`, `class` (in a class
+        /// literal), `qualifier`, or else `type`.
         kind: Text,
         /// The simple name, as written.
         name: Text,

@@ -111,7 +111,7 @@ impl<'t> Lowering<'t> {
             let mut field = FieldDecl::new(&component.name, Flags::PRIVATE | Flags::FINAL, component.ty);
             self.note_field(&mut field, node, false);
             let written = self.written(node, node, Modifiers::of(node), None);
-            self.push_field(field, FieldKind::RecordComponent, written, false);
+            self.push_field(field, node, FieldKind::RecordComponent, written);
         }
     }
 
@@ -141,7 +141,7 @@ impl<'t> Lowering<'t> {
                 });
             }
             let written = self.written(node, declarator, modifiers, doc.as_ref().map(Doc::text));
-            self.push_field(field, FieldKind::Field, written, false);
+            self.push_field(field, declarator, FieldKind::Field, written);
         }
     }
 
@@ -152,10 +152,10 @@ impl<'t> Lowering<'t> {
         let field = FieldDecl::new(name.text(), Flags::PUBLIC | Flags::STATIC | Flags::FINAL, ty.clone());
         let written = self.written(node, node, Modifiers::of(node), doc.as_ref().map(Doc::text));
         let header = Header::initializer(node, Modifiers::of(node), name.text(), doc);
-        if node.child(Kind::Arguments).is_none() && node.child(Kind::TypeBody).is_none() {
-            return self.push_field(field, FieldKind::EnumConstant, written, true);
+        self.push_field(field, node, FieldKind::EnumConstant, written);
+        if is_bare_constant(node) {
+            return;
         }
-        self.push_field(field, FieldKind::EnumConstant, written, false);
         self.initializer(header, |this| {
             let site = this.site(SiteKind::New, &enum_name, name);
             let args = this.arguments(node);
@@ -169,9 +169,11 @@ impl<'t> Lowering<'t> {
         self.lombok.note_field(index, &mut self.out.outline.types[index], field, node, has_initialiser)
     }
 
-    fn push_field(&mut self, field: FieldDecl, kind: FieldKind, written: Written, is_bare_constant: bool) {
+    fn push_field(&mut self, field: FieldDecl, node: Node, kind: FieldKind, written: Written) {
         let index = self.current_type().fields.push(field);
-        self.current_code().fields.push(FieldCode { index, kind, written, is_bare_constant });
+        let quoted = crate::java::quoted::in_declaration(node);
+        let field = FieldCode { index, kind, written, quoted, is_bare_constant: is_bare_constant(node) };
+        self.current_code().fields.push(field);
     }
 
     pub(super) fn initializer_block(&mut self, node: Node<'t>, doc: Option<Doc<'t>>) {
@@ -241,6 +243,10 @@ impl<'t> Lowering<'t> {
         };
         self.out.methods.push(method);
     }
+}
+
+fn is_bare_constant(node: Node) -> bool {
+    node.kind() == Kind::EnumConstant && node.child(Kind::Arguments).is_none() && node.child(Kind::TypeBody).is_none()
 }
 
 fn body_hash(member: Node) -> i64 {

@@ -22,6 +22,7 @@ impl<'t> Lowering<'t> {
                 Kind::Cast => self.mention_children(node, Role::Cast),
                 Kind::InstanceOf | Kind::BindingPattern => self.mention_children(node, Role::InstanceOf),
                 Kind::RecordPattern => self.mention(node.children().next().unwrap_or(node), Role::InstanceOf),
+                Kind::ClassLiteral => self.mention_children(node, Role::Class),
                 Kind::CatchType => self.mention_children(node, Role::Catch),
                 Kind::Other if node.symbol_name() == "throws" => self.mention_children(node, Role::Throws),
                 Kind::Other if node.symbol_name() == "permits" => self.mention_children(node, Role::Permits),
@@ -113,7 +114,7 @@ impl<'t> Lowering<'t> {
         for argument in node.child(Kind::AnnotationArguments).into_iter().flat_map(Node::children) {
             match (argument.kind(), argument.children().next(), argument.child_after("=")) {
                 (Kind::AnnotationPair, Some(key), Some(value)) => {
-                    arguments.push((key.text().into(), self.argument(value)))
+                    arguments.push((key.text().into(), self.argument(value)));
                 }
                 _ => arguments.push(("value".into(), self.argument(argument))),
             }

@@ -8,6 +8,7 @@ mod catalogue;
 pub mod classpath;
 mod names;
 mod notation;
+mod paths;
 mod script;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -19,6 +20,7 @@ use crate::facts::{Text, folder_of, folders_upwards};
 use blocks::{Audience, Block};
 use names::Names;
 use notation::{Context, Declaration};
+pub use paths::project_paths;
 use script::Statement;
 
 /// The Gradle projects of one repository.
@@ -86,7 +88,7 @@ impl Build {
             }
         }
         for (path, statements) in scripts.iter().filter(|(path, _)| is_settings(path)) {
-            for folder in names.read_settings(folder_of(path), statements) {
+            for (folder, _) in names.read_settings(folder_of(path), statements) {
                 self.projects.entry(folder).or_default();
             }
         }

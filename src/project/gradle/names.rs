@@ -157,8 +157,8 @@ impl Names {
         self.folders_by_name.entry(alias(folder.rsplit('/').nth(1).unwrap_or_default())).or_insert(folder.into());
     }
 
-    /// Notes the projects that settings move, and returns the folders of those that they include.
-    pub fn read_settings(&mut self, root: &str, statements: &[Statement]) -> Vec<Text> {
+    /// Notes the projects that settings move, and returns the folder and the path of each that they include.
+    pub fn read_settings(&mut self, root: &str, statements: &[Statement]) -> Vec<(Text, Text)> {
         let moving = pattern!(r#"^project\s*\(\s*["']([^"']+)["']\s*\)\.projectDir\s*=.*["']([^"']+)["']"#);
         for found in statements.iter().filter_map(|statement| moving.captures(&statement.text)) {
             let relative = pattern!(r"^\$\{?(rootDir|settingsDir)\}?/").replace(&found[2], "");
@@ -168,7 +168,7 @@ impl Names {
         }
         let includes = statements.iter().filter(|statement| pattern!(r"^include\b").is_match(&statement.text));
         let paths = includes.flat_map(|statement| strings_in(&statement.text)).filter(|path| !path.contains('$'));
-        paths.map(|path| self.project_folder(root, path)).collect()
+        paths.map(|path| (self.project_folder(root, path), path.into())).collect()
     }
 
     /// `:a:b` is in `a/b`, unless settings moved it. If they do so by a rule, it is the script folder of that name.

@@ -2,7 +2,6 @@
 
 mod call_sites;
 pub mod calls;
-pub mod impact;
 pub mod implementations;
 pub mod other_languages;
 mod overrides;

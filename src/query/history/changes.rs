@@ -1,7 +1,7 @@
 //! The methods that differ between two commits. Only the changed files are parsed, straight from git,
 //! so neither commit has to be indexed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -10,12 +10,12 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::declarations::{self, Declaration, DeclarationChange};
 use crate::error::{Error, Result};
-use crate::facts::outline::ImportKind;
 use crate::facts::{Dialects, FilePath, MethodId, Text, fingerprint, last_segment};
 use crate::git::log::FilePairs;
-use crate::git::{Reader, Source, SourceKind, Unreadable, is_java};
-use crate::java::syntax::{Kind, Node};
+use crate::git::{Source, SourceKind, Unreadable, is_java};
+use crate::java::syntax::Node;
 use crate::java::{Extracted, Extractor};
 use crate::pipeline::FileFilter;
 use crate::store::{Head, Reading, SourceState};
@@ -82,9 +82,10 @@ impl Change {
 pub struct Diff {
     /// In order of path and line.
     pub changes: Vec<Change>,
-    /// Files that changed outside their methods: in a field, a class's header or an import.
-    pub reshaped_files: Vec<Text>,
-    pub build_files: Vec<Text>,
+    /// Types and fields too, by file.
+    pub declarations: Vec<DeclarationChange>,
+    /// The Java files of which both sides were read in full. Sorted.
+    pub whole_files: Vec<Text>,
     /// Changed files that could not be read in full, each with its problem.
     pub problems: Vec<String>,
 }
@@ -102,21 +103,8 @@ pub struct Comparer {
 #[derive(Default)]
 struct Side {
     methods: Vec<Version>,
-    skeleton: u64,
-    /// Each with the name that it brings in, unless it brings in many.
-    imports: HashSet<(Text, Option<Text>)>,
-    /// The tokens outside the imports.
-    words: HashSet<Text>,
+    declarations: Vec<Declaration>,
     problem: Option<String>,
-}
-
-impl Side {
-    /// Whether the file changed in a way that may affect methods whose own tokens did not.
-    fn is_reshaped_in(&self, new: &Self) -> bool {
-        let was_in_use = |name: &Text| self.words.contains(name) && new.words.contains(name);
-        self.skeleton != new.skeleton
-            || self.imports.symmetric_difference(&new.imports).any(|(_, name)| name.as_ref().is_none_or(was_in_use))
-    }
 }
 
 /// `old` and `new` are revisions, or the names of heads.
@@ -152,39 +140,43 @@ pub fn comparer_for(snapshot: &Snapshot, state: &SourceState) -> Result<Comparer
 
 impl Comparer {
     pub fn diff(&self, files: &FilePairs) -> Result<Diff> {
-        let (java, mut build_files): (Vec<_>, Vec<_>) = files.iter().partition(|(path, _)| is_java(path));
-        build_files.retain(|(path, _)| crate::git::is_build_file(path));
-        let java: Vec<_> = java.into_iter().filter(|(path, _)| self.filter.allows(path)).collect();
+        let java: Vec<_> = files.iter().filter(|(path, _)| is_java(path) && self.filter.allows(path)).collect();
         let read = |files: &[(&Text, &[Option<Text>; 2])]| {
             let mut reader = self.source.reader()?;
             let mut extractor = Extractor::new(self.reading.files.encoding.0, self.reading.limits);
-            let mut side = |path, blob: &Option<Text>| {
-                blob.as_ref().map(|blob| self.side(&mut reader, &mut extractor, path, blob)).transpose()
-            };
-            files
-                .iter()
-                .map(|&(path, [old, new])| Ok((path.clone(), side(path, old)?, side(path, new)?)))
-                .collect::<Result<Vec<_>>>()
+            let mut sides = Vec::new();
+            for &(path, [old, new]) in files {
+                let max_bytes = self.reading.limits.file_bytes.0;
+                let old = old.as_ref().map(|blob| reader.read_from_git(path, blob, max_bytes));
+                let new = new.as_ref().map(|blob| reader.read(path, blob, max_bytes));
+                sides.push((
+                    path.clone(),
+                    self.side(&mut extractor, path, old)?,
+                    self.side(&mut extractor, path, new)?,
+                ));
+            }
+            Ok(sides)
         };
-        let mut diff =
-            Diff { build_files: build_files.into_iter().map(|(path, _)| path.clone()).collect(), ..Diff::default() };
+        let mut diff = Diff::default();
         let mut sides = [Vec::new(), Vec::new()];
-        for (path, old, new) in java.par_chunks(16).map(read).collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            if old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| old.is_reshaped_in(new)) {
-                diff.reshaped_files.push(path.clone());
+        let chunk = java.len().div_ceil(rayon::current_num_threads()).clamp(1, 16);
+        for (path, old, new) in java.par_chunks(chunk).map(read).collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+            diff.declarations.extend(declarations::compare(&path, &old.declarations, &new.declarations));
+            match new.problem.or(old.problem) {
+                Some(problem) => diff.problems.push(format!("{path}: {problem}")),
+                None => diff.whole_files.push(path),
             }
-            let problem = new.iter().chain(&old).find_map(|side| side.problem.as_ref());
-            diff.problems.extend(problem.map(|problem| format!("{path}: {problem}")));
-            for (all, side) in sides.iter_mut().zip([old, new]) {
-                all.extend(side.unwrap_or_default().methods);
-            }
+            sides[0].extend(old.methods);
+            sides[1].extend(new.methods);
         }
         diff.changes = pair_up(&self.repo, sides);
         Ok(diff)
     }
 
-    fn side(&self, reader: &mut Reader, extractor: &mut Extractor, path: &Text, blob: &str) -> Result<Side> {
-        let bytes = match reader.read(path, blob, self.reading.limits.file_bytes.0) {
+    /// `bytes` is `None` where there is no such file.
+    fn side(&self, extractor: &mut Extractor, path: &Text, bytes: Option<Result<Vec<u8>, Unreadable>>) -> Result<Side> {
+        let Some(bytes) = bytes else { return Ok(Side::default()) };
+        let bytes = match bytes {
             Ok(bytes) => bytes,
             Err(Unreadable::Failed(error)) => return Err(error),
             Err(Unreadable::Missing | Unreadable::Forbidden) => {
@@ -209,17 +201,9 @@ impl Comparer {
                     tokens: nameless.len(),
                 }
             });
-            let imports = file.outline.imports.iter().map(|import| {
-                let is_single = matches!(import.kind, ImportKind::Single | ImportKind::Static);
-                (import.path.clone(), is_single.then(|| last_segment(&import.path).into()))
-            });
-            let words =
-                declaration_tokens(&file).filter(|token| token.kind() != Kind::Token).map(|token| token.text().into());
             Side {
                 methods: methods.collect(),
-                skeleton: skeleton(&file),
-                imports: imports.collect(),
-                words: words.collect(),
+                declarations: declarations::of_file(&file),
                 problem: file.problem.clone(),
             }
         }))
@@ -228,23 +212,6 @@ impl Comparer {
 
 fn tokens(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.descendants().filter(|node| node.is_leaf())
-}
-
-fn declaration_tokens<'t>(file: &Extracted<'t>) -> impl Iterator<Item = Node<'t>> {
-    file.syntax.into_iter().flat_map(Node::children).filter(|node| node.kind() != Kind::Import).flat_map(tokens)
-}
-
-/// A hash of a file's tokens outside its methods and imports.
-fn skeleton(file: &Extracted) -> u64 {
-    let mut methods = file.methods.iter().map(|method| method.syntax.range()).peekable();
-    let mut covered_until = 0;
-    let outside = declaration_tokens(file).filter(|token| {
-        while let Some(range) = methods.next_if(|range| range.start <= token.range().start) {
-            covered_until = covered_until.max(range.end);
-        }
-        token.range().start >= covered_until
-    });
-    fingerprint(&outside.map(Node::text).collect::<Vec<_>>())
 }
 
 /// Matches old methods with new ones, from the strongest evidence to the weakest.

@@ -1,4 +1,5 @@
 //! Questions about change, which are answered from git.
 
 pub mod changes;
+pub mod declarations;
 pub mod revisions;

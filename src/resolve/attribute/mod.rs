@@ -143,6 +143,7 @@ impl<'s, 'a> Walk<'s, 'a> {
         let symbols = self.symbols;
         let parents =
             symbols.parents(class).iter().filter(|parent| !(class.is_interface() && parent.raw().is_object()));
+        self.out.supertypes[index].has_gap = self.symbols.lineage(class).gap.is_some();
         self.out.supertypes[index].direct = parents.map(|parent| parent.name.into()).collect();
         for above in symbols.lineage(class).classes.iter().skip(1).filter(|above| !above.raw().is_object()) {
             symbols.note_used_class(above);
