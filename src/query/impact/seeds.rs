@@ -14,8 +14,18 @@ use crate::query::history::declarations::{DeclarationChange, DeclarationKind, Di
 use crate::resolve::simple_name;
 
 const PROSE_ENDINGS: [&str; 5] = [".md", ".markdown", ".adoc", ".asciidoc", ".rst"];
-const PROSE_NAMES: [&str; 9] =
-    ["README", "LICENSE", "NOTICE", "COPYING", "CHANGELOG", "CHANGES", "CONTRIBUTING", "AUTHORS", "CODEOWNERS"];
+const PROSE_NAMES: [&str; 10] = [
+    "README",
+    "LICENSE",
+    "NOTICE",
+    "COPYING",
+    "CHANGELOG",
+    "CHANGES",
+    "RELEASE",
+    "CONTRIBUTING",
+    "AUTHORS",
+    "CODEOWNERS",
+];
 const PROSE_FOLDERS: [&str; 6] = ["docs", "doc", "site", "licenses", ".github", ".idea"];
 const GIT_SETTINGS: [&str; 3] = [".gitignore", ".mailmap", ".git-blame-ignore-revs"];
 /// Gradle compiles these into the build itself.
@@ -161,7 +171,10 @@ fn is_prose(path: &str) -> bool {
         || GIT_SETTINGS.contains(&name)
         || path.split('/').any(|folder| PROSE_FOLDERS.contains(&folder));
     let is_code = is_java(path) || is_build_file(path) || other_language(path).is_some();
-    !is_code && (in_site || looks_like_prose && !is_among_sources)
+    // A workflow chooses the JDK and the options that tests run with.
+    let is_for_ci = path.contains(".github/workflows/") || path.contains(".github/actions/");
+    let is_javadoc = name == "package.html" || path.contains("/doc-files/");
+    !is_code && !is_for_ci && (in_site || is_javadoc || looks_like_prose && !is_among_sources)
 }
 
 fn what_it_is(path: &str) -> String {
