@@ -136,7 +136,7 @@ fn rest_of_method(workspace: &Workspace, text: &str, call: &CallRow) -> Option<(
     let mut closers = None;
     for token in tokens_from(text, line_start(text, method.start_line? as usize - 1)?) {
         if token.start == cursor {
-            closers = Some(open.iter().rev().copied().collect::<String>()).filter(|_| open.first() == Some(&"\n}"));
+            closers = (open.first() == Some(&"\n}")).then(|| open.iter().rev().copied().collect::<String>());
         }
         match token.text {
             "(" | "[" | "{" => open.push([")", "]", "\n}"]["([{".find(token.text)?]),

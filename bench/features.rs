@@ -40,7 +40,7 @@ struct Feature<'f> {
     sql: Option<String>,
 }
 
-const NAMES: [&str; 19] = [
+const NAMES: [&str; 20] = [
     "search",
     "method",
     "show",
@@ -54,6 +54,7 @@ const NAMES: [&str; 19] = [
     "history",
     "diff",
     "impact",
+    "review",
     "neurons",
     "neuron",
     "probe",
@@ -139,6 +140,10 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
             library: Some(Box::new(|| _ = snapshot.impact(None, "HEAD~10", "HEAD").unwrap())),
             api: Some((name, json!({ "from": "HEAD~10", "to": "HEAD" }))),
             ..plain(&[name, "HEAD~10", "HEAD", "--format", "maven"])
+        },
+        "review" => Feature {
+            api: Some((name, json!({ "from": "HEAD~10", "to": "HEAD" }))),
+            ..plain(&[name, "HEAD~10", "HEAD"])
         },
         _ => about_whole_index(name, service.snapshot()),
     }

@@ -17,6 +17,7 @@ mod search;
 mod selection;
 mod soak;
 mod speed;
+mod twins;
 
 use std::path::PathBuf;
 
@@ -127,6 +128,12 @@ enum Command {
     Search { index: PathBuf },
     /// Whether `impact` selects, for every method, each test class that executed it in a recording
     Selection { index: PathBuf, recording: PathBuf },
+    /// Prints the examples from which `bench/fit_twins.py` fits the model of `missed-twin`
+    Twins {
+        repository: PathBuf,
+        #[arg(long, default_value_t = 600)]
+        commits: usize,
+    },
     /// A steady rate of HTTP requests while a commit is published every second
     Load {
         repository: PathBuf,
@@ -162,6 +169,7 @@ fn run(command: Option<Command>) {
         Some(Command::Sequences(projects)) => models::ranker_beside_gensim(&projects),
         Some(Command::Search { index }) => search::queries(&index),
         Some(Command::Selection { index, recording }) => selection::against_recording(&index, &recording),
+        Some(Command::Twins { repository, commits }) => twins::print_examples(&repository, commits),
         Some(Command::Load { repository, rate, seconds }) => search::load(&repository, rate, seconds),
         Some(Command::All { repositories, runs }) => {
             for repository in repositories {

@@ -4,7 +4,7 @@
 #     index https://git.example.org/shop.git --keep-models /models/default
 # The index can be rebuilt, so only the models' volume needs a backup.
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
 COPY bench bench

@@ -37,6 +37,7 @@ mod released;
 mod remotes;
 mod repositories;
 mod resolution;
+mod review;
 mod robustness;
 mod scip_export;
 mod search;

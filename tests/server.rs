@@ -105,7 +105,11 @@ fn every_operation_answers_as_the_command_line_does() {
     let callers = |more: &str| server.get(&format!("callers?method=HeapBuffer.release{more}"))["results"].take();
     assert!(callers("")[0]["via"].is_string() && callers("&no_overrides=true") == json!([]));
     assert_eq!(server.get(&format!("history?method={id}"))["results"][0]["change"], "added");
-    assert_eq!(server.get("diff?from=HEAD~1&to=HEAD")["results"].as_array().unwrap().len(), 3);
+    assert_eq!(server.get("diff?from=HEAD~1&to=HEAD")["results"].as_array().unwrap().len(), 4);
+    assert_eq!(
+        server.get("review?from=HEAD~1&to=HEAD")["findings"],
+        fixture.json(&["review", "HEAD~1", "HEAD"])["findings"]
+    );
     assert_eq!(server.get("status")["status"]["methods"], fixture.json(&["status"])["methods"]);
     let ours = server.get("similar?method=Orders.leak");
     let exact = fixture.json(&["similar", "Orders.leak"]);

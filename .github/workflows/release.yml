@@ -25,7 +25,7 @@ jobs:
         run: |
           curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
           echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: rustup toolchain install 1.100 --profile minimal && rustup default 1.100
       - run: deploy/archive dist
       - uses: actions/upload-artifact@v7
         with:

@@ -18,7 +18,7 @@ ROOM, MAX_WINDOWS = 254, 8
 
 threads, folder = int(sys.argv[1]), Path(sys.argv[2])
 description = json.loads((folder / "tokenizer.json").read_text()) | {"truncation": None, "padding": None}
-tokenizer = Tokenizer.from_str(json.dumps(description))
+tokenizer = Tokenizer.from_str(json.dumps(description)).compile()
 texts = json.loads(Path("texts.json").read_text())
 
 

@@ -62,6 +62,8 @@ def main() -> None:
 
     recording = Recording.load(args.work.resolve())
     project = recording.project
+    # A run that was killed may have left its fault behind.
+    run("git", "-C", project.tree, "restore", ".")
     # dendra gets a clone of its own, since the tests leave files in theirs.
     repo = empty(project.work / "repo")
     run("git", "clone", "-q", "--shared", project.tree, repo)

@@ -6,11 +6,13 @@ name: dendra
 on:
   push:
     branches: [main]
+  pull_request:
 
-concurrency: dendra
+concurrency: dendra-${{ github.ref }}
 
 permissions:
   contents: read
+  security-events: write
 
 jobs:
   index:
@@ -19,6 +21,9 @@ jobs:
       DENDRA_GIT_URL: ${{ vars.DENDRA_GIT_URL }}
     steps:
       - uses: actions/checkout@v5
+        with:
+          # A pull request is checked out as a merge, whose first parent is its base.
+          fetch-depth: 2
       - uses: actions/setup-java@v5
         with:
           distribution: temurin
@@ -40,8 +45,19 @@ jobs:
       - run: |
           dendra index . --models .github/dendra-models
           dendra gc --all
-          dendra export "$RUNNER_TEMP/tables"
-      - uses: actions/upload-artifact@v7
+      - if: github.event_name == 'push'
+        run: dendra export "$RUNNER_TEMP/tables"
+      - if: github.event_name == 'push'
+        uses: actions/upload-artifact@v7
         with:
           name: dendra-tables
           path: ${{ runner.temp }}/tables
+      - if: github.event_name == 'pull_request'
+        run: |
+          dendra review HEAD~ HEAD --format sarif >"$RUNNER_TEMP/review.sarif"
+          dendra review HEAD~ HEAD --fail=broken-use
+      # A private repository needs GitHub's code scanning for this. The step above prints the findings either way.
+      - if: ${{ !cancelled() && github.event_name == 'pull_request' }}
+        uses: github/codeql-action/upload-sarif@v4
+        with:
+          sarif_file: ${{ runner.temp }}/review.sarif

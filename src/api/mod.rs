@@ -1,6 +1,7 @@
 //! The registry of questions. The command line, HTTP, OpenAPI and MCP all take their questions from [`register`], so
 //! they cannot drift apart.
 
+mod columns;
 mod context;
 mod dispatcher;
 mod parameters;
@@ -14,8 +15,8 @@ pub use dispatcher::{Dispatcher, runtime};
 pub use printout::{Line, Printout};
 pub use question::{Question, Registry, Reply};
 use questions::{
-    calls, complete, diff, history, impact, implementations, method, neuron, neurons, path, search, show, similar,
-    status, tag, tags, uses,
+    calls, complete, diff, history, impact, implementations, method, neuron, neurons, path, review, search, show,
+    similar, status, tag, tags, uses,
 };
 
 /// Adds every question, in the order in which the help and the list of tools show them.
@@ -32,6 +33,7 @@ pub fn register(registry: &mut impl Registry) {
     registry.with_command::<history::History>();
     registry.with_command::<diff::Diff>();
     registry.with_command::<impact::Impact>();
+    registry.with_command::<review::Review>();
     registry.within_command::<complete::Complete>();
     registry.within_command::<neurons::Neurons>();
     registry.within_command::<neuron::TopMethods>();

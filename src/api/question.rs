@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::context::Context;
 use super::printout::Printout;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A question's parameters. Their doc comments become its help, its OpenAPI description and its tool's schema. A field
 /// that serde skips is a flag of the command line alone.
@@ -40,6 +40,11 @@ pub trait Question: DeserializeOwned + JsonSchema + Send + 'static {
     /// For `--json`.
     fn print_json(&self, reply: &Reply<Self::Answer>, out: &mut Printout) {
         out.json(reply);
+    }
+
+    /// For a command that is to fail after it has printed its answer.
+    fn failure(&self, _answer: &Self::Answer) -> Option<Error> {
+        None
     }
 }
 

@@ -46,7 +46,7 @@ impl JImage {
     pub fn class(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
         let Some((package, _)) = path.rsplit_once('/') else { return Ok(None) };
         let modules = self.resource(&format!("/packages/{}", package.replace('/', ".")))?.unwrap_or_default();
-        for module in modules.chunks_exact(8).filter_map(|entry| self.string(word(entry, 4)?.into())) {
+        for module in modules.as_chunks::<8>().0.iter().filter_map(|entry| self.string(word(entry, 4)?.into())) {
             if let Some(bytes) = self.resource(&format!("/{module}/{path}"))? {
                 return Ok(Some(bytes));
             }

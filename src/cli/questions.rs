@@ -53,7 +53,7 @@ pub fn ask<Q: Question>(shared: &Shared, question: &Q) -> Result<()> {
         question.print(&reply.answer, &mut out);
     }
     output::print(&out);
-    Ok(())
+    question.failure(&reply.answer).map_or(Ok(()), Err)
 }
 
 struct Entry {

@@ -209,10 +209,8 @@ fn behaviour(node: Node<'_>) -> Option<[&str; 2]> {
         Kind::CatchParameter => ["catch ", type_name(node)],
         Kind::Catch if last()?.children().next().is_none() => ["empty catch", ""],
         Kind::Return => {
-            match last().filter(|it| matches!(it.kind(), Kind::Null | Kind::This | Kind::True | Kind::False)) {
-                Some(value) => ["return ", value.text()],
-                None => return None,
-            }
+            let value = last().filter(|it| matches!(it.kind(), Kind::Null | Kind::This | Kind::True | Kind::False))?;
+            ["return ", value.text()]
         }
         Kind::Binary | Kind::Assignment => {
             let operator = node.children_of(Kind::Token).next()?.symbol_name().trim_end_matches('=');

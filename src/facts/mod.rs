@@ -70,7 +70,7 @@ pub fn fingerprint(value: &(impl Serialize + ?Sized)) -> u64 {
 
 /// The compact binary form of plain data.
 pub fn to_bytes(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("plain data serialises")
+    postcard::to_vec(value).expect("plain data serialises")
 }
 
 /// The part after the last dot.

@@ -86,6 +86,20 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     tokens_from(text, 0).filter(|token| token.class != Class::Comment)
 }
 
+/// The brace that opens a declaration's body, or a field's `=`.
+pub fn start_of_body(declaration: &str) -> Option<Token<'_>> {
+    let mut depth = 0;
+    for token in tokens(declaration) {
+        match token.text {
+            "(" => depth += 1,
+            ")" => depth -= 1,
+            "{" | "=" if depth == 0 => return Some(token),
+            _ => {}
+        }
+    }
+    None
+}
+
 pub fn tokens_from(text: &str, mut at: usize) -> impl Iterator<Item = Token<'_>> {
     std::iter::from_fn(move || {
         let token = token_at(text, at)?;

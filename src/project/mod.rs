@@ -185,7 +185,7 @@ impl Project {
     }
 
     /// Reads a stored project. One from release 0.1.0 ends before the dialects, and the fields from there on are empty.
-    pub fn from_bytes(bytes: &[u8]) -> postcard::Result<Self> {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, impl std::error::Error + use<>> {
         postcard::from_bytes(bytes).or_else(|_| {
             let later_fields = to_bytes(&(Dialects::default(), WorkTrees::new(), Outputs::default()));
             postcard::from_bytes(&[bytes, &later_fields].concat())

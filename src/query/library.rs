@@ -31,12 +31,12 @@ impl Snapshot {
 
     /// The commits that changed a method, newest first.
     pub fn history(&self, method: &Method, limit: usize) -> Result<Vec<Revision>> {
-        revisions::of_method(self, method, limit)
+        revisions::of_method(self, method, limit, None)
     }
 
     /// The methods that differ between two revisions or heads.
     pub fn diff(&self, repo: Option<&str>, old: &str, new: &str) -> Result<Diff> {
-        changes::between(self, repo, old, new)
+        changes::between(self, repo, old, new, None)
     }
 
     /// The callers and tests that those differences reach.

@@ -1,5 +1,6 @@
 //! Answers from one snapshot. Every interface goes through here.
 
+mod comparison;
 pub mod editor;
 pub mod graph;
 pub mod history;
@@ -8,6 +9,7 @@ mod library;
 mod live;
 pub mod neurons;
 mod page;
+pub mod review;
 pub mod scip;
 mod search;
 mod service;

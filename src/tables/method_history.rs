@@ -14,7 +14,7 @@ table! {
         method_id: MethodId,
         /// The source's name.
         repo: Text,
-        /// The commit, on the first-parent line.
+        /// The commit that made the change, on any branch. A merge has rows only for what it changed itself.
         commit_id: Text,
         /// The commit's time, in UTC.
         committed_at: Timestamp,

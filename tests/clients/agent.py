@@ -19,6 +19,7 @@ CASES = [
     ("history", {"method": "Net.parseHeaders"}, "added by Test: Change"),
     ("diff", {"from": "HEAD~1", "to": "HEAD"}, "added    Net#maxConfigSize()"),
     ("impact", {"from": "HEAD", "to": "HEAD"}, "0 test classes reached"),
+    ("review", {"from": "HEAD", "to": "HEAD"}, "0 findings"),
     ("complete", {"path": NET, "line": 10, "col": 21}, "boolean isEmpty()"),
     ("neurons", {"limit": 2}, "fires for"),
     ("neuron", {"neuron": "0:0", "limit": 2}, "(snapshot 1)"),

@@ -1,5 +1,6 @@
 //! `diff`.
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -9,10 +10,12 @@ use crate::api::printout::Printout;
 use crate::api::question::{Lane, Question, Reply};
 use crate::error::Result;
 use crate::facts::last_segment;
+use crate::query::history::changes;
+use crate::query::history::types_and_fields::{self, Declared, TypeOrFieldChange};
 use crate::query::{Change, Page, Version};
 
 paged! {
-    /// List the methods that were added, removed, changed, moved or renamed between two commits.
+    /// List the methods, types and fields that were added, removed, changed, moved or renamed between two commits.
     pub struct Diff {
         /// The old commit: a revision such as `HEAD~3`, or the name of a head.
         #[arg(value_name = "A")]
@@ -30,9 +33,27 @@ paged! {
 #[derive(Serialize, JsonSchema)]
 pub struct Changes {
     #[serde(flatten)]
-    page: Page<Change>,
+    page: Page<Entry>,
     /// The files that could not be read in full, whose changes may be missing.
     problems: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Entry {
+    /// Anything that has a row in `methods`.
+    Method(Box<Change>),
+    Type(TypeOrFieldChange),
+    Field(TypeOrFieldChange),
+}
+
+impl Entry {
+    fn place(&self) -> (&str, u32) {
+        match self {
+            Self::Method(change) => (&change.latest().path, change.latest().start_line),
+            Self::Type(change) | Self::Field(change) => (&change.latest().path, change.latest().start_line),
+        }
+    }
 }
 
 impl Question for Diff {
@@ -44,17 +65,25 @@ impl Question for Diff {
         context.check_revision(&self.from)?;
         context.check_revision(&self.to)?;
         let window = context.window(self.offset, self.limit)?;
-        let diff = context.snapshot().diff(self.repo.as_deref(), &self.from, &self.to)?;
-        Ok(Changes { page: window.of(diff.changes), problems: diff.problems })
+        let diff =
+            changes::between(context.snapshot(), self.repo.as_deref(), &self.from, &self.to, context.deadline())?;
+        let others = types_and_fields::of_diff(&context.snapshot().source(self.repo.as_deref())?.name, &diff);
+        let others = others.into_iter().map(|it| if it.is_type { Entry::Type(it) } else { Entry::Field(it) });
+        let methods = diff.changes.into_iter().map(|change| Entry::Method(change.into()));
+        let entries: Vec<Entry> = others.merge_by(methods, |a, b| a.place() <= b.place()).collect();
+        Ok(Changes { page: window.of(entries), problems: diff.problems })
     }
 
     fn print(&self, changes: &Changes, out: &mut Printout) {
         changes.warn(out);
-        for change in &changes.page.results {
-            out.line(describe(change));
+        for entry in &changes.page.results {
+            out.line(match entry {
+                Entry::Method(change) => describe(change),
+                Entry::Type(change) | Entry::Field(change) => describe_other(change),
+            });
         }
         if changes.page.results.is_empty() {
-            out.note("No method differs.");
+            out.note("No declaration differs.");
         }
         out.more(&changes.page);
     }
@@ -78,13 +107,27 @@ impl Changes {
 pub fn describe(change: &Change) -> String {
     let name = |version: &Version| format!("{}#{}", last_segment(&version.type_name), version.signature);
     let latest = change.latest();
-    let mut text = format!("{:8} {}  {}:{}", change.change.name(), name(latest), latest.path, latest.start_line);
-    if let Some(old) = &change.old
-        && old.method_id != latest.method_id
-    {
-        let place = if old.path == latest.path { String::new() } else { format!(" in {}", old.path) };
-        let edited = if change.edited { ", and edited" } else { "" };
-        text += &format!("  (was {}{place}{edited})", name(old));
+    let text = format!("{:8} {}  {}:{}", change.change.name(), name(latest), latest.path, latest.start_line);
+    match change.old.as_ref().filter(|old| old.method_id != latest.method_id) {
+        Some(old) => text + &former(&name(old), &old.path, &latest.path, change.edited),
+        None => text,
     }
-    text
+}
+
+fn describe_other(change: &TypeOrFieldChange) -> String {
+    let name = |it: &Declared| match last_segment(&it.type_name) {
+        owner if change.is_type => owner.to_owned(),
+        owner => format!("{owner}#{}", it.name),
+    };
+    let latest = change.latest();
+    let text = format!("{:8} {}  {}:{}", change.change.name(), name(latest), latest.path, latest.start_line);
+    match change.old.as_ref().filter(|old| (&old.path, &old.type_name) != (&latest.path, &latest.type_name)) {
+        Some(old) => text + &former(&name(old), &old.path, &latest.path, change.edited),
+        None => text,
+    }
+}
+
+fn former(name: &str, old_path: &str, path: &str, is_edited: bool) -> String {
+    let place = if old_path == path { String::new() } else { format!(" in {old_path}") };
+    format!("  (was {name}{place}{})", if is_edited { ", and edited" } else { "" })
 }

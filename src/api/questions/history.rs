@@ -7,6 +7,7 @@ use crate::api::printout::Printout;
 use crate::api::question::{Lane, Question, Reply};
 use crate::api::words::short_commit;
 use crate::error::Result;
+use crate::query::history::revisions;
 use crate::query::{Page, Revision};
 
 paged! {
@@ -14,6 +15,10 @@ paged! {
     pub struct History {
         /// A method_id, Type.method, 'Type#method(int, String)' or File.java:LINE.
         method: MethodName,
+        /// Show each change as a diff of the method.
+        #[arg(long)]
+        #[serde(default)]
+        patch: bool,
     }
     command prints 50
 }
@@ -26,21 +31,30 @@ impl Question for History {
     fn answer(&self, context: &Context) -> Result<Self::Answer> {
         let window = context.window(self.offset, self.limit)?;
         let method = context.method(&self.method.0)?;
-        Ok(window.of(context.snapshot().history(&method, window.reach())?))
+        let mut page =
+            window.of(revisions::of_method(context.snapshot(), &method, window.reach(), context.deadline())?);
+        for revision in page.results.iter_mut().filter(|_| self.patch) {
+            revision.patch = Some(revision.change.patch());
+        }
+        Ok(page)
     }
 
     fn print(&self, page: &Self::Answer, out: &mut Printout) {
         self.note_if_cut_short(page, out);
-        for Revision { commit_id, committed_at, author, subject, change } in &page.results {
+        for Revision { commit_id, committed_at, author, subject, change, patch } in &page.results {
             let date = committed_at.split('T').next().unwrap_or_default();
             out.line(format!("{}  {date}  {author}: {subject}\n    {}", short_commit(commit_id), describe(change)));
+            for line in patch.iter().flat_map(|patch| patch.lines()) {
+                out.line(format!("    {line}"));
+            }
         }
     }
 
     fn print_briefly(&self, page: &Self::Answer, out: &mut Printout) {
         self.note_if_cut_short(page, out);
-        out.page(page, |_, Revision { commit_id, committed_at, author, subject, change }| {
-            format!("{commit_id:.10} {committed_at:.10} {} by {author}: {subject}", change.change.name())
+        out.page(page, |_, Revision { commit_id, committed_at, author, subject, change, patch }| {
+            let hunks = patch.as_ref().map(|patch| format!("\n{}", patch.trim_end())).unwrap_or_default();
+            format!("{commit_id:.10} {committed_at:.10} {} by {author}: {subject}{hunks}", change.change.name())
         });
     }
 
@@ -54,10 +68,10 @@ impl Question for History {
 
 impl History {
     fn note_if_cut_short(&self, page: &Page<Revision>, out: &mut Printout) {
-        let lacks_start = page.results.last().map_or(self.offset == 0, |oldest| oldest.change.old.is_some());
+        let lacks_start = self.offset == 0 && page.results.iter().all(|revision| revision.change.old.is_some());
         if page.next_offset.is_none() && lacks_start {
             out.note(
-                "note: the commit that added it is not here: the clone is shallow, or the method is not committed",
+                "note: the commit that added it is not here: the clone is shallow or partial, or the method is not committed",
             );
         }
     }

@@ -11,6 +11,7 @@ pub mod method;
 pub mod neuron;
 pub mod neurons;
 pub mod path;
+pub mod review;
 pub mod search;
 pub mod show;
 pub mod similar;

@@ -61,7 +61,7 @@ fn csv_rows(text: &str, keys: &[&str]) -> csv::Result<Vec<(u64, Vec<String>)>> {
     };
     // Spreadsheets choose the delimiter by locale. Commas come last, since a lone column of signatures holds them.
     let finds_heading = |&delimiter: &u8| rows(delimiter).flatten().any(|(_, cells)| is_heading(&cells, keys));
-    rows([b'\t', b';'].into_iter().find(finds_heading).unwrap_or(b',')).collect()
+    rows(b"\t;".iter().copied().find(finds_heading).unwrap_or(b',')).collect()
 }
 
 fn parquet_rows(bytes: Vec<u8>) -> parquet::errors::Result<Vec<(u64, Vec<String>)>> {

@@ -11,8 +11,9 @@ use crate::tables::read::users::{self, Users};
 use crate::tables::read::{ById, Method, Snapshot, methods};
 use crate::tables::{CallRow, FieldRow, TypeRow};
 
-/// Enough to describe a call of a method that is known.
-const COLUMNS: &[&str] = &["method_id", "path", "line", "col", "kind", "target_id", "assumed", "is_direct"];
+/// Enough to describe a call of a method that is known, and to see which calls without a target have its name.
+const COLUMNS: &[&str] =
+    &["method_id", "path", "line", "col", "kind", "callee", "unresolved", "target_id", "assumed", "is_direct"];
 const NAMED_COLUMNS: &[&str] = &[
     "method_id",
     "path",
@@ -124,8 +125,8 @@ fn without_target(snapshot: &Snapshot, method: &Method) -> Result<Vec<CallSite>>
         call.callee == method.name && !is_on_missing_type
     };
     in_each(snapshot, method, None, |users| {
-        let reasons = snapshot.rows::<CallRow>(Some(users.shard), &["path", "unresolved"])?;
-        if !reasons.iter().any(|call| call.unresolved.is_some() && users.includes(&call.path)) {
+        let calls = snapshot.rows::<CallRow>(Some(users.shard), COLUMNS)?;
+        if !calls.iter().any(|call| may_mean_it(call) && users.includes(&call.path)) {
             return Ok(Vec::new());
         }
         matching(snapshot, users, may_mean_it)

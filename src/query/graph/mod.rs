@@ -4,7 +4,7 @@ mod call_sites;
 pub mod calls;
 pub mod implementations;
 pub mod other_languages;
-mod overrides;
+pub(super) mod overrides;
 pub mod path;
 pub mod show;
 pub mod uses;

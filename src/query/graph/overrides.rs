@@ -46,6 +46,17 @@ pub fn below(snapshot: &Snapshot, method: &Method) -> Result<Vec<Method>> {
     Ok(found.into_iter().unique().collect())
 }
 
+/// The same, without describing them.
+pub fn ids_below(snapshot: &Snapshot, method: &Method) -> Result<Vec<MethodId>> {
+    let Some(id) = method.method_id else { return Ok(Vec::new()) };
+    let mut found = Vec::new();
+    for users in users::of_member(snapshot, method.lookup_key(), method.file().as_ref())? {
+        let rows = snapshot.rows_with(Some(users.shard), COLUMNS, &BY_TARGET, id)?;
+        found.extend(rows.iter().map(|row| row.method_id));
+    }
+    Ok(found)
+}
+
 /// The method's own row, if it has one.
 pub fn indexed(snapshot: &Snapshot, described: Method, id: Option<MethodId>, file: Option<Key>) -> Result<Method> {
     let Some(id) = id else { return Ok(described) };

@@ -35,6 +35,10 @@ pub struct Declaration {
     pub is_in_interface: bool,
     /// In a change, whether it is on either side.
     pub is_annotated: bool,
+    /// Of a type or a field.
+    pub start_line: u32,
+    /// Of its tokens but its name. A type's members are not included, nor the other fields of one declaration.
+    pub nameless_hash: u64,
     /// Of all its tokens and of the imports that they use. A type's members are not included.
     hash: u64,
     /// The same without a body or an initial value.
@@ -57,6 +61,8 @@ pub struct DeclarationChange {
     pub difference: Difference,
     /// As it last was.
     pub declaration: Declaration,
+    /// The old one, if both versions have it.
+    pub before: Option<Declaration>,
 }
 
 /// In the order of the source.
@@ -71,6 +77,13 @@ pub fn of_file(file: &Extracted) -> Vec<Declaration> {
     }
     for method in &file.methods {
         reader.method_ids.insert(method.syntax.range().start, method.id);
+    }
+    for (ty, code) in file.outline.types.iter().zip(&file.code.types) {
+        reader.lines.insert((&ty.binary_name, None), code.written.start_line);
+        for field in &code.fields {
+            let name = ty.fields[field.index as usize].name.as_str();
+            reader.lines.insert((&ty.binary_name, Some(name)), field.written.start_line);
+        }
     }
     for node in file.syntax.into_iter().flat_map(Node::children) {
         if node.kind().is_type_declaration() {
@@ -87,6 +100,8 @@ struct Reader<'f> {
     wide_imports: BTreeSet<&'f str>,
     /// By offset.
     method_ids: FxHashMap<usize, MethodId>,
+    /// By type, and for a field its name.
+    lines: FxHashMap<(&'f str, Option<&'f str>), u32>,
     declarations: Vec<Declaration>,
 }
 
@@ -134,6 +149,8 @@ impl Reader<'_> {
                 self.declarations.push(Declaration {
                     name: name_of(declarator).into(),
                     method_id,
+                    start_line: self.line_of(type_name, Some(name_of(declarator))),
+                    nameless_hash: fingerprint(&(nameless_hash(member), nameless_hash(declarator))),
                     ..declaration.clone()
                 });
             }
@@ -159,6 +176,8 @@ impl Reader<'_> {
             is_private: has("private"),
             is_in_interface,
             is_annotated: modifiers().any(|modifier| modifier.kind() == Kind::Annotation && !is_for_compiler(modifier)),
+            start_line: self.line_of(type_name, (kind != DeclarationKind::Type).then(|| name_of(node))),
+            nameless_hash: nameless_hash(node),
             hash: self.hash(own_tokens()),
             header_hash: self.hash(node.all_children().filter(|part| !is_code(part)).flat_map(tokens)),
             identifiers: own_tokens()
@@ -168,10 +187,22 @@ impl Reader<'_> {
         }
     }
 
+    fn line_of(&self, type_name: &str, field: Option<&str>) -> u32 {
+        self.lines.get(&(type_name, field)).copied().unwrap_or_default()
+    }
+
     fn hash<'t>(&self, tokens: impl Iterator<Item = Node<'t>>) -> u64 {
         let with_imports = tokens.map(|token| (token.text(), self.single_imports.get(token.text())));
         fingerprint(&with_imports.collect_vec())
     }
+}
+
+fn nameless_hash(node: Node) -> u64 {
+    let name = node.child(Kind::Identifier).map(Node::range);
+    let is_apart =
+        |part: &Node| matches!(part.kind(), Kind::TypeBody | Kind::Block | Kind::Declarator) || part.text() == ",";
+    let own = node.all_children().filter(|part| !is_apart(part) && Some(part.range()) != name);
+    fingerprint(&own.flat_map(tokens).map(Node::text).collect_vec())
 }
 
 /// A string counts whole, since not all of its text is in its parts.
@@ -198,8 +229,12 @@ fn identity(declaration: &Declaration) -> Identity<'_> {
 pub fn compare(path: &Text, old: &[Declaration], new: &[Declaration]) -> Vec<DeclarationChange> {
     let before: FxHashMap<Identity, &Declaration> = old.iter().map(|it| (identity(it), it)).collect();
     let after: FxHashSet<Identity> = new.iter().map(identity).collect();
-    let change =
-        |difference, it: &Declaration| DeclarationChange { path: path.clone(), difference, declaration: it.clone() };
+    let change = |difference, it: &Declaration| DeclarationChange {
+        path: path.clone(),
+        difference,
+        declaration: it.clone(),
+        before: None,
+    };
 
     let mut changes = Vec::new();
     let mut removed_names = FxHashSet::default();
@@ -222,7 +257,8 @@ pub fn compare(path: &Text, old: &[Declaration], new: &[Declaration]) -> Vec<Dec
             Some(_) => continue,
         };
         let mut change = change(difference, declaration);
-        change.declaration.is_annotated |= before.get(&identity(declaration)).is_some_and(|old| old.is_annotated);
+        change.before = before.get(&identity(declaration)).map(|&old| old.clone());
+        change.declaration.is_annotated |= change.before.as_ref().is_some_and(|old| old.is_annotated);
         changes.push(change);
     }
     changes

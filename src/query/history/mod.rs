@@ -2,4 +2,11 @@
 
 pub mod changes;
 pub mod declarations;
+mod locate;
+mod matching;
+pub mod patch;
 pub mod revisions;
+mod trail;
+pub mod types_and_fields;
+
+pub use matching::likeness;

@@ -1,26 +1,29 @@
-//! Methods over time, along the first-parent line, following them through moves and renames.
+//! The commits that changed one method, or all of them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::time::Instant;
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::changes::{Change, ChangeKind};
+use super::changes::{self, Change, ChangeKind, Comparer};
+use super::trail::{self, Trail};
 use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text, fingerprint};
-use crate::git::log::{Commit, FilePairs};
+use crate::git::log::Commit;
 use crate::progress::Progress;
-use crate::query::history::changes;
-use crate::store::Timestamp;
-use crate::tables::HistoryRow;
-use crate::tables::read::Method;
-use crate::tables::read::Snapshot;
+use crate::store::{Shard, Timestamp};
+use crate::tables::read::{Method, Snapshot};
+use crate::tables::{HistoryRow, MethodRow};
 
 /// Commits are compared in parallel, this many at a time.
 const BATCH: usize = 64;
+/// What a long trail takes in memory.
+const TRAIL_BYTES: usize = 1 << 20;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Revision {
     pub commit_id: Text,
     pub committed_at: String,
@@ -28,54 +31,45 @@ pub struct Revision {
     pub subject: Text,
     #[serde(flatten)]
     pub change: Change,
+    /// A unified diff of the method, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+}
+
+impl Revision {
+    pub(super) fn new(commit: Commit, change: Change) -> Self {
+        let committed_at = jiff::Timestamp::from_second(commit.time).unwrap_or_default().to_string();
+        Self { commit_id: commit.id, committed_at, author: commit.author, subject: commit.subject, change, patch: None }
+    }
 }
 
 /// The commits that changed one method, newest first.
-pub fn of_method(snapshot: &Snapshot, method: &Method, limit: usize) -> Result<Vec<Revision>> {
-    let (Some(mut id), Some(mut file)) = (method.method_id, method.file()) else {
+pub fn of_method(
+    snapshot: &Snapshot,
+    method: &Method,
+    limit: usize,
+    deadline: Option<Instant>,
+) -> Result<Vec<Revision>> {
+    let (Some(id), Some(file)) = (method.method_id, method.file()) else {
         return Err(Error::not_found(format!("{method} has no source in the index, and so no history")));
     };
     let source = snapshot.source(Some(&file.repo))?;
-    let comparer = changes::comparer_for(snapshot, source)?;
-    let mut revisions = Vec::new();
-    let reader = comparer.source.reader()?;
-    let Some(newest) = &source.version.commit else { return Ok(revisions) };
-    let mut blob = reader.blob_at(newest, &file.path);
-    for commit in reader.first_parents(newest) {
-        let commit = commit?;
-        let before = commit.parent.as_ref().and_then(|parent| reader.blob_at(parent, &file.path));
-        if before == blob {
-            continue;
-        }
-        let find = |files: &FilePairs| {
-            let is_ours = |change: &Change| change.new.as_ref().is_some_and(|new| new.method_id == id);
-            Ok::<_, Error>(comparer.diff(files)?.changes.into_iter().find(is_ours))
-        };
-        let mut change = find(&[(file.path.clone(), [before.clone(), blob])].into())?;
-        blob = before;
-        // Only the whole commit can tell a new method from one that came from another file.
-        if let Some(parent) =
-            commit.parent.as_ref().filter(|_| change.as_ref().is_some_and(|it| it.change == ChangeKind::Added))
-        {
-            change = find(&reader.file_pairs(Some(parent), &commit.id)?)?;
-            blob = change.as_ref().and_then(|change| reader.blob_at(parent, &change.old.as_ref()?.path));
-        }
-        let Some(change) = change else { continue };
-        let earlier = change.old.as_ref().map(|old| (old.method_id, old.path.clone()));
-        let committed_at = jiff::Timestamp::from_second(commit.time).unwrap_or_default().to_string();
-        revisions.push(Revision {
-            commit_id: commit.id,
-            committed_at,
-            author: commit.author,
-            subject: commit.subject,
-            change,
-        });
-        match earlier.filter(|_| revisions.len() < limit) {
-            Some(earlier) => (id, file.path) = earlier,
-            None => break,
-        }
-    }
-    Ok(revisions)
+    let mut comparer = changes::comparer_for(snapshot, source)?;
+    comparer.deadline = deadline;
+    let Some(newest) = &source.version.commit else { return Ok(Vec::new()) };
+    let Some(object) = snapshot.manifest.shard_of(&file).and_then(Shard::table::<MethodRow>) else {
+        return Ok(Vec::new());
+    };
+    // It is kept, so that the next page, or a second try after the time limit, goes on where this stops.
+    let trail = snapshot.store.cached(object, fingerprint(&(newest, id)) as usize, || {
+        let mut reader = comparer.source.reader()?;
+        let blob = reader.blob_at(newest, &file.path);
+        let version = comparer.methods_in(&mut reader, &file.path, blob)?.into_iter().find(|it| it.method_id == id);
+        Ok((TRAIL_BYTES, Mutex::new(Trail::starting_at(&comparer, newest, version)?)))
+    })?;
+    let mut trail = trail.lock();
+    trail.follow(&comparer, limit)?;
+    Ok(trail.revisions.iter().take(limit).cloned().collect())
 }
 
 /// The rows of `method_history` for the last `commits` commits of each source.
@@ -84,36 +78,93 @@ pub fn rows(snapshot: &Snapshot, commits: usize, progress: &dyn Progress) -> Res
     for source in &snapshot.manifest.sources {
         let Some(newest) = &source.version.commit else { continue };
         let comparer = changes::comparer_for(snapshot, source)?;
-        let log: Vec<Commit> = comparer.source.reader()?.first_parents(newest).take(commits).collect::<Result<_>>()?;
+        let log = comparer.source.reader()?.ancestry(newest, commits)?;
         progress.begin("reading history", log.len());
-        // What each id of the commit at hand is called in the newest commit that has the method.
-        let mut latest_ids = HashMap::<MethodId, MethodId>::new();
+        let mut ids = LatestIds::default();
+        let first_row = rows.len();
         for batch in log.chunks(BATCH) {
-            let diff = |commit: &Commit| {
-                comparer.diff(&comparer.source.reader()?.file_pairs(commit.parent.as_deref(), &commit.id)?)
-            };
-            for (commit, diff) in batch.iter().zip(batch.par_iter().map(diff).collect::<Result<Vec<_>>>()?) {
-                let ids: Vec<_> = diff.changes.iter().map(|change| latest_id(change, &latest_ids)).collect();
-                // Before a method moved or was added, its id may have been another's.
-                for new in
-                    diff.changes.iter().filter(|it| it.change != ChangeKind::Added).filter_map(|it| it.new.as_ref())
-                {
-                    latest_ids.insert(new.method_id, (fingerprint(&(new.method_id, &commit.id)) >> 1) as MethodId);
-                }
-                for (change, id) in diff.changes.iter().zip(ids) {
-                    latest_ids.extend(change.old.as_ref().map(|old| (old.method_id, id)));
-                    rows.push(row(commit, change, id));
-                }
+            let changes: Vec<_> =
+                batch.par_iter().map(|commit| own_changes(&comparer, commit)).collect::<Result<_>>()?;
+            for (commit, changes) in batch.iter().zip(changes) {
+                let latest = ids.pass(commit, &changes);
+                rows.extend(changes.iter().zip(latest).map(|(change, id)| row(commit, change, id)));
             }
             progress.advance(batch.len());
         }
+        ids.mend(&mut rows[first_row..]);
     }
     Ok(rows)
 }
 
-fn latest_id(change: &Change, latest_ids: &HashMap<MethodId, MethodId>) -> MethodId {
-    let id = change.latest().method_id;
-    latest_ids.get(&id).copied().unwrap_or(id)
+/// For a merge, only what it changed itself.
+fn own_changes(comparer: &Comparer, commit: &Commit) -> Result<Vec<Change>> {
+    let reader = comparer.source.reader()?;
+    let mut files = reader.file_pairs(commit.parents.first().map(Text::as_str), &commit.id)?;
+    let others = commit.parents.get(1..).unwrap_or_default();
+    for parent in others {
+        files.retain(|path, [_, new]| reader.blob_at(parent, path) != *new);
+    }
+    let diff = comparer.diff_methods(&files)?;
+    let mut changes = diff.changes;
+    // What a missing file had is not known.
+    changes.retain(|change| !diff.lacks_files || change.old.is_some() && change.new.is_some());
+
+    let mut from_others = Vec::new();
+    for parent in others {
+        for (path, [old, _]) in &mut files {
+            *old = reader.blob_at(parent, path);
+        }
+        let changes = comparer.diff_methods(&files)?.changes;
+        from_others
+            .push(changes.into_iter().map(|change| (change.latest().method_id, change)).collect::<HashMap<_, _>>());
+    }
+    changes.retain(|change| {
+        let all = from_others.iter().map(|other| other.get(&change.latest().method_id)).chain([Some(change)]);
+        all.collect::<Option<Vec<_>>>().is_some_and(|all| trail::is_own_change(&all))
+    });
+    Ok(changes)
+}
+
+/// What each id is called in the newest commit that has the method. Commits pass from the newest to the oldest.
+#[derive(Default)]
+struct LatestIds {
+    of: HashMap<MethodId, MethodId>,
+    /// The ids that were given up for others.
+    left: HashMap<MethodId, MethodId>,
+    /// Those that some method came to have, or that went with their methods.
+    reused: HashSet<MethodId>,
+}
+
+impl LatestIds {
+    fn pass(&mut self, commit: &Commit, changes: &[Change]) -> Vec<MethodId> {
+        let own_ids = changes.iter().map(|change| change.latest().method_id);
+        let latest: Vec<MethodId> = own_ids.map(|id| self.of.get(&id).copied().unwrap_or(id)).collect();
+        for (change, &id) in changes.iter().zip(&latest) {
+            let [old, new] = [&change.old, &change.new].map(|side| side.as_ref().map(|version| version.method_id));
+            if let Some(new) = new.filter(|&new| change.change != ChangeKind::Added && Some(new) != old) {
+                // Before a method moved, its id may have been another's.
+                self.of.insert(new, (fingerprint(&(new, &commit.id)) >> 1) as MethodId);
+            }
+            match old {
+                Some(old) if new.is_some_and(|new| new != old) => _ = self.left.entry(old).or_insert(id),
+                _ => {}
+            }
+            if old != new && !self.left.contains_key(&change.latest().method_id) {
+                self.reused.insert(change.latest().method_id);
+            }
+        }
+        for (change, &id) in changes.iter().zip(&latest) {
+            self.of.extend(change.old.as_ref().map(|old| (old.method_id, id)));
+        }
+        latest
+    }
+
+    /// One branch may edit a method while another renames it, and the edit may be the later commit.
+    fn mend(&self, rows: &mut [HistoryRow]) {
+        for row in rows.iter_mut().filter(|row| !self.reused.contains(&row.method_id)) {
+            row.method_id = self.left.get(&row.method_id).copied().unwrap_or(row.method_id);
+        }
+    }
 }
 
 fn row(commit: &Commit, change: &Change, method_id: MethodId) -> HistoryRow {

@@ -7,7 +7,6 @@
 pub mod arguments;
 mod cache;
 mod classpaths;
-mod comparison;
 mod node;
 mod program;
 mod ranking;
@@ -19,6 +18,7 @@ mod seeds;
 mod selection;
 mod shard;
 mod test_classes;
+mod unreached;
 mod why;
 
 use std::collections::BTreeMap;
@@ -31,12 +31,12 @@ use serde::Serialize;
 
 use self::cache::Cache;
 use self::classpaths::{Classpaths, RootId};
-use self::comparison::Comparison;
 use self::node::Node;
 use self::program::{Inputs, Program};
 use self::ranking::Ranker;
-use self::seeds::Seeds;
+pub use self::unreached::unreached;
 use super::Window;
+use super::comparison::Comparison;
 use super::history::changes::{Change, Diff};
 use super::history::declarations::{DeclarationChange, DeclarationKind, Difference};
 use crate::error::Result;
@@ -94,7 +94,7 @@ pub struct TestClass {
 
 pub fn of_change(indexed: &Snapshot, request: &Request, progress: &dyn Progress) -> Result<Impact> {
     let cache = &Cache::of(indexed);
-    let comparison = Comparison::new(indexed, request, progress)?;
+    let comparison = Comparison::new(indexed, request.repo, request.old, request.new, progress)?;
     let snapshot = comparison.snapshot();
     let project = snapshot.store.project(&snapshot.manifest)?;
     let classpaths = Classpaths::new(snapshot, &project, cache)?;
@@ -102,7 +102,9 @@ pub fn of_change(indexed: &Snapshot, request: &Request, progress: &dyn Progress)
 
     let load = || {
         let build_files = read_build_files(&comparison)?;
-        let program = load_program(&comparison, &classpaths, &seeds, &build_files, cache)?;
+        let opaque = seeds.opaque.iter().flat_map(|change| &change.roots);
+        let changed = seeds.by_roots.keys().flatten().chain(opaque).copied().collect();
+        let program = load_program(&comparison, &classpaths, changed, &build_files, cache)?;
         Ok::<_, crate::error::Error>((build_files, program))
     };
     let (loaded, ranker) = rayon::join(load, || Ranker::new(&comparison, cache));
@@ -180,12 +182,10 @@ fn read_build_files(comparison: &Comparison) -> Result<BTreeMap<Text, String>> {
 fn load_program(
     comparison: &Comparison,
     classpaths: &Classpaths,
-    seeds: &Seeds,
+    mut changed: Vec<RootId>,
     build_files: &BTreeMap<Text, String>,
     cache: &Cache,
 ) -> Result<Program> {
-    let opaque = seeds.opaque.iter().flat_map(|change| &change.roots);
-    let mut changed: Vec<RootId> = seeds.by_roots.keys().flatten().chain(opaque).copied().collect();
     // Those under `src` are fixtures of tests.
     let scripts = build_files.iter().filter(|(path, _)| {
         path.contains("src/main/groovy/") || path.contains("src/main/kotlin/") || seeds::source_set_of(path).is_none()

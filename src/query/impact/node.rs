@@ -225,11 +225,14 @@ impl Rules {
     pub fn add_packed(&mut self, packed: &[u8]) {
         let (count, rest) = packed.split_at(size_of::<u64>());
         let (nodes, rules) = rest.split_at(bytemuck::pod_read_unaligned::<u64>(count) as usize * size_of::<Node>());
-        let nodes = nodes.chunks_exact(size_of::<Node>()).map(bytemuck::pod_read_unaligned);
+        let nodes = nodes.as_chunks::<{ size_of::<Node>() }>().0.iter().copied().map(bytemuck::cast);
         let numbers: Vec<u32> = nodes.map(|node| self.number(node)).collect();
         let renumber = |local: u32| numbers.get(local as usize).copied().unwrap_or(NONE);
-        self.list.extend(rules.chunks_exact(size_of::<Rule>()).map(bytemuck::pod_read_unaligned).map(|rule: Rule| {
-            Rule { cause: renumber(rule.cause), condition: renumber(rule.condition), effect: renumber(rule.effect) }
+        let rules = rules.as_chunks::<{ size_of::<Rule>() }>().0.iter().copied().map(bytemuck::cast);
+        self.list.extend(rules.map(|rule: Rule| Rule {
+            cause: renumber(rule.cause),
+            condition: renumber(rule.condition),
+            effect: renumber(rule.effect),
         }));
     }
 

@@ -4,12 +4,12 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::Cache;
-use super::comparison::Comparison;
 use super::test_classes::{TestUnit, stem_of};
 use crate::error::Result;
 use crate::facts::{Key, Text, folder_of, last_segment};
 use crate::git::is_source;
 use crate::git::log::Commit;
+use crate::query::comparison::Comparison;
 
 /// How far back to look for files that changed together.
 const COMMITS: usize = 400;
@@ -107,15 +107,16 @@ fn recent_commits(comparison: &Comparison, cache: &Cache) -> Result<Vec<Vec<Key>
                 if let Some((parent, files)) = known.get(&id) {
                     next = parent.clone();
                     log.push((id, (parent.clone(), files.clone())));
-                } else if let Some(Ok(commit)) = reader.first_parents(&id).next() {
-                    next = commit.parent.clone();
+                } else if let Ok(commit) = reader.commit_by_id(&id) {
+                    next = commit.parents.first().cloned();
                     unread.push(commit);
                 }
             }
             let read = |commits: &[Commit]| {
                 let reader = source.reader()?;
                 let mut rows = Vec::new();
-                for Commit { id, parent, .. } in commits {
+                for Commit { id, parents, .. } in commits {
+                    let parent = parents.first().cloned();
                     // A partial clone may lack the trees, and history only orders the tests.
                     let pairs =
                         parent.as_ref().and_then(|parent| reader.file_pairs(Some(parent), id).ok()).unwrap_or_default();

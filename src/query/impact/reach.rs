@@ -152,7 +152,8 @@ impl Graph {
             let slot = &mut reached.slots[node as usize];
             let before = reached.bits[*slot as usize];
             let after: Bits = std::array::from_fn(|word| before[word] | more[word]);
-            if after == before {
+            // `==` on arrays would call `memcmp`, in the hottest loop of all.
+            if (0..WORDS).fold(0, |news, word| news | after[word] ^ before[word]) == 0 {
                 return;
             }
             if *slot == 0 {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::classpaths::{Classpaths, Root, RootId};
-use super::comparison::Comparison;
 use super::node::Event::*;
 use super::node::Node;
 use super::reflection;
 use crate::facts::{FilePath, Key, Text, folder_of, folders_upwards, other_language};
 use crate::git::{is_build_file, is_java};
 use crate::project::Project;
+use crate::query::comparison::Comparison;
 use crate::query::history::declarations::{DeclarationChange, DeclarationKind, Difference};
 use crate::resolve::simple_name;
 

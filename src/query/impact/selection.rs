@@ -5,13 +5,13 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classpaths::{Classpaths, RootId};
-use super::comparison::Comparison;
 use super::node::{Event, Node};
 use super::program::Program;
 use super::ranking::Closeness;
 use super::reach::{Distances, TESTS_AT_ONCE};
 use super::seeds::Seeds;
 use super::test_classes::TestUnit;
+use crate::query::comparison::Comparison;
 use crate::resolve::simple_name;
 
 pub struct Selection<'p> {

@@ -30,7 +30,7 @@ impl<'a> ReferenceArg<'a> {
         let is_raw_type = matches!(self.qualifier, Qualifier::Type(ty) if ty.is_raw());
         match self.candidates {
             [only] if self.gap.is_none() && !only.method.is(Flags::VARARGS) && !only.infers() => {
-                Some(*only).filter(|_| !is_raw_type || only.method.is(Flags::STATIC))
+                (!is_raw_type || only.method.is(Flags::STATIC)).then_some(*only)
             }
             _ => None,
         }

@@ -1,6 +1,5 @@
 //! The two versions that are compared, and a snapshot of the newer one.
 
-use super::Request;
 use crate::error::{Error, Result};
 use crate::facts::Text;
 use crate::git::log::FilePairs;
@@ -18,25 +17,36 @@ pub struct Comparison<'s> {
     /// It reads the newer version's files.
     pub new_source: Source,
     pub old_commit: Text,
+    /// `None` for the work tree.
+    pub new_commit: Option<Text>,
     /// Of every kind, with submodules as files.
     pub files: FilePairs,
     pub diff: Diff,
-    indexed: Indexed<'s>,
+    /// What the index has, which may be neither version.
+    pub indexed: &'s Snapshot,
+    new: Indexed<'s>,
 }
 
-enum Indexed<'s> {
+pub enum Indexed<'s> {
     Here(&'s Snapshot),
     InOtherHead(Box<Snapshot>),
     ForNow(Box<Preview>),
 }
 
 impl<'s> Comparison<'s> {
-    pub fn new(snapshot: &'s Snapshot, request: &Request, progress: &dyn Progress) -> Result<Self> {
-        let state = snapshot.source(request.repo)?;
+    /// By default `old` is `HEAD`, and `new` is the work tree.
+    pub fn new(
+        snapshot: &'s Snapshot,
+        repo: Option<&str>,
+        old: Option<&str>,
+        new: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let state = snapshot.source(repo)?;
         let mut comparer = changes::comparer_for(snapshot, state)?;
         let source = comparer.source.with_every_file();
-        let old_commit = changes::commit_named(snapshot, &comparer, request.old.unwrap_or("HEAD"))?;
-        let new_commit = request.new.map(|new| changes::commit_named(snapshot, &comparer, new)).transpose()?;
+        let old_commit = changes::commit_named(snapshot, &comparer, old.unwrap_or("HEAD"))?;
+        let new_commit = new.map(|new| changes::commit_named(snapshot, &comparer, new)).transpose()?;
         let mut new_source = source.clone();
         let files = match &new_commit {
             Some(new_commit) => source.reader()?.file_pairs(Some(&old_commit), new_commit)?,
@@ -50,12 +60,24 @@ impl<'s> Comparison<'s> {
             }
         };
         let diff = comparer.diff(&files)?;
-        let indexed = index_at(snapshot, state, new_commit.as_deref(), progress)?;
-        Ok(Self { repo: state.name.clone(), source, new_source, old_commit, files, diff, indexed })
+        let new = index_at(snapshot, state, new_commit.as_deref(), progress)?;
+        let repo = state.name.clone();
+        Ok(Self { repo, source, new_source, old_commit, new_commit, files, diff, indexed: snapshot, new })
     }
 
+    /// Of the newer version.
     pub fn snapshot(&self) -> &Snapshot {
-        match &self.indexed {
+        self.new.snapshot()
+    }
+
+    pub fn old_snapshot(&self, progress: &dyn Progress) -> Result<Indexed<'s>> {
+        index_at(self.indexed, self.indexed.source(Some(&self.repo))?, Some(&self.old_commit), progress)
+    }
+}
+
+impl Indexed<'_> {
+    pub fn snapshot(&self) -> &Snapshot {
+        match self {
             Indexed::Here(snapshot) => snapshot,
             Indexed::InOtherHead(snapshot) => snapshot,
             Indexed::ForNow(preview) => &preview.snapshot,
