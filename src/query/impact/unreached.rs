@@ -1,11 +1,12 @@
 //! The methods that no test can run.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::Cache;
 use super::classpaths::{Classpaths, RootId};
 use super::node::Node;
+use super::program::{Inputs, Program};
 use super::reach::TESTS_AT_ONCE;
 use super::{load_program, read_build_files, selection};
 use crate::error::Result;
@@ -26,18 +27,32 @@ pub fn unreached(comparison: &Comparison, methods: Vec<MethodRow>) -> Result<Vec
     let classpaths = &Classpaths::new(snapshot, &snapshot.store.project(&snapshot.manifest)?, cache)?;
     let with_root = |row: MethodRow| Some((classpaths.root_of(&FilePath::new(&row.repo, &row.path))?, row));
     let mut left: Vec<(RootId, MethodRow)> = methods.into_iter().filter_map(with_root).collect();
-    let roots = left.iter().map(|&(root, _)| root).unique().collect();
-    let program = load_program(comparison, classpaths, roots, &read_build_files(comparison)?, cache)?;
-    cache.trim();
 
+    // Most methods are reached within their own modules, which are far quicker to load than all that depends on them.
+    let modules: FxHashSet<_> = left.iter().map(|&(root, _)| &classpaths.roots[root].module).collect();
+    let roots = &classpaths.find(&comparison.repo, |root| modules.contains(&root.module)).into_iter().collect();
+    let inputs = Inputs { classpaths, roots, resources: &[], run_by_build: &FxHashSet::default() };
+    drop_reached(&Program::load(snapshot, &inputs, cache)?, classpaths, &mut left);
+    if !left.is_empty() {
+        let roots = left.iter().map(|&(root, _)| root).unique().collect();
+        let program = load_program(comparison, classpaths, roots, &read_build_files(comparison)?, cache)?;
+        drop_reached(&program, classpaths, &mut left);
+    }
+    cache.trim();
+    Ok(left.into_iter().map(|(_, row)| row).collect())
+}
+
+fn drop_reached(program: &Program, classpaths: &Classpaths, left: &mut Vec<(RootId, MethodRow)>) {
     let distances = program.graph.distances(&left.iter().map(|(_, row)| Node::method(row.method_id)).collect_vec());
     let mut visible = FxHashMap::default();
     let mut tests = Vec::new();
     for unit in &program.tests {
         let root = classpaths.id(&unit.root);
         let classpath = visible.entry(root).or_insert_with(|| classpaths.needed_by(&[root]));
-        let starts = selection::starts_of(unit, classpath, classpaths);
-        tests.extend(program.graph.nearest(&starts, &distances).map(|steps| (steps, root, starts)));
+        if left.iter().any(|(root, _)| classpath.contains(root)) {
+            let starts = selection::starts_of(unit, classpath, classpaths);
+            tests.extend(program.graph.nearest(&starts, &distances).map(|steps| (steps, root, starts)));
+        }
     }
     tests.sort_by_key(|&(steps, ..)| steps);
 
@@ -52,5 +67,4 @@ pub fn unreached(comparison: &Comparison, methods: Vec<MethodRow>) -> Result<Vec
             !batch.iter().enumerate().any(|(test, (_, own, _))| visible[own].contains(root) && runs_it(test))
         });
     }
-    Ok(left.into_iter().map(|(_, row)| row).collect())
 }
