@@ -6,6 +6,7 @@
 
 pub mod arguments;
 mod cache;
+mod chains;
 mod classpaths;
 mod node;
 mod program;
@@ -18,6 +19,7 @@ mod seeds;
 mod selection;
 mod shard;
 mod test_classes;
+mod test_sets;
 mod unreached;
 mod why;
 
@@ -261,7 +263,7 @@ pub fn methods_of_tests(snapshot: &Snapshot) -> Result<Vec<(Text, Vec<MethodId>)
         Some((row.method_id, classpaths.root_of(&crate::facts::FilePath::new(&row.repo, &row.path))?))
     })?;
     let mut found = Vec::new();
-    for batch in program.tests.chunks(reach::TESTS_AT_ONCE) {
+    for batch in program.tests.chunks(test_sets::TESTS_AT_ONCE) {
         let visible = batch.iter().map(|unit| classpaths.needed_by(&[classpaths.id(&unit.root)])).collect_vec();
         let starts = batch.iter().zip(&visible).map(|(unit, roots)| selection::starts_of(unit, roots, classpaths));
         let reached = program.graph.reach(&starts.collect_vec());

@@ -1,15 +1,11 @@
-//! Works out what each test can bring about, for many tests at once, with a bit for each.
+//! Works out what each test can bring about, for many tests at once.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
 
 use super::node::{NONE, Node, Rule, Rules};
-
-const WORDS: usize = 8;
-pub const TESTS_AT_ONCE: usize = 64 * WORDS;
-type Bits = [u64; WORDS];
+use super::test_sets::{SetId, TestSets};
 
 pub struct Graph {
     rules: Rules,
@@ -60,14 +56,14 @@ impl<T: Copy + Default> Lists<T> {
 }
 
 /// How far each node is from some targets, if every condition held.
-pub struct Distances(Vec<u32>);
+pub struct Distances(pub(super) Vec<u32>);
 
 /// For each node, the tests of one batch that bring it about.
 pub struct Reached<'g> {
-    graph: &'g Graph,
-    /// A position in `bits`. The first is empty, and stands for every node that no test has reached.
-    slots: Vec<u32>,
-    bits: Vec<Bits>,
+    pub(super) graph: &'g Graph,
+    /// By node.
+    tests: Vec<SetId>,
+    sets: TestSets,
 }
 
 impl Graph {
@@ -86,11 +82,11 @@ impl Graph {
         Self { rules, forward, backward }
     }
 
-    fn node(&self, number: u32) -> Node {
+    pub(super) fn node(&self, number: u32) -> Node {
         self.rules.nodes[number as usize]
     }
 
-    fn numbered(&self, nodes: &[Node]) -> impl Iterator<Item = u32> {
+    pub(super) fn numbered(&self, nodes: &[Node]) -> impl Iterator<Item = u32> {
         nodes.iter().filter_map(|&node| self.rules.number_of(node))
     }
 
@@ -112,8 +108,13 @@ impl Graph {
         Distances(steps)
     }
 
-    fn step(&self, cause: u32) -> u32 {
+    pub(super) fn step(&self, cause: u32) -> u32 {
         self.node(cause).steps()
+    }
+
+    /// The effect and the condition of each rule that the node is the cause of.
+    pub(super) fn effects(&self, node: u32) -> impl Iterator<Item = (u32, u32)> {
+        self.forward.of(node).iter().filter(|link| link.is_cause).map(|link| (link.effect, link.other))
     }
 
     /// The least distance from any of the nodes, if every condition held.
@@ -143,56 +144,46 @@ impl Graph {
 
     /// `starts` has what each test begins with.
     pub fn reach(&self, starts: &[Vec<Node>]) -> Reached<'_> {
-        let mut reached = Reached { graph: self, slots: vec![0; self.rules.nodes.len()], bits: vec![Bits::default()] };
-        reached.bits.reserve(self.rules.nodes.len());
-        // Nodes are visited in sweeps, in the order that they were first reached, so that many tests' bits travel together.
-        let mut nodes = vec![NONE];
-        let mut is_pending = vec![false];
-        let add = |reached: &mut Reached, nodes: &mut Vec<u32>, is_pending: &mut Vec<bool>, node: u32, more: Bits| {
-            let slot = &mut reached.slots[node as usize];
-            let before = reached.bits[*slot as usize];
-            let after: Bits = std::array::from_fn(|word| before[word] | more[word]);
-            // `==` on arrays would call `memcmp`, in the hottest loop of all.
-            if (0..WORDS).fold(0, |news, word| news | after[word] ^ before[word]) == 0 {
-                return;
-            }
-            if *slot == 0 {
-                *slot = nodes.len() as u32;
-                nodes.push(node);
-                is_pending.push(true);
-                reached.bits.push(after);
-            }
-            reached.bits[*slot as usize] = after;
-            is_pending[*slot as usize] = true;
-        };
-        for (test, starts) in starts.iter().enumerate() {
-            let mut own = Bits::default();
-            own[test / 64] = 1 << (test % 64);
-            for node in self.numbered(starts) {
-                add(&mut reached, &mut nodes, &mut is_pending, node, own);
-            }
+        let mut sets = TestSets::new(starts.len());
+        let mut tests = vec![SetId::EMPTY; self.rules.nodes.len()];
+        let mut is_pending = vec![false; self.rules.nodes.len()];
+        // Nodes are visited in sweeps, in the order that they were first reached, so that many tests travel together.
+        let mut order = Vec::new();
+        let numbered =
+            starts.iter().enumerate().flat_map(|(test, own)| self.numbered(own).map(move |node| (node, test)));
+        for (node, own) in numbered.into_group_map().into_iter().sorted_unstable() {
+            tests[node as usize] = sets.with_tests(&own);
+            is_pending[node as usize] = true;
+            order.push(node);
         }
-        while is_pending.contains(&true) {
-            let mut slot = 0;
-            while slot < nodes.len() {
-                if std::mem::take(&mut is_pending[slot]) {
-                    let own = reached.bits[slot];
-                    for &Link { other, effect, .. } in self.forward.of(nodes[slot]) {
-                        let mut more = own;
-                        if other != NONE {
-                            let also = reached.slots[other as usize];
-                            if also == 0 {
-                                continue;
-                            }
-                            more = std::array::from_fn(|word| own[word] & reached.bits[also as usize][word]);
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            let mut position = 0;
+            while let Some(&node) = order.get(position) {
+                position += 1;
+                if !std::mem::take(&mut is_pending[node as usize]) {
+                    continue;
+                }
+                let own = tests[node as usize];
+                for &Link { other, effect, .. } in self.forward.of(node) {
+                    let before = tests[effect as usize];
+                    if before == own {
+                        continue;
+                    }
+                    let more = if other == NONE { own } else { sets.intersection(own, tests[other as usize]) };
+                    let after = sets.union(before, more);
+                    if after != before {
+                        if before == SetId::EMPTY {
+                            order.push(effect);
                         }
-                        add(&mut reached, &mut nodes, &mut is_pending, effect, more);
+                        tests[effect as usize] = after;
+                        is_pending[effect as usize] = true;
+                        has_changed = true;
                     }
                 }
-                slot += 1;
             }
         }
-        reached
+        Reached { graph: self, tests, sets }
     }
 }
 
@@ -202,46 +193,7 @@ impl Reached<'_> {
         self.graph.rules.number_of(node).is_some_and(|node| self.has(test, node))
     }
 
-    fn has(&self, test: usize, node: u32) -> bool {
-        node == NONE || self.bits[self.slots[node as usize] as usize][test / 64] & (1 << (test % 64)) != 0
-    }
-
-    /// The shortest chain from a target back to the test, with its length. The distances guide the search, which keeps
-    /// to the rules whose conditions this test meets. The targets are sorted.
-    pub fn chain(
-        &self,
-        test: usize,
-        starts: &[Node],
-        targets: &[Node],
-        distances: &Distances,
-    ) -> Option<(Vec<Node>, u32)> {
-        let graph = self.graph;
-        let mut causes = FxHashMap::default();
-        let mut pending = BinaryHeap::new();
-        let offer = |pending: &mut BinaryHeap<_>, node: u32, cause: u32, steps: u32| {
-            let left = distances.0[node as usize];
-            if left != NONE {
-                pending.push(Reverse((steps + left, left, node, cause)));
-            }
-        };
-        for node in graph.numbered(starts) {
-            offer(&mut pending, node, NONE, 0);
-        }
-        while let Some(Reverse((length, left, node, cause))) = pending.pop() {
-            if causes.contains_key(&node) {
-                continue;
-            }
-            causes.insert(node, cause);
-            if targets.binary_search(&graph.node(node)).is_ok() {
-                let chain = std::iter::successors(Some(node), |node| Some(causes[node]).filter(|&cause| cause != NONE));
-                return Some((chain.map(|node| graph.node(node)).collect(), length));
-            }
-            for link in graph.forward.of(node) {
-                if link.is_cause && self.has(test, link.other) && !causes.contains_key(&link.effect) {
-                    offer(&mut pending, link.effect, node, length - left + graph.step(node));
-                }
-            }
-        }
-        None
+    pub(super) fn has(&self, test: usize, node: u32) -> bool {
+        node == NONE || self.sets.includes(self.tests[node as usize], test)
     }
 }

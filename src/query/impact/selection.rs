@@ -4,13 +4,15 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::chains::Chains;
 use super::classpaths::{Classpaths, RootId};
 use super::node::{Event, Node};
 use super::program::Program;
 use super::ranking::Closeness;
-use super::reach::{Distances, TESTS_AT_ONCE};
+use super::reach::Distances;
 use super::seeds::Seeds;
 use super::test_classes::TestUnit;
+use super::test_sets::TESTS_AT_ONCE;
 use crate::query::comparison::Comparison;
 use crate::resolve::simple_name;
 
@@ -136,14 +138,16 @@ impl<'p> Search<'p> {
         }
         let search = |batch: &[(usize, Vec<Node>)]| {
             let reached = graph.reach(&batch.iter().map(|(_, starts)| starts.clone()).collect_vec());
+            let mut chains = Chains::new(&reached, &self.distances);
             let chain_of = |(test, (position, starts)): (usize, &(usize, Vec<Node>))| {
                 let targets = &self.view(&units[*position]).targets;
                 let has_any = targets.iter().any(|&node| reached.includes(test, node));
-                (*position, if has_any { reached.chain(test, starts, targets, &self.distances) } else { None })
+                (*position, if has_any { chains.shortest(test, starts, targets) } else { None })
             };
-            batch.par_iter().enumerate().map(chain_of).collect::<Vec<_>>()
+            batch.iter().enumerate().map(chain_of).collect::<Vec<_>>()
         };
-        let batch_size = candidates.len().div_ceil(rayon::current_num_threads()).clamp(1, TESTS_AT_ONCE);
+        let batches = candidates.len().div_ceil(TESTS_AT_ONCE).max(1).next_multiple_of(rayon::current_num_threads());
+        let batch_size = candidates.len().div_ceil(batches).max(1);
         let mut chains = vec![None; units.len()];
         for (position, chain) in candidates.par_chunks(batch_size).flat_map_iter(search).collect::<Vec<_>>() {
             chains[position] = chain;

@@ -7,7 +7,7 @@ use super::cache::Cache;
 use super::classpaths::{Classpaths, RootId};
 use super::node::Node;
 use super::program::{Inputs, Program};
-use super::reach::TESTS_AT_ONCE;
+use super::test_sets::TESTS_AT_ONCE;
 use super::{load_program, read_build_files, selection};
 use crate::error::Result;
 use crate::facts::FilePath;
