@@ -14,6 +14,7 @@ mod editor;
 mod embeddings;
 mod extraction;
 mod faults;
+mod grep;
 mod history;
 mod impact;
 mod incremental;

@@ -90,6 +90,49 @@ fn filters_and_phrases_select_exactly() {
 }
 
 #[test]
+fn a_minus_excludes_a_word_in_any_form() {
+    let fixture = Fixture::indexed(LIBRARY);
+    assert_eq!(found(&fixture, "headers").len(), 2);
+    for query in ["headers -config", "headers -maxConfigSize", "headers -Tries"] {
+        let results = found(&fixture, query);
+        assert!(results.len() == 1 && results[0].contains("parseHeaders"), "{query}: {results:?}");
+    }
+    assert_eq!(found(&fixture, "headers -net"), [""; 0]);
+}
+
+#[test]
+fn mistakes_are_explained_with_the_likely_fix() {
+    let fixture = Fixture::indexed(LIBRARY);
+    for (query, fix) in [
+        ("retry tests:false", "write test:false"),
+        ("retry test: false", "write test:false"),
+        ("complexty:>15", "write complexity:>15"),
+        ("Path:lib", "write path:lib"),
+    ] {
+        fixture.fails(&["search", query], 2, &["is not a filter", fix]);
+    }
+    let notes = |query| fixture.json(&["search", query])["notes"].to_string();
+    assert_eq!(notes("bakoff"), r#"["nothing has `bakoff`; did you mean `backoff`?"]"#);
+    assert_has(&notes("calls:Thread.slep"), &["did you mean `calls:Thread.sleep`?"]);
+    assert_eq!(notes("calls:Runtime.halt"), r#"["nothing calls `Runtime.halt`"]"#);
+    for sound in ["retry backof", "unknown type: header", "text:plain", "calls:Thread.sleep retries"] {
+        assert_eq!(notes(sound), "[]", "{sound}");
+    }
+}
+
+#[test]
+fn words_are_found_in_scripts_without_spaces() {
+    let fixture = Fixture::indexed(
+        "//- Depot.java\nclass Depot {\n/** 计算包裹的运费金额并且在收件人所在的地区需要额外的费用时把这些费用也一起加到结果里面 */ int charge() { return 1; }\n/** ラベルをPDFに印刷する */ void print() {}\n/** 주문을 취소한다 */ void cancel() {} }",
+    );
+    for (query, name) in
+        [("运费", "charge"), ("\"运费金额\"", "charge"), ("印刷", "print"), ("pdf", "print"), ("주문", "cancel")]
+    {
+        assert_eq!(fixture.json(&["search", query])["results"][0]["name"], name, "{query}");
+    }
+}
+
+#[test]
 fn tags_and_neurons_are_filters() {
     let fixture = workshop();
     fixture.ok(&["tag", "ordering", "--calls", "Collections.sort"]);

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::parameters::MAX_LIMIT;
 use crate::complete::model::RankerModel;
+use crate::derived::text::TextIndex;
 use crate::error::{Error, Result};
 use crate::progress::{Progress, Silent};
 use crate::query::{Method, Service, Snapshot, Symbol, Window};
@@ -61,6 +62,13 @@ impl<'c> Context<'c> {
                 let made = Service::new(snapshot.clone(), None, RankerModel::built_in(), *progress)?;
                 Ok(service.get_or_init(|| made))
             }
+        }
+    }
+
+    pub fn text_index(&self) -> Result<Arc<TextIndex>> {
+        match self {
+            Self::Server { service, .. } => service.text_index(),
+            Self::Command { snapshot, progress, .. } => Ok(TextIndex::new(snapshot, None, *progress)?.into()),
         }
     }
 

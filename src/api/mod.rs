@@ -15,13 +15,14 @@ pub use dispatcher::{Dispatcher, runtime};
 pub use printout::{Line, Printout};
 pub use question::{Question, Registry, Reply};
 use questions::{
-    calls, complete, diff, history, impact, implementations, method, neuron, neurons, path, review, search, show,
+    calls, complete, diff, grep, history, impact, implementations, method, neuron, neurons, path, review, search, show,
     similar, status, tag, tags, uses,
 };
 
 /// Adds every question, in the order in which the help and the list of tools show them.
 pub fn register(registry: &mut impl Registry) {
     registry.with_command::<search::Search>();
+    registry.with_command::<grep::Grep>();
     registry.with_command::<method::Describe>();
     registry.with_command::<show::Show>();
     registry.with_command::<uses::Uses>();

@@ -7,5 +7,6 @@ mod files;
 mod merge_policy;
 pub mod search;
 mod segments;
+pub mod text;
 
 pub use files::{Files, folder};

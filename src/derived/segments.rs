@@ -20,6 +20,11 @@ pub trait Segment: Sized + Send + Sync {
     const PURPOSE: &str;
     const LIMITS: Limits;
 
+    /// In methods. `None` for a shard that needs no group.
+    fn size(shard: &Shard) -> Option<usize> {
+        shard.table::<MethodRow>().map(|methods| methods.rows as usize)
+    }
+
     /// A hash of all that a shard's group is made from.
     fn key(snapshot: &Snapshot, shard: &Shard) -> u64;
     fn build(snapshot: &Snapshot, shards: &[(Group, &Shard)], progress: &dyn Progress) -> Result<Self>;
@@ -46,9 +51,9 @@ pub fn catch_up<S: Segment>(
     let mut wanted = Vec::new();
     let mut shards = FxHashMap::default();
     for shard in snapshot.shards() {
-        if let Some(methods) = shard.table::<MethodRow>() {
+        if let Some(methods) = S::size(shard) {
             let key = S::key(snapshot, shard);
-            wanted.push(Group { key, methods: methods.rows as usize });
+            wanted.push(Group { key, methods });
             shards.insert(key, shard);
         }
     }

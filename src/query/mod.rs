@@ -3,6 +3,7 @@
 mod comparison;
 pub mod editor;
 pub mod graph;
+pub mod grep;
 pub mod history;
 pub mod impact;
 mod library;

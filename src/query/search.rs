@@ -129,6 +129,11 @@ impl Searcher {
         })
     }
 
+    /// What in a query is probably mistyped.
+    pub fn doubts(&self, typed: &str) -> Result<Vec<String>> {
+        Ok(self.index.doubts(&Query::parse(typed)?))
+    }
+
     pub(crate) fn hits(&self, typed: &str, window: Window, deadline: Option<Instant>) -> Result<Hits> {
         window.check()?;
         let mut query = Query::parse(typed)?;

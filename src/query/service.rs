@@ -16,6 +16,7 @@ use super::search::Searcher;
 use super::status::Status;
 use crate::complete::model::RankerModel;
 use crate::derived::completion::SiteIndex;
+use crate::derived::text::TextIndex;
 use crate::error::{Error, Result};
 use crate::facts::Text;
 use crate::java::Extractor;
@@ -37,6 +38,8 @@ pub struct Service {
     completion: OnceLock<(Arc<Workspace>, Arc<SiteIndex>)>,
     idle_completers: Mutex<Vec<Completer>>,
     status: OnceLock<Arc<Status>>,
+    /// With whether it is this snapshot's. Until a request needs it, it is an earlier one's.
+    text: Mutex<Option<(Arc<TextIndex>, bool)>>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -88,7 +91,8 @@ impl Service {
     ) -> Result<Self> {
         let searcher = Searcher::new(snapshot, previous.map(|it| &it.searcher), progress)?;
         let (completion, idle_completers, status) = Default::default();
-        let service = Self { searcher, model, completion, idle_completers, status };
+        let text = previous.and_then(|it| it.text.try_lock()?.clone()).map(|(index, _)| (index, false)).into();
+        let service = Self { searcher, model, completion, idle_completers, status, text };
         if let Some(previous) = previous.and_then(|it| it.completion.get()) {
             service.completion(Some(previous))?;
         }
@@ -101,6 +105,16 @@ impl Service {
 
     pub fn status(&self) -> Result<Arc<Status>> {
         once(&self.status, || status::of_snapshot(self.snapshot()).map(Arc::new))
+    }
+
+    pub fn text_index(&self) -> Result<Arc<TextIndex>> {
+        let mut kept = self.text.lock();
+        if let Some((index, true)) = &*kept {
+            return Ok(index.clone());
+        }
+        let index = Arc::new(TextIndex::new(self.snapshot(), kept.as_ref().map(|(index, _)| &**index), &Silent)?);
+        *kept = Some((index.clone(), true));
+        Ok(index)
     }
 
     pub fn describe(&self, method: Method) -> Result<Description> {

@@ -50,10 +50,7 @@ impl Part {
         match condition {
             Condition::Repo(name) => mark_types(&|_, file| file.repo == name),
             Condition::Test(is_test) => mark_types(&|_, file| file.is_test == *is_test),
-            Condition::Path(pattern) => {
-                let anywhere = format!("*{pattern}*");
-                mark_types(&|_, file| fits(&anywhere, &file.path));
-            }
+            Condition::Path(pattern) => mark_types(&|_, file| path_fits(pattern, &file.path)),
             Condition::Type(pattern) => {
                 let own = pattern.replace('$', ".").to_lowercase();
                 let qualified = format!("*.{own}");
@@ -70,6 +67,26 @@ impl Part {
                         }
                     })
                 });
+            }
+            Condition::Word(word) if words::parts(word).count() > 1 => {
+                let whole = words::whole(word);
+                mark_types(&|ty, _| words::whole(simple_name(&ty.name)) == whole);
+                for field in [Field::WholeName, Field::WholeWord] {
+                    mark_term(holds, field, &whole);
+                }
+            }
+            Condition::Word(word) => {
+                let stem = words::stem(word);
+                let start = stem.get(..3).unwrap_or(&stem).as_bytes();
+                // Stemming every name would take longer than the search.
+                let may_fit =
+                    |part: &&str| part.as_bytes().get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start));
+                mark_types(&|ty, _| {
+                    words::parts(simple_name(&ty.name)).filter(may_fit).any(|it| words::stem(it) == stem)
+                });
+                for field in [Field::Name, Field::Header, Field::Body, Field::Summary, Field::Doc] {
+                    mark_term(holds, field, &stem);
+                }
             }
             Condition::Calls(callee) => mark_term(holds, Field::Call, &call_term(callee)),
             Condition::Tag(tag) => mark_term(holds, Field::Tag, tag),
@@ -101,6 +118,11 @@ impl Part {
     }
 }
 
+/// Whether the path contains the pattern.
+pub fn path_fits(pattern: &str, path: &str) -> bool {
+    pattern.split('*').try_fold(path, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+}
+
 /// `*` stands for anything, and every other character for itself.
 fn fits(pattern: &str, text: &str) -> bool {
     let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
@@ -110,7 +132,7 @@ fn fits(pattern: &str, text: &str) -> bool {
 }
 
 /// `java.util.Map#put(K, V)` is indexed as `Map.put`.
-fn call_term(typed: &str) -> String {
+pub(super) fn call_term(typed: &str) -> String {
     let name = typed.split('(').next().unwrap_or_default().replace("::", ".").replace('#', ".");
     name.rsplit_once('.').map_or(name.clone(), |(owner, member)| format!("{}.{member}", simple_name(owner)))
 }
@@ -119,8 +141,7 @@ fn call_term(typed: &str) -> String {
 pub(super) fn has_phrases(record: &Record, conditions: Conditions) -> bool {
     let texts = [record.source.as_str(), record.doc.as_deref().unwrap_or_default()].map(words::flatten);
     let is_in = |phrase: &str, text: &str| {
-        let joins =
-            |left: &str, right: &str| left.ends_with(char::is_alphanumeric) && right.starts_with(char::is_alphanumeric);
+        let joins = |left: &str, right: &str| left.ends_with(words::joins_word) && right.starts_with(words::joins_word);
         // Matches may overlap, and the first may be the one that is inside a word.
         let next = |from: usize| Some(from + text.get(from..)?.find(phrase)?);
         let mut starts = std::iter::successors(next(0), |&at| next(text.ceil_char_boundary(at + 1)));

@@ -5,6 +5,7 @@
 //! commits answers exactly as a new one does.
 
 mod builder;
+mod doubts;
 mod explain;
 mod filter;
 mod matching;
@@ -13,6 +14,7 @@ mod rank;
 mod segment;
 mod signals;
 mod terms;
+pub mod text;
 mod vectors;
 pub mod words;
 
@@ -20,6 +22,7 @@ use std::sync::Arc;
 
 pub use builder::{Builder, MethodDocument, TypeDocument};
 pub use explain::{Reason, Snippet};
+pub use filter::path_fits;
 pub use query::{Condition, MAX_QUERY_BYTES, Query};
 pub use rank::{CANDIDATES, Hit, Hits, Request};
 pub use segment::{Catalogue, Record, Segment};

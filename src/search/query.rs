@@ -26,6 +26,8 @@ pub enum Condition {
     Complexity(RangeInclusive<u32>),
     Test(bool),
     Phrase(String),
+    /// One identifier, which is only ever excluded.
+    Word(String),
 }
 
 impl Query {
@@ -42,9 +44,11 @@ impl Query {
             let (is_wanted, term) = rest.strip_prefix('-').map_or((true, rest), |term| (false, term));
             let filter = term.split_once(':').filter(|(key, value)| KEYS.contains(key) && !value.starts_with(':'));
             let (value, after) = next_value(filter.map_or(term, |(_, value)| value));
+            check_spelling(term)?;
             let condition = match filter {
                 _ if value.trim().is_empty() => None,
                 Some((key, _)) => Some(Condition::parse(key, value)?),
+                None if !is_wanted && is_identifier(term, value) => Some(Condition::Word(value.into())),
                 None => term.starts_with('"').then(|| Condition::Phrase(super::words::flatten(value))),
             };
             if filter.is_none() && (is_wanted || condition.is_none()) {
@@ -58,6 +62,32 @@ impl Query {
 }
 
 const KEYS: [&str; 8] = ["repo", "path", "type", "calls", "tag", "neuron", "complexity", "test"];
+
+fn is_identifier(term: &str, value: &str) -> bool {
+    term.starts_with(char::is_alphabetic) && super::words::identifiers(value).next() == Some(value)
+}
+
+/// A filter that is slightly wrong would be taken as words, and give results that look right.
+fn check_spelling(term: &str) -> Result<()> {
+    let Some((key, rest)) = term.split_once(':').filter(|(key, _)| key.bytes().all(|byte| byte.is_ascii_alphabetic()))
+    else {
+        return Ok(());
+    };
+    let Some(meant) = KEYS.iter().find(|known| strsim::osa_distance(known, &key.to_lowercase()) <= 1) else {
+        return Ok(());
+    };
+    let has_space = rest.starts_with(char::is_whitespace);
+    let (value, _) = next_value(rest.trim_start());
+    let is_value = !value.is_empty() && !value.starts_with(':') && Condition::parse(meant, value).is_ok();
+    // Any word is a value of the other keys, and `type: mismatch` may be from a message.
+    let is_mistake = if has_space { ["test", "complexity"].contains(meant) } else { key != *meant };
+    if is_value && is_mistake {
+        let typed = format!("{key}:{}{value}", if has_space { " " } else { "" });
+        let hint = format!("write {meant}:{value}, or put it in quotes to look for that text");
+        return Err(Error::usage(format!("`{typed}` is not a filter")).hint(hint));
+    }
+    Ok(())
+}
 
 /// Up to a space, or between quotes. A quote that is not closed yet runs to the end.
 fn next_value(text: &str) -> (&str, &str) {

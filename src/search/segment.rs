@@ -20,7 +20,7 @@ use tantivy::{InvertedIndexReader, SegmentReader};
 use crate::facts::{MethodId, Text};
 
 /// Raised by any change to what a segment holds.
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 /// tantivy has one field, and a term's first letter says which of these it belongs to.
 pub(super) const TERMS: tantivy::schema::Field = tantivy::schema::Field::from_field_id(0);
 

@@ -10,14 +10,29 @@ use crate::facts::Text;
 const MAX_IDENTIFIER_BYTES: usize = 100;
 
 pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| (1..=MAX_IDENTIFIER_BYTES).contains(&it.len()))
+    let runs = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let pieces = runs.flat_map(|run| run.split_inclusive(stands_alone)).flat_map(|piece| {
+        let last = piece.char_indices().next_back().filter(|&(_, last)| stands_alone(last));
+        <[&str; 2]>::from(piece.split_at(last.map_or(0, |(at, _)| at)))
+    });
+    pieces.filter(|it| (1..=MAX_IDENTIFIER_BYTES).contains(&it.len()))
+}
+
+/// Chinese and Japanese have no spaces between words, and Korean joins endings to them. So each character is a word.
+fn stands_alone(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
+}
+
+/// Whether it makes one word with a letter beside it.
+pub fn joins_word(c: char) -> bool {
+    c.is_alphanumeric() && !stands_alone(c)
 }
 
 /// The runs of letters and digits that are all plain letters, which are the ones that a phrase is looked up by.
 pub fn plain_runs(text: &str) -> impl Iterator<Item = &str> {
     let is_plain =
         |run: &&str| (1..=MAX_IDENTIFIER_BYTES).contains(&run.len()) && run.bytes().all(|it| it.is_ascii_alphabetic());
-    text.split(|c: char| !c.is_alphanumeric()).filter(is_plain)
+    text.split(|c: char| !joins_word(c)).filter(is_plain)
 }
 
 /// The words of `parseHTTP2Header`: `parse`, `HTTP`, `2` and `Header`.

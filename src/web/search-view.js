@@ -1,5 +1,5 @@
 // The results of a search, or examples to try.
-import { resultList } from "./client.js";
+import { ask, resultList } from "./client.js";
 import { html, quietNote, table } from "./dom.js";
 import { methodPlace, plainDoc } from "./methods.js";
 import { methodLink, route } from "./routes.js";
@@ -22,9 +22,11 @@ const SEARCH_EXAMPLES = [
 /** @param {import("./routes.js").Route} address @returns {Promise<import("./routes.js").View>} */
 export async function searchView({ subject: query }) {
   if (!query.trim()) return { title: "Search", content: searchHelp() };
-  const list = resultList("search", { q: query, limit: 20 }, { render: resultCard, none: "No method matches." });
+  const parameters = { q: query, limit: 20 };
+  const firstPage = await ask("search", parameters);
+  const list = resultList("search", parameters, { render: resultCard, none: "No method matches.", firstPage });
   await list.loaded;
-  return { title: query, content: [list.element] };
+  return { title: query, content: [...firstPage.notes.map(quietNote), list.element] };
 }
 
 function searchHelp() {

@@ -8,6 +8,7 @@ from mcp import Client, StdioServerParameters
 NET = "lib/src/main/java/lib/Net.java"
 CASES = [
     ("search", {"q": "wait after a failure", "limit": 1}, f"Net#retryWithBackoff(Runnable) {NET}:6\n  /** Waits"),
+    ("grep", {"pattern": r"Thread\.sle+p"}, f"{NET}:7: for (int i"),
     ("method", {"method": f"{NET}:9"}, "return new ArrayList<>();"),
     ("show", {"symbol": "Net"}, "class Net"),
     ("uses", {"symbol": "HeapBuffer.references", "tests": "exclude"}, "2 uses: 2 write"),

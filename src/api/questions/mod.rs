@@ -4,6 +4,7 @@ pub mod calls;
 pub mod complete;
 pub mod diff;
 mod graph;
+pub mod grep;
 pub mod history;
 pub mod impact;
 pub mod implementations;

@@ -1,6 +1,8 @@
 //! `search`.
 
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::api::context::Context;
 use crate::api::parameters::paged;
@@ -21,12 +23,12 @@ const HIGHLIGHT: &str = "1;33";
 paged! {
     /// Find methods by a description in English or by their names, best first.
     #[command(after_help = "Filters: repo:NAME path:TEXT type:NAME calls:Type.method tag:NAME neuron:ID_OR_NAME \
-        complexity:>10 test:false\nA - before a filter or a phrase excludes it. Quote the query if it has a \"phrase\" \
+        complexity:>10 test:false\nA - before a word, a filter or a phrase excludes it. Quote the query if it has a \"phrase\" \
         or a >, and put -- before one that starts with a -.")]
     pub struct Search {
         /// Words, identifiers, `"exact phrases"`, and filters: `repo:NAME`, `path:TEXT`, `type:NAME`,
         /// `calls:Type.method`, `tag:NAME`, `neuron:ID_OR_NAME`, `complexity:>10` and `test:false`.
-        /// A `-` before a filter or a phrase excludes it.
+        /// A `-` before a word, a filter or a phrase excludes it.
         #[arg(skip)]
         #[schemars(length(max = MAX_QUERY_BYTES))]
         q: String,
@@ -38,8 +40,16 @@ paged! {
     command prints 10
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Results {
+    #[serde(flatten)]
+    page: Page<Found>,
+    /// What in the query is probably mistyped.
+    notes: Vec<String>,
+}
+
 impl Question for Search {
-    type Answer = Page<Found>;
+    type Answer = Results;
     const NAME: &str = "search";
 
     fn answer(&self, context: &Context) -> Result<Self::Answer> {
@@ -53,23 +63,32 @@ impl Question for Search {
             Query::parse(&typed)?;
         }
         let window = context.window(self.offset, self.limit)?;
-        context.service()?.searcher.search(&typed, window, context.deadline())
+        let searcher = &context.service()?.searcher;
+        Ok(Results { page: searcher.search(&typed, window, context.deadline())?, notes: searcher.doubts(&typed)? })
     }
 
-    fn print(&self, page: &Self::Answer, out: &mut Printout) {
+    fn print(&self, Results { page, notes }: &Results, out: &mut Printout) {
         for found in &page.results {
             print_found(found, out);
         }
         if page.results.is_empty() {
             out.note(if self.offset == 0 && self.limit > 0 { "No method matches." } else { "No more results." });
         }
+        print_notes(notes, out);
     }
 
-    fn print_briefly(&self, page: &Self::Answer, out: &mut Printout) {
+    fn print_briefly(&self, Results { page, notes }: &Results, out: &mut Printout) {
         out.page(page, |out, found| {
             let summary = found.summary.as_ref().map_or(String::new(), |summary| format!("\n  /** {summary} */"));
             format!("{}{summary}\n  {}", out.place(&found.method), best_lines(&found.snippet).join("\n  "))
         });
+        print_notes(notes, out);
+    }
+}
+
+fn print_notes(notes: &[String], out: &mut Printout) {
+    for note in notes {
+        out.note(format!("note: {note}"));
     }
 }
 
