@@ -50,6 +50,8 @@ fn matches_equal_those_of_git_before_and_after_a_commit() {
     let fixture = Fixture::indexed(FILES);
     assert_equals_git(&fixture);
     fixture.git(&["rm", "-q", "src/it/Broken.java"]);
+    let fields: String = (0..3000).map(|number| format!("    int size{number} = MAX_SIZE;\n\n")).collect();
+    fixture.write("src/main/java/shop/Large.java", format!("class Large {{\n{fields}}}"));
     fixture.commit("//- src/main/java/shop/Box.java\npackage shop;\nclass Box { int size() { return MAX_SIZE; } }");
     fixture.update(&[]);
     assert_equals_git(&fixture);

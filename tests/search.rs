@@ -92,10 +92,10 @@ fn filters_and_phrases_select_exactly() {
 #[test]
 fn a_minus_excludes_a_word_in_any_form() {
     let fixture = Fixture::indexed(LIBRARY);
-    assert_eq!(found(&fixture, "headers").len(), 2);
+    let mut others = found(&fixture, "headers");
+    others.remove(others.iter().position(|name| name == "maxConfigSize").unwrap());
     for query in ["headers -config", "headers -maxConfigSize", "headers -Tries"] {
-        let results = found(&fixture, query);
-        assert!(results.len() == 1 && results[0].contains("parseHeaders"), "{query}: {results:?}");
+        assert_eq!(found(&fixture, query), others, "{query}");
     }
     assert_eq!(found(&fixture, "headers -net"), [""; 0]);
 }

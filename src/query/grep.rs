@@ -12,9 +12,9 @@ use crate::derived::text::TextIndex;
 use crate::error::{Error, Result};
 use crate::facts::{FilePath, Text};
 use crate::search::path_fits;
-use crate::search::text::{File, Line, Pattern};
+use crate::search::text::{Line, Pattern, Piece};
 
-/// Files are searched this many at a time, until there are enough matches.
+/// Pieces of files are searched this many at a time, until there are enough matches.
 const BATCH: usize = 1024;
 /// An answer is held in memory.
 const MAX_MATCHES: usize = 1_000_000;
@@ -44,24 +44,24 @@ pub struct Match {
 /// In the order of sources, paths and lines.
 pub fn matches(index: &TextIndex, request: &Request) -> Result<Vec<Match>> {
     let segments = index.segments().map(|segment| (segment, segment.candidates(request.pattern))).collect_vec();
-    let mut files = Vec::new();
+    let mut pieces = Vec::new();
     for (position, group) in index.groups() {
         let (segment, candidates) = &segments[position];
-        let own = group.files.clone().filter(|&file| candidates.includes(file)).map(|file| segment.file(file));
-        files.extend(own.filter(|file| request.admits(file.repo, file.path) && request.admits_test(file.is_test)));
+        let own = group.pieces.clone().filter(|&piece| candidates.includes(piece)).map(|piece| segment.piece(piece));
+        pieces.extend(own.filter(|piece| request.admits(piece.repo, piece.path) && request.admits_test(piece.is_test)));
     }
     if request.tests == Some(Tests::Last) {
-        files.sort_by_key(|file| file.is_test);
+        pieces.sort_by_key(|piece| piece.is_test);
     }
 
     let mut found = Vec::new();
-    for batch in files.chunks(BATCH) {
+    for batch in pieces.chunks(BATCH) {
         if request.deadline.is_some_and(|deadline| Instant::now() > deadline) {
             return Err(
                 Error::unavailable("the pattern took too long to look for").hint("add some plain text, or a path")
             );
         }
-        let parts = batch.par_chunks(16).map(|files| search(files, request.pattern.clone(), request.enough));
+        let parts = batch.par_chunks(16).map(|pieces| search(pieces, request.pattern.clone(), request.enough));
         found.extend(parts.collect::<Vec<_>>().into_iter().flatten());
         if found.len().min(request.enough) > MAX_MATCHES {
             return Err(
@@ -82,12 +82,18 @@ pub fn unread<'i>(index: &'i TextIndex, request: &Request) -> Vec<&'i (FilePath,
 }
 
 /// Threads that share a regular expression wait for its scratch space, so each has a copy.
-fn search(files: &[File], pattern: Pattern, enough: usize) -> Vec<Match> {
+fn search(pieces: &[Piece], pattern: Pattern, enough: usize) -> Vec<Match> {
     let mut decompressor = zstd::bulk::Decompressor::default();
     let mut found = Vec::new();
-    for file in files {
-        for Line { number, col, text } in pattern.lines(&file.text(&mut decompressor)).into_iter().take(enough) {
-            found.push(Match { repo: file.repo.into(), path: file.path.into(), line: number, col, text: text.into() });
+    for piece in pieces {
+        for Line { number, col, text } in pattern.lines(&piece.text(&mut decompressor)).into_iter().take(enough) {
+            found.push(Match {
+                repo: piece.repo.into(),
+                path: piece.path.into(),
+                line: piece.lines_before + number,
+                col,
+                text: text.into(),
+            });
         }
     }
     found

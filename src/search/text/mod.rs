@@ -1,7 +1,7 @@
 //! The whole text of some files, with a filter that says which of them may hold a piece of text.
 //!
-//! Each three bytes in a row hash to a bucket, and each bucket has a bit for every file. A pattern reads only the rows of
-//! its own buckets, and only the files that have them all are decompressed.
+//! A file is cut into pieces of whole lines. Each three bytes in a row hash to a bucket, and each bucket has a bit for
+//! every piece. A pattern reads only the rows of its own buckets, and only the pieces that have them all are decompressed.
 
 mod pattern;
 
@@ -14,27 +14,30 @@ use self::pattern::Need;
 pub use self::pattern::{Line, Options, Pattern};
 use crate::facts::{FilePath, Text, to_bytes};
 
-/// A usual file fills a fifth of them, so few files get past the buckets of a word by chance.
+/// A usual piece fills a fifth of them, so few pieces get past the buckets of a word by chance.
 const BUCKETS: usize = 1 << 13;
-const VERSION: u32 = 1;
+/// A piece ends with the line that reaches this size. A larger one would fill most buckets.
+const PIECE_BYTES: usize = 12 << 10;
+const VERSION: u32 = 2;
 const WHOLE: &str = "a segment is checked when it is opened";
 
 #[derive(Serialize, Deserialize)]
-pub struct File<'s> {
+pub struct Piece<'s> {
     pub repo: &'s str,
     pub path: &'s str,
     pub is_test: bool,
+    pub lines_before: u32,
     compressed: &'s [u8],
 }
 
-/// The files of one shard.
+/// The pieces of one shard.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Group {
     pub key: u64,
     /// What the merge policy takes as its size.
     pub size: usize,
-    pub files: Range<usize>,
-    /// Those that could not be read, each with its problem.
+    pub pieces: Range<usize>,
+    /// The files that could not be read, each with its problem.
     pub unread: Vec<(FilePath, Text)>,
 }
 
@@ -42,21 +45,21 @@ pub struct Group {
 pub struct Catalogue {
     version: u32,
     pub groups: Vec<Group>,
-    files: usize,
+    pieces: usize,
 }
 
-/// Its bytes have the buckets' rows, where each file's record starts and the last one ends, and the records.
+/// Its bytes have the buckets' rows, where each piece's record starts and the last one ends, and the records.
 pub struct Segment {
     pub catalogue: Catalogue,
     pub bytes: Bytes,
 }
 
-/// A bit for each file of a segment.
-pub struct FileSet(Vec<u64>);
+/// A bit for each piece of a segment.
+pub struct PieceSet(Vec<u64>);
 
-impl FileSet {
-    pub fn includes(&self, file: usize) -> bool {
-        self.0[file / 64] & (1 << (file % 64)) != 0
+impl PieceSet {
+    pub fn includes(&self, piece: usize) -> bool {
+        self.0[piece / 64] & (1 << (piece % 64)) != 0
     }
 }
 
@@ -66,22 +69,22 @@ impl Segment {
         (catalogue.version == VERSION).then_some(Self { catalogue, bytes })
     }
 
-    /// Every file that the pattern matches, and some others.
-    pub fn candidates(&self, pattern: &Pattern) -> FileSet {
-        FileSet(self.files_with(&pattern.need))
+    /// Every piece that the pattern matches, and some others.
+    pub fn candidates(&self, pattern: &Pattern) -> PieceSet {
+        PieceSet(self.pieces_with(&pattern.need))
     }
 
-    pub fn file(&self, file: usize) -> File<'_> {
+    pub fn piece(&self, piece: usize) -> Piece<'_> {
         let starts = &self.numbers()[BUCKETS * self.row_words()..];
         let records = &self.bytes[size_of_val(self.numbers())..];
-        postcard::from_bytes(&records[starts[file] as usize..starts[file + 1] as usize]).expect(WHOLE)
+        postcard::from_bytes(&records[starts[piece] as usize..starts[piece + 1] as usize]).expect(WHOLE)
     }
 
-    fn files_with(&self, need: &Need) -> Vec<u64> {
+    fn pieces_with(&self, need: &Need) -> Vec<u64> {
         let width = self.row_words();
-        let mut files = vec![if matches!(need, Need::Any(_)) { 0 } else { u64::MAX }; width];
+        let mut pieces = vec![if matches!(need, Need::Any(_)) { 0 } else { u64::MAX }; width];
         let mut combine = |row: &[u64], operator: fn(u64, u64) -> u64| {
-            for (own, &other) in files.iter_mut().zip(row) {
+            for (own, &other) in pieces.iter_mut().zip(row) {
                 *own = operator(*own, other);
             }
         };
@@ -93,29 +96,29 @@ impl Segment {
             }
             Need::All(needs) => {
                 for need in needs {
-                    combine(&self.files_with(need), |a, b| a & b);
+                    combine(&self.pieces_with(need), |a, b| a & b);
                 }
             }
             Need::Any(needs) => {
                 for need in needs {
-                    combine(&self.files_with(need), |a, b| a | b);
+                    combine(&self.pieces_with(need), |a, b| a | b);
                 }
             }
         }
-        files
+        pieces
     }
 
     fn row_words(&self) -> usize {
-        self.catalogue.files.div_ceil(64)
+        self.catalogue.pieces.div_ceil(64)
     }
 
     fn numbers(&self) -> &[u64] {
-        let count = BUCKETS * self.row_words() + self.catalogue.files + 1;
+        let count = BUCKETS * self.row_words() + self.catalogue.pieces + 1;
         bytemuck::cast_slice(&self.bytes[..count * size_of::<u64>()])
     }
 }
 
-impl File<'_> {
+impl Piece<'_> {
     pub fn text(&self, decompressor: &mut zstd::bulk::Decompressor) -> String {
         let size = zstd::zstd_safe::get_frame_content_size(self.compressed).ok().flatten().unwrap_or_default();
         String::from_utf8(decompressor.decompress(self.compressed, size as usize).expect(WHOLE)).expect(WHOLE)
@@ -133,7 +136,7 @@ fn buckets(text: &[u8]) -> impl Iterator<Item = usize> {
 #[derive(Default)]
 pub struct Builder {
     catalogue: Catalogue,
-    /// For each 64 files, a word for each bucket.
+    /// For each 64 pieces, a word for each bucket.
     columns: Vec<Vec<u64>>,
     starts: Vec<u64>,
     records: Vec<u8>,
@@ -141,7 +144,18 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn add_file(&mut self, file: &FilePath, is_test: bool, text: &str) {
+    pub fn add_file(&mut self, file: &FilePath, is_test: bool, mut text: &str) {
+        let mut lines_before = 0;
+        while !text.is_empty() {
+            let line_end = text.as_bytes().get(PIECE_BYTES..).and_then(|rest| memchr::memchr(b'\n', rest));
+            let (piece, rest) = text.split_at(line_end.map_or(text.len(), |end| PIECE_BYTES + end + 1));
+            self.add_piece(file, is_test, lines_before, piece);
+            lines_before += piece.lines().count() as u32;
+            text = rest;
+        }
+    }
+
+    fn add_piece(&mut self, file: &FilePath, is_test: bool, lines_before: u32, text: &str) {
         let position = self.starts.len();
         self.columns.resize_with(position / 64 + 1, || vec![0; BUCKETS]);
         let column = &mut self.columns[position / 64];
@@ -150,13 +164,13 @@ impl Builder {
         }
         let compressed = &self.compressor.compress(text.as_bytes()).expect("it only writes to memory");
         self.starts.push(self.records.len() as u64);
-        self.records.extend(to_bytes(&File { repo: &file.repo, path: &file.path, is_test, compressed }));
+        self.records.extend(to_bytes(&Piece { repo: &file.repo, path: &file.path, is_test, lines_before, compressed }));
     }
 
-    /// It has the files that were added since the last one.
+    /// It has the pieces that were added since the last one.
     pub fn end_group(&mut self, key: u64, size: usize, unread: Vec<(FilePath, Text)>) {
-        self.catalogue.groups.push(Group { key, size, files: self.catalogue.files..self.starts.len(), unread });
-        self.catalogue.files = self.starts.len();
+        self.catalogue.groups.push(Group { key, size, pieces: self.catalogue.pieces..self.starts.len(), unread });
+        self.catalogue.pieces = self.starts.len();
     }
 
     pub fn finish(self) -> Segment {
