@@ -90,6 +90,39 @@ fn filters_and_phrases_select_exactly() {
 }
 
 #[test]
+fn an_exact_name_finds_its_declaration_first() {
+    let fixture = Fixture::indexed(
+        "//- a/src/test/java/t/Limits.java\npackage t;\nclass Limits { static int MAX_LOAD; }
+//- b/src/main/java/shop/Limits.java\npackage shop;\n/** What fits. */\npublic interface Limits {\n int MAX_LOAD = 6 * 8;\n enum Unit { TON } }
+//- b/src/main/java/shop/Dock.java\npackage shop;\nclass Dock { int maxLoad, load;\n int maxLoad() { return Limits.MAX_LOAD; }\n void loadLimits() {} }",
+    );
+    let results = |args: &[&str]| {
+        let results = fixture.json(&[&["search"], args].concat())["results"].take();
+        let describe = |it: &Value| format!("{} {} {}", it["kind"], it["type_name"], it["name"]).replace('"', "");
+        results.as_array().unwrap().iter().map(describe).collect::<Vec<_>>()
+    };
+    let all = results(&["Limits"]);
+    assert_eq!(all[..3], ["interface shop.Limits Limits", "class t.Limits Limits", "method shop.Dock loadLimits"]);
+    for (offset, expected) in all.iter().enumerate() {
+        assert_eq!(results(&["Limits", "--limit", "1", "--offset", &offset.to_string()]), [expected.as_str()]);
+    }
+    assert_eq!(results(&["Limits kind:method"]), all[2..]);
+    assert_eq!(results(&["Limits kind:type test:true"]), ["class t.Limits Limits"]);
+    assert_eq!(results(&["t.Limits#MAX_LOAD kind:field"]), ["field t.Limits MAX_LOAD"]);
+    assert_eq!(results(&["Limits.Unit.TON"])[0], "field shop.Limits$Unit TON");
+    assert_eq!(results(&["maxLoad"])[..2], ["method shop.Dock maxLoad", "field shop.Dock maxLoad"]);
+    assert!(results(&["load"]).iter().all(|it| it.starts_with("method")));
+    assert_has(
+        &fixture.ok(&["search", "MAX_LOAD"]),
+        &["Limits#MAX_LOAD  b/src/main/java/shop/Limits.java:4", "int MAX_LOAD = 48"],
+    );
+
+    fixture.commit("//- b/src/main/java/shop/Limits.java\npackage shop;\ninterface Bounds {}");
+    fixture.update(&[]);
+    assert_eq!(results(&["Limits kind:type"]), ["class t.Limits Limits"]);
+}
+
+#[test]
 fn a_minus_excludes_a_word_in_any_form() {
     let fixture = Fixture::indexed(LIBRARY);
     let mut others = found(&fixture, "headers");

@@ -8,6 +8,7 @@ pub mod history;
 pub mod impact;
 mod library;
 mod live;
+mod named;
 pub mod neurons;
 mod page;
 pub mod review;

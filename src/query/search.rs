@@ -8,8 +8,10 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::named;
 use super::page::{Page, Window};
 use super::similar::Similar;
+use crate::derived::names::NameIndex;
 use crate::derived::search::Segments;
 use crate::embed::Model;
 use crate::error::{Error, ErrorKind, Result};
@@ -31,6 +33,7 @@ pub struct Searcher {
     pub snapshot: Arc<Snapshot>,
     pub(crate) index: Index,
     segments: Segments,
+    names: NameIndex,
     embedding: Option<Embedding>,
     /// Those of the default network, in order.
     pub(crate) neurons: Vec<Neuron>,
@@ -39,6 +42,7 @@ pub struct Searcher {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Found {
+    /// For a type or a field, it has no `method_id`, and its `kind` is `field` or that of the type.
     #[serde(flatten)]
     pub method: Method,
     pub end_line: i32,
@@ -73,7 +77,8 @@ impl Searcher {
             || Self::without_index(snapshot.clone(), previous),
         );
         let (index, segments) = index?;
-        Ok(Self { index, segments, ..rest? })
+        let names = NameIndex::new(&snapshot, previous.map(|it| &it.names))?;
+        Ok(Self { index, segments, names, ..rest? })
     }
 
     /// For experiments, which index altered documents.
@@ -104,6 +109,7 @@ impl Searcher {
             snapshot,
             index: Index::default(),
             segments: Segments::default(),
+            names: NameIndex::default(),
             embedding,
             neurons,
             neurons_by_stem,
@@ -111,22 +117,37 @@ impl Searcher {
     }
 
     pub fn search(&self, typed: &str, window: Window, deadline: Option<Instant>) -> Result<Page<Found>> {
-        let Hits { hits, has_more, .. } = self.hits(typed, window, deadline)?;
+        window.check()?;
+        let query = Query::parse(typed)?;
+        let mut declarations = named::declarations(&self.snapshot, &self.names, &query, window.reach())?;
+        // Declarations shift the methods down, so then those of earlier pages are needed too.
+        let skipped = if declarations.is_empty() { window.offset } else { 0 };
+        let own_window = Window { offset: skipped, limit: window.offset + window.limit - skipped };
+        let Hits { hits, has_more, .. } = self.hits(typed, own_window, deadline)?;
         let describe = |Hit { record, score, snippet, why, .. }: Hit| Found {
             method: Method::from(&record),
             end_line: record.end_line,
-            summary: record
-                .doc
-                .map(|doc| words::split_summary(&doc).0.split_whitespace().take(60).join(" "))
-                .filter(|it| !it.is_empty()),
+            summary: record.doc.and_then(|doc| words::short_summary(&doc)),
             score,
             why,
             snippet,
         };
-        Ok(Page {
-            results: hits.into_iter().map(describe).collect(),
-            next_offset: (has_more && window.limit > 0).then_some(window.offset + window.limit),
-        })
+        let mut all = hits.into_iter().map(describe).collect_vec();
+
+        // A method of the very same name comes before a field, which is often only what it returns.
+        let is_namesake = |it: &&Found| {
+            it.method.kind == "method" && declarations.first().is_some_and(|first| first.method.name == it.method.name)
+        };
+        let position = all.iter().take_while(is_namesake).count();
+        let score = all.get(position.saturating_sub(1)).map_or(0.0, |it| it.score);
+        for declaration in &mut declarations {
+            declaration.score = score;
+        }
+        all.splice(position..position, declarations);
+        let mut page = Window { offset: window.offset - skipped, limit: window.limit }.of(all);
+        let has_more = has_more || page.next_offset.is_some();
+        page.next_offset = (has_more && window.limit > 0).then_some(window.offset + window.limit);
+        Ok(page)
     }
 
     /// What in a query is probably mistyped.

@@ -1,8 +1,6 @@
 //! Which methods a query's conditions allow.
 
-use itertools::Itertools;
-
-use super::query::Condition;
+use super::query::{Condition, Kind, alternatives};
 use super::segment::{Field, FileEntry, Record, TypeEntry};
 use super::{Part, words};
 use crate::resolve::simple_name;
@@ -14,22 +12,14 @@ impl Part {
     pub(super) fn allowed(&self, conditions: Conditions) -> Vec<bool> {
         let methods = self.segment.entries().len();
         let mut allowed = self.live.as_ref().map_or_else(|| vec![true; methods], |live| live[..methods].to_vec());
-        // A method has one repository, path and type, so several of a kind are alternatives.
-        let kind = |(at, (condition, is_wanted)): &(usize, &(Condition, bool))| match condition {
-            Condition::Repo(_) | Condition::Path(_) | Condition::Type(_) if *is_wanted => {
-                (std::mem::discriminant(condition), 0)
-            }
-            _ => (std::mem::discriminant(condition), at + 1),
-        };
-        for alternatives in conditions.iter().enumerate().into_group_map_by(kind).into_values() {
+        for (alternatives, is_wanted) in alternatives(conditions) {
             let mut holds = vec![false; methods];
-            let (first, is_wanted) = alternatives[0].1;
-            if *is_wanted || !matches!(first, Condition::Phrase(_)) {
-                for (_, (condition, _)) in &alternatives {
+            if is_wanted || !matches!(alternatives[0], Condition::Phrase(_)) {
+                for condition in alternatives {
                     self.mark(condition, &mut holds);
                 }
                 for (allowed, holds) in allowed.iter_mut().zip(holds) {
-                    *allowed &= holds == *is_wanted;
+                    *allowed &= holds == is_wanted;
                 }
             }
         }
@@ -52,22 +42,11 @@ impl Part {
             Condition::Test(is_test) => mark_types(&|_, file| file.is_test == *is_test),
             Condition::Path(pattern) => mark_types(&|_, file| path_fits(pattern, &file.path)),
             Condition::Type(pattern) => {
-                let own = pattern.replace('$', ".").to_lowercase();
-                let qualified = format!("*.{own}");
-                mark_types(&|ty, _| {
-                    let mut outwards = ty.name.match_indices('$').map(|(at, _)| &ty.name[..at]).chain([&*ty.name]);
-                    outwards.any(|name| {
-                        let name = name.replace('$', ".").to_lowercase();
-                        // `Buf*` should not match the package in `buffer.Pool`.
-                        let simple = name.rsplit('.').next().unwrap_or_default();
-                        if own.contains('.') {
-                            fits(&own, &name) || fits(&qualified, &name)
-                        } else {
-                            fits(&own, simple)
-                        }
-                    })
-                });
+                let fits = type_fits(pattern);
+                mark_types(&|ty, _| fits(&ty.name));
             }
+            Condition::Kind(Kind::Method) => holds.fill(true),
+            Condition::Kind(_) => {}
             Condition::Word(word) if words::parts(word).count() > 1 => {
                 let whole = words::whole(word);
                 mark_types(&|ty, _| words::whole(simple_name(&ty.name)) == whole);
@@ -115,6 +94,21 @@ impl Part {
                 }
             }
         }
+    }
+}
+
+/// A test of binary names: whether the type, or one around it, has the pattern's name.
+pub fn type_fits(pattern: &str) -> impl Fn(&str) -> bool {
+    let own = pattern.replace('$', ".").to_lowercase();
+    let qualified = format!("*.{own}");
+    move |type_name| {
+        let mut outwards = type_name.match_indices('$').map(|(at, _)| &type_name[..at]).chain([type_name]);
+        outwards.any(|name| {
+            let name = name.replace('$', ".").to_lowercase();
+            // `Buf*` should not match the package in `buffer.Pool`.
+            let simple = name.rsplit('.').next().unwrap_or_default();
+            if own.contains('.') { fits(&own, &name) || fits(&qualified, &name) } else { fits(&own, simple) }
+        })
     }
 }
 

@@ -22,8 +22,8 @@ use std::sync::Arc;
 
 pub use builder::{Builder, MethodDocument, TypeDocument};
 pub use explain::{Reason, Snippet};
-pub use filter::path_fits;
-pub use query::{Condition, MAX_QUERY_BYTES, Query};
+pub use filter::{path_fits, type_fits};
+pub use query::{Condition, Kind, MAX_QUERY_BYTES, Query};
 pub use rank::{CANDIDATES, Hit, Hits, Request};
 pub use segment::{Catalogue, Record, Segment};
 pub use signals::{SIGNALS, Signals};

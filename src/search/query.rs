@@ -1,5 +1,6 @@
 //! What users type: words, `"phrases"` and `key:value` filters. Anything else is just more words.
 
+use std::mem::discriminant;
 use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
@@ -25,12 +26,41 @@ pub enum Condition {
     Neuron(Vec<String>),
     Complexity(RangeInclusive<u32>),
     Test(bool),
+    Kind(Kind),
     Phrase(String),
     /// One identifier, which is only ever excluded.
     Word(String),
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    Method,
+    Type,
+    Field,
+}
+
+/// Whether each is wanted. A result has one repository, path, type and kind, so several of those are alternatives.
+pub(super) fn alternatives(conditions: &[(Condition, bool)]) -> Vec<(Vec<&Condition>, bool)> {
+    let mut groups: Vec<(Vec<&Condition>, bool)> = Vec::new();
+    for (condition, is_wanted) in conditions {
+        let has_one =
+            matches!(condition, Condition::Repo(_) | Condition::Path(_) | Condition::Type(_) | Condition::Kind(_));
+        let is_alike = |(group, are_wanted): &&mut (Vec<&Condition>, bool)| {
+            has_one && *is_wanted && *are_wanted && discriminant(group[0]) == discriminant(condition)
+        };
+        match groups.iter_mut().find(is_alike) {
+            Some((group, _)) => group.push(condition),
+            None => groups.push((vec![condition], *is_wanted)),
+        }
+    }
+    groups
+}
+
 impl Query {
+    pub fn admits(&self, holds: impl Fn(&Condition) -> bool) -> bool {
+        alternatives(&self.conditions).into_iter().all(|(group, is_wanted)| group.into_iter().any(&holds) == is_wanted)
+    }
+
     pub fn parse(typed: &str) -> Result<Self> {
         if typed.len() > MAX_QUERY_BYTES {
             let cause = format!("the query has {} bytes, and the limit is {MAX_QUERY_BYTES}", typed.len());
@@ -61,7 +91,7 @@ impl Query {
     }
 }
 
-const KEYS: [&str; 8] = ["repo", "path", "type", "calls", "tag", "neuron", "complexity", "test"];
+const KEYS: [&str; 9] = ["repo", "path", "type", "kind", "calls", "tag", "neuron", "complexity", "test"];
 
 fn is_identifier(term: &str, value: &str) -> bool {
     term.starts_with(char::is_alphabetic) && super::words::identifiers(value).next() == Some(value)
@@ -80,7 +110,7 @@ fn check_spelling(term: &str) -> Result<()> {
     let (value, _) = next_value(rest.trim_start());
     let is_value = !value.is_empty() && !value.starts_with(':') && Condition::parse(meant, value).is_ok();
     // Any word is a value of the other keys, and `type: mismatch` may be from a message.
-    let is_mistake = if has_space { ["test", "complexity"].contains(meant) } else { key != *meant };
+    let is_mistake = if has_space { ["test", "complexity", "kind"].contains(meant) } else { key != *meant };
     if is_value && is_mistake {
         let typed = format!("{key}:{}{value}", if has_space { " " } else { "" });
         let hint = format!("write {meant}:{value}, or put it in quotes to look for that text");
@@ -106,6 +136,12 @@ impl Condition {
             "path" => Self::Path(value.into()),
             "type" => Self::Type(value.into()),
             "calls" => Self::Calls(value.into()),
+            "kind" => Self::Kind(match value.to_lowercase().as_str() {
+                "method" => Kind::Method,
+                "type" => Kind::Type,
+                "field" => Kind::Field,
+                _ => return Err(wrong("kind:method, kind:type or kind:field")),
+            }),
             "tag" => Self::Tag(value.into()),
             "neuron" => Self::Neuron(vec![value.into()]),
             "complexity" => Self::Complexity(

@@ -70,6 +70,11 @@ pub fn split_summary(doc: &str) -> (&str, &str) {
     doc.split_at(doc.char_indices().find(is_end).map_or(doc.len(), |(at, _)| at))
 }
 
+/// A Javadoc's first sentence, on one line.
+pub fn short_summary(doc: &str) -> Option<String> {
+    Some(split_summary(doc).0.split_whitespace().take(60).join(" ")).filter(|summary| !summary.is_empty())
+}
+
 /// Javadoc's words, without its HTML tags and the names of its own tags.
 pub fn prose(doc: &str) -> impl Iterator<Item = &str> {
     identifiers(doc).filter(move |word| {

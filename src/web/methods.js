@@ -13,7 +13,7 @@ import { sourceExcerpt } from "./source.js";
 /** @param {Method} method */
 export function methodName(method) {
   const simpleType = method.type_name.split(".").at(-1);
-  return `${simpleType}#${method.signature}`;
+  return method.signature ? `${simpleType}#${method.signature}` : `${simpleType}`;
 }
 
 /** @param {Method} method */

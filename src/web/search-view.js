@@ -1,7 +1,7 @@
 // The results of a search, or examples to try.
 import { ask, resultList } from "./client.js";
 import { html, quietNote, table } from "./dom.js";
-import { methodPlace, plainDoc } from "./methods.js";
+import { methodName, methodPlace, plainDoc } from "./methods.js";
 import { methodLink, route } from "./routes.js";
 import { codeBlock } from "./source.js";
 
@@ -38,9 +38,15 @@ function searchHelp() {
   return [table(["Try", "To search by"], rows), keys];
 }
 
+/** A type leads to its methods, and a field to the methods that have its name. @param {Found} found */
+function declarationLink(found) {
+  const query = found.signature ? `"${found.name}"` : `type:${found.type_name}`;
+  return html("a", { href: route("search", query) }, methodName(found));
+}
+
 /** @param {Found} found */
 function resultCard(found) {
-  const header = html("header", {}, methodLink(found));
+  const header = html("header", {}, found.method_id ? methodLink(found) : declarationLink(found));
   for (const { place, words } of found.why) {
     header.append(html("span", { class: "badge" }, html("span", { class: "quiet" }, place), ` ${words.join(" ")}`));
   }

@@ -21,12 +21,12 @@ const CYAN: &str = "36";
 const HIGHLIGHT: &str = "1;33";
 
 paged! {
-    /// Find methods by a description in English or by their names, best first.
-    #[command(after_help = "Filters: repo:NAME path:TEXT type:NAME calls:Type.method tag:NAME neuron:ID_OR_NAME \
+    /// Find methods by a description in English, and methods, types and fields by their names, best first.
+    #[command(after_help = "Filters: repo:NAME path:TEXT type:NAME kind:method calls:Type.method tag:NAME neuron:ID_OR_NAME \
         complexity:>10 test:false\nA - before a word, a filter or a phrase excludes it. Quote the query if it has a \"phrase\" \
         or a >, and put -- before one that starts with a -.")]
     pub struct Search {
-        /// Words, identifiers, `"exact phrases"`, and filters: `repo:NAME`, `path:TEXT`, `type:NAME`,
+        /// Words, identifiers, `"exact phrases"`, and filters: `repo:NAME`, `path:TEXT`, `type:NAME`, `kind:method`,
         /// `calls:Type.method`, `tag:NAME`, `neuron:ID_OR_NAME`, `complexity:>10` and `test:false`.
         /// A `-` before a word, a filter or a phrase excludes it.
         #[arg(skip)]

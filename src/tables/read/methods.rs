@@ -94,7 +94,9 @@ impl Method {
 /// `Type#signature`, without the package. The alternate form has it.
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}#{}", if f.alternate() { &self.type_name } else { last_segment(&self.type_name) }, self.signature)
+        let owner = if f.alternate() { &self.type_name } else { last_segment(&self.type_name) };
+        // A search's result may be a type.
+        if self.signature.is_empty() { f.write_str(owner) } else { write!(f, "{owner}#{}", self.signature) }
     }
 }
 
