@@ -86,7 +86,6 @@ fn filters_and_phrases_select_exactly() {
         names.sort();
         assert_eq!(names.join(" "), expected, "{query}");
     }
-    fixture.fails(&["search", &"a ".repeat(600)], 2, &["limit is 1000"]);
 }
 
 #[test]
@@ -120,6 +119,43 @@ fn an_exact_name_finds_its_declaration_first() {
     fixture.commit("//- b/src/main/java/shop/Limits.java\npackage shop;\ninterface Bounds {}");
     fixture.update(&[]);
     assert_eq!(results(&["Limits kind:type"]), ["class t.Limits Limits"]);
+}
+
+#[test]
+fn a_pasted_message_or_stack_trace_leads_to_its_methods() {
+    let fixture = Fixture::indexed(
+        r#"
+//- src/main/java/shop/Till.java
+package shop;
+class Till {
+    void a(String card, int tries) { fail("The card \"" + card + "\" was declined: giving up after " + tries + " tries"); }
+    void b(int cents) { fail(String.format("Cannot give %d cents in change with option -x", cents)); }
+    void b() { Runnable task = () -> b(1); }
+    void fail(String message) { throw new IllegalStateException(message); }
+    /** Gives up on a card that was declined, after some tries. */
+    void declineCardAfterTries() {}
+}
+//- src/test/java/shop/TillTest.java
+package shop;
+class TillTest { String expected() { return "12:00 WARN The card \"amex\" was declined: giving up after 12 tries"; } }"#,
+    );
+    assert_eq!(
+        found(&fixture, r#"12:00 WARN The card "amex" was declined: giving up after 12 tries"#)[..2],
+        ["a", "expected"]
+    );
+    assert!(
+        fixture
+            .with_input(&["search", "-"], "Cannot give 250 cents in change with option -x")
+            .starts_with("Till#b(int)")
+    );
+    assert!(!found(&fixture, "Cannot give 250 cents in change -option").contains(&"b".into()));
+    assert_eq!(found(&fixture, "decline a card after some tries")[0], "declineCardAfterTries");
+
+    let trace = "java.lang.IllegalStateException: tests:false \"open\r\n\tat shop.Till.fail(Till.java:6)\r
+\tat shop.Till.gone(Till.java:9)\n\tat java.base/java.lang.Thread.run(Thread.java:840)\n\tat shop.Till.lambda$b$0(Till.java:5)";
+    let answer: Value = serde_json::from_str(&fixture.with_input(&["search", "-", "--json"], trace)).unwrap();
+    assert_eq!([0, 1].map(|rank| answer["results"][rank]["signature"].as_str().unwrap()), ["fail(String)", "b()"]);
+    fixture.fails(&["search", &"word ".repeat(14_000)], 2, &["the limit is 65536"]);
 }
 
 #[test]

@@ -18,16 +18,17 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::facts::Text;
 use crate::progress::Progress;
 use crate::query::similar;
-use crate::search::{self, Condition, Hit, Hits, Index, Query, Reason, Record, Snippet, words};
+use crate::search::{self, Condition, Hit, Hits, Index, Place, Query, Reason, Record, Snippet, words};
 use crate::store::Embedding;
 use crate::tables::read::Method;
 use crate::tables::read::Neuron;
 use crate::tables::read::Snapshot;
 use crate::tables::read::methods;
-use crate::tables::read::neurons;
+use crate::tables::read::{neurons, pasted};
 
 /// A word that more neurons than this are named after tells nothing.
 const MAX_NEURONS_OF_A_WORD: usize = 12;
+const MAX_FRAMES: usize = 100;
 
 pub struct Searcher {
     pub snapshot: Arc<Snapshot>,
@@ -165,6 +166,8 @@ impl Searcher {
         let is_encoded = model.is_some_and(|it| matches!(it.model, Model::Onnx(_)));
         self.index.search(&search::Request {
             query: &query,
+            typed,
+            frames: &self.frames(typed)?,
             vector,
             is_encoded,
             neurons: &self.neurons_by_stem,
@@ -172,6 +175,21 @@ impl Searcher {
             limit,
             deadline,
         })
+    }
+
+    /// The indexed methods of a stack trace, from the top.
+    fn frames(&self, typed: &str) -> Result<Vec<Place>> {
+        let lines = typed.split_inclusive(')').filter(|part| part.contains('(') && part.contains('.'));
+        let mut places = Vec::new();
+        for frame in lines.filter_map(pasted::frame).take(MAX_FRAMES) {
+            if !methods::files_declaring(&self.snapshot, frame.type_name)?.is_empty() {
+                let found = methods::methods_of_frame(&self.snapshot, &frame);
+                let found = found
+                    .or_else(|error| if error.kind == ErrorKind::NotFound { Ok(Vec::new()) } else { Err(error) })?;
+                places.extend(found.iter().filter_map(|method| self.index.find(method.method_id?)));
+            }
+        }
+        Ok(places)
     }
 
     /// A misspelt name is an error, where an empty result would mislead.

@@ -174,6 +174,9 @@ impl Builder {
             push(&mut terms.text, Field::Run, &[run]);
             terms.text[start..].make_ascii_lowercase();
         }
+        for pair in super::messages::pairs_in(&record.source) {
+            push(&mut terms.text, Field::Quoted, &[&pair]);
+        }
         add_document(&mut self.postings, &terms.text);
         terms.text.clear();
 

@@ -1,11 +1,14 @@
-//! What users type: words, `"phrases"` and `key:value` filters. Anything else is just more words.
+//! What users type: words, `"phrases"` and `key:value` filters. Anything else is just more words, and so is all of
+//! a pasted text.
 
 use std::mem::discriminant;
 use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
 
+/// A longer query, or one of several lines, is taken as pasted text.
 pub const MAX_QUERY_BYTES: usize = 1000;
+pub const MAX_PASTED_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Query {
@@ -62,9 +65,12 @@ impl Query {
     }
 
     pub fn parse(typed: &str) -> Result<Self> {
-        if typed.len() > MAX_QUERY_BYTES {
-            let cause = format!("the query has {} bytes, and the limit is {MAX_QUERY_BYTES}", typed.len());
-            return Err(Error::usage(cause).hint("keep its telling words"));
+        if typed.len() > MAX_PASTED_BYTES {
+            let cause = format!("the query has {} bytes, and the limit is {MAX_PASTED_BYTES}", typed.len());
+            return Err(Error::usage(cause).hint("keep its telling part"));
+        }
+        if typed.len() > MAX_QUERY_BYTES || typed.trim_start().contains('\n') {
+            return Ok(Self { text: typed.into(), conditions: Vec::new() });
         }
         // Phones and word processors curl the quotes.
         let mut query = Self::default();

@@ -25,6 +25,8 @@ const SHORTLIST: usize = 2000;
 const METHODS_OF_A_TYPE: usize = 5;
 /// What each earlier result from its file costs a method: for an action, and for a subject.
 const REPETITION: [f32; 2] = [0.05, 1.5];
+/// What parts one certain result from the next, and the last of them from all that is ranked.
+const CERTAIN: f32 = 100.0;
 /// A method that more than this many call says little about them.
 const MAX_CALLERS: usize = 40;
 /// A type counts as central once this many methods call it.
@@ -32,6 +34,10 @@ const MAX_USERS: usize = 500;
 
 pub struct Request<'r> {
     pub query: &'r Query,
+    /// With its quotes and filters, which may be parts of a message.
+    pub typed: &'r str,
+    /// Those of a stack trace in it, which come first.
+    pub frames: &'r [Place],
     /// The query, embedded as the methods are.
     pub vector: Option<Vec<f32>>,
     /// Whether that was done by a model that knows English, and so may find what shares no word.
@@ -107,6 +113,9 @@ impl Index {
             rest.retain(|it| !nearest.contains(&it.place));
             pool.extend(nearest.into_iter().map(|place| Candidate { score: 0.0, id: self.entry(place).id, place }));
         }
+        let certain = self.certain(request);
+        rest.retain(|it| !certain.contains(&it.place));
+        pool.extend(certain.iter().map(|&place| Candidate { score: 0.0, id: self.entry(place).id, place }));
         pool.sort_by_key(|it| it.place);
         pool.dedup_by_key(|it| it.place);
 
@@ -126,7 +135,8 @@ impl Index {
             let cosine = probe.as_ref().map_or(0.0, |probe| self.cosine(probe, candidate.place));
             (signals.encoder, signals.vector) =
                 if request.is_encoded { (reliance * cosine, 0.0) } else { (0.0, cosine) };
-            candidate.score = signals.score(intent);
+            let lead = certain.iter().position(|&place| place == candidate.place).map_or(0, |at| certain.len() - at);
+            candidate.score = signals.score(intent) + CERTAIN * lead as f32;
         }
         let order = self.spread(&mut pool, intent, wanted);
 
@@ -146,7 +156,25 @@ impl Index {
         })
     }
 
-    fn subject(&self, place: Place) -> Subject<'_> {
+    /// The frames of a stack trace, and the methods that make a message. A message's own quotes are no syntax.
+    fn certain(&self, request: &Request) -> Vec<Place> {
+        let is_filter = |(it, _): &&(Condition, bool)| !matches!(it, Condition::Phrase(_));
+        let filters = request.query.conditions.iter().filter(is_filter).cloned().collect_vec();
+        let allowed = (!filters.is_empty()).then(|| self.each_part(|_, part| part.allowed(&filters)));
+        let allows = |Place(part, method)| allowed.as_ref().is_none_or(|it| it[part][method as usize]);
+        let mut certain = request.frames.iter().copied().filter(|&place| allows(place)).collect_vec();
+        // A query that starts with a phrase, or that excludes one, means just that.
+        let excludes_phrase = request.query.conditions.iter().any(|it| matches!(it, (Condition::Phrase(_), false)));
+        let means_phrase = excludes_phrase
+            || request.typed.trim_start().starts_with(['"', '“']) && !request.query.conditions.is_empty();
+        if !means_phrase && request.query.text.split_whitespace().count() > 2 {
+            let message = if filters.is_empty() { request.typed } else { &request.query.text };
+            certain.extend(self.quoted_by(message, allows));
+        }
+        certain.into_iter().unique().collect()
+    }
+
+    pub(super) fn subject(&self, place: Place) -> Subject<'_> {
         let segment = &self.parts[place.0].segment;
         let entry = self.entry(place);
         let ty = &segment.catalogue.types[entry.owner as usize];

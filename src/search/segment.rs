@@ -20,7 +20,7 @@ use tantivy::{InvertedIndexReader, SegmentReader};
 use crate::facts::{MethodId, Text};
 
 /// Raised by any change to what a segment holds.
-pub(super) const VERSION: u32 = 3;
+pub(super) const VERSION: u32 = 4;
 /// tantivy has one field, and a term's first letter says which of these it belongs to.
 pub(super) const TERMS: tantivy::schema::Field = tantivy::schema::Field::from_field_id(0);
 
@@ -46,6 +46,8 @@ pub enum Field {
     Doc,
     /// For phrases: each run of letters that `Body` and `WholeWord` do not lead to, in lower case.
     Run,
+    /// Neighbouring words in a string, as they are written.
+    Quoted,
     Neuron,
     Call,
     Tag,

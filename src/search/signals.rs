@@ -182,7 +182,7 @@ pub(super) fn rough_weight(field: Field, intent: Intent) -> f32 {
         Field::TypeName => [1.2, 3.0],
         Field::TypeDoc => [0.5, 2.5],
         Field::Members | Field::Setting => [0.2, 0.8],
-        Field::Run | Field::Neuron | Field::Call | Field::Tag => [0.2, 0.2],
+        Field::Run | Field::Quoted | Field::Neuron | Field::Call | Field::Tag => [0.2, 0.2],
     };
     if intent.is_action { action } else { subject }
 }

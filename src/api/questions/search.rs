@@ -1,5 +1,7 @@
 //! `search`.
 
+use std::io::Read;
+
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,9 +11,9 @@ use crate::api::parameters::paged;
 use crate::api::printout::Printout;
 use crate::api::question::Question;
 use crate::api::words::harmless;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::query::{Found, Page};
-use crate::search::{MAX_QUERY_BYTES, Query, Snippet, words};
+use crate::search::{MAX_PASTED_BYTES, Query, Snippet, words};
 
 /// How many lines of each result an agent gets.
 const BRIEF_LINES: usize = 4;
@@ -28,11 +30,11 @@ paged! {
     pub struct Search {
         /// Words, identifiers, `"exact phrases"`, and filters: `repo:NAME`, `path:TEXT`, `type:NAME`, `kind:method`,
         /// `calls:Type.method`, `tag:NAME`, `neuron:ID_OR_NAME`, `complexity:>10` and `test:false`.
-        /// A `-` before a word, a filter or a phrase excludes it.
+        /// It may also be a pasted message or stack trace. A `-` before a word, a filter or a phrase excludes it.
         #[arg(skip)]
-        #[schemars(length(max = MAX_QUERY_BYTES))]
+        #[schemars(length(max = MAX_PASTED_BYTES))]
         q: String,
-        /// Words, identifiers, "exact phrases" and filters.
+        /// Words, identifiers, "exact phrases" and filters; or a message or a stack trace. `-` reads it from stdin.
         #[arg(required = true)]
         #[serde(skip)]
         query: Vec<String>,
@@ -55,6 +57,15 @@ impl Question for Search {
     fn answer(&self, context: &Context) -> Result<Self::Answer> {
         let typed = match &self.query[..] {
             [] => self.q.clone(),
+            [dash] if dash == "-" => {
+                let mut bytes = Vec::new();
+                std::io::stdin()
+                    .take(4 * MAX_PASTED_BYTES as u64)
+                    .read_to_end(&mut bytes)
+                    .doing("read", "stdin".as_ref())?;
+                // With a line's end, even one line is pasted text.
+                encoding_rs::UTF_8.decode(&bytes).0.trim_end().to_owned() + "\n"
+            }
             [whole] => whole.clone(),
             arguments => arguments.iter().map(|argument| requote(argument)).join(" "),
         };

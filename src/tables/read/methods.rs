@@ -238,7 +238,7 @@ pub fn find_all(snapshot: &Snapshot, name: &str) -> Result<Vec<Method>> {
 }
 
 /// The line tells overloads apart. It may be of another version of the code, so it never overrules the name.
-fn methods_of_frame(snapshot: &Snapshot, frame: &Frame) -> Result<Vec<Method>> {
+pub fn methods_of_frame(snapshot: &Snapshot, frame: &Frame) -> Result<Vec<Method>> {
     let Frame { type_name, method, line } = *frame;
     // Initialisers run in methods with these names, and so do their lambdas.
     let is_initial = [CONSTRUCTOR, "<clinit>", "new", "static", "null"].contains(&method);

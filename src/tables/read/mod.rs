@@ -3,7 +3,7 @@
 mod declarations;
 pub mod methods;
 pub mod neurons;
-mod pasted;
+pub mod pasted;
 mod snapshot;
 pub mod symbols;
 pub mod users;
