@@ -159,6 +159,36 @@ class TillTest { String expected() { return "12:00 WARN The card \"amex\" was de
 }
 
 #[test]
+fn the_code_graph_gives_filters() {
+    let fixture = Fixture::indexed(
+        "//- libs/core/src/main/java/core/Base.java\npackage core;
+public abstract class Base implements Runnable { public static int LIMIT; public enum Mode { ON } @Deprecated void old() {} }
+//- app/src/main/java/app/Job.java\npackage app;
+@Service class Job extends core.Base { public void run() { LIMIT++; } Object mode() { return Mode.ON; } }
+class Other { static int LIMIT; int limit(java.util.List<String> all) { return LIMIT; } }",
+    );
+    let cases = [
+        ("module:core", "old"),
+        ("module:core module:app -type:Job", "limit old"),
+        ("implements:java.lang.Runnable", "mode old run"),
+        ("implements:Base", "mode run"),
+        ("annotation:@Deprecated", "old"),
+        ("annotation:Service", "mode run"),
+        ("uses:LIMIT", "limit run"),
+        ("uses:core.Base#LIMIT", "run"),
+        ("uses:Base.Mode", "mode"),
+        ("uses:java.util.List", "limit"),
+        ("Base kind:type module:app", ""),
+    ];
+    for (query, expected) in cases {
+        let mut names = found(&fixture, query);
+        names.sort();
+        assert_eq!(names.join(" "), expected, "{query}");
+    }
+    assert_has(&fixture.json(&["search", "implements:Runable"])["notes"].to_string(), &["`implements:Runnable`?"]);
+}
+
+#[test]
 fn a_minus_excludes_a_word_in_any_form() {
     let fixture = Fixture::indexed(LIBRARY);
     let mut others = found(&fixture, "headers");
@@ -183,8 +213,8 @@ fn mistakes_are_explained_with_the_likely_fix() {
     let notes = |query| fixture.json(&["search", query])["notes"].to_string();
     assert_eq!(notes("bakoff"), r#"["nothing has `bakoff`; did you mean `backoff`?"]"#);
     assert_has(&notes("calls:Thread.slep"), &["did you mean `calls:Thread.sleep`?"]);
-    assert_eq!(notes("calls:Runtime.halt"), r#"["nothing calls `Runtime.halt`"]"#);
-    for sound in ["retry backof", "unknown type: header", "text:plain", "calls:Thread.sleep retries"] {
+    assert_eq!(notes("calls:Runtime.halt"), r#"["nothing matches `calls:Runtime.halt`"]"#);
+    for sound in ["retry backof", "unknown type: header", "text:plain user:root", "calls:Thread.sleep retries"] {
         assert_eq!(notes(sound), "[]", "{sound}");
     }
 }

@@ -14,7 +14,7 @@ use crate::resolve::simple_name;
 use crate::search::{Builder, Index, MethodDocument, Record, Segment, TypeDocument};
 use crate::store::{Shard, part_of};
 use crate::tables::read::Snapshot;
-use crate::tables::{ActivationRow, CallRow, FileRow, MethodRow, TagRow, TypeRow};
+use crate::tables::{ActivationRow, AnnotationRow, CallRow, FileRow, MethodRow, TagRow, TypeRow, UseRow};
 
 const METHOD_COLUMNS: &[&str] = &[
     "method_id",
@@ -89,6 +89,8 @@ pub fn documents(snapshot: &Snapshot, shard: &Shard) -> Result<Vec<TypeDocument>
     let mut methods = Methods::new(store.read_columns(shard.table::<MethodRow>(), METHOD_COLUMNS)?);
     let columns = ["method_id", "kind", "callee", "receiver_type", "target_type", "target_id"];
     methods.add_calls(&store.read_columns(shard.table::<CallRow>(), &columns)?);
+    methods
+        .add_uses(&store.read_columns(shard.table::<UseRow>(), &["method_id", "name", "target_type", "target_field"])?);
     if let Some(embedding) = snapshot.search_embedding() {
         for row in snapshot.vectors(shard, embedding)? {
             methods.get(row.method_id).vector = row.vector;
@@ -105,9 +107,11 @@ pub fn documents(snapshot: &Snapshot, shard: &Shard) -> Result<Vec<TypeDocument>
     for row in store.read::<TagRow>(shard.table::<TagRow>())? {
         methods.get(row.method_id).tags.push(row.tag);
     }
-    let files = store.read_columns(shard.table::<FileRow>(), &["path", "is_test", "is_generated"])?;
-    let types = store.read_columns(shard.table::<TypeRow>(), &["path", "name", "supertypes", "doc"])?;
-    Ok(by_type(methods.documents, &files, &types))
+    let files = store.read_columns(shard.table::<FileRow>(), &["path", "module", "is_test", "is_generated"])?;
+    let types = store.read_columns(shard.table::<TypeRow>(), &["path", "name", "supertypes", "ancestors", "doc"])?;
+    let annotations =
+        store.read_columns(shard.table::<AnnotationRow>(), &["path", "kind", "type_name", "annotation"])?;
+    Ok(by_type(methods.documents, &files, &types, &annotations))
 }
 
 struct Methods {
@@ -150,6 +154,18 @@ impl Methods {
         }
     }
 
+    fn add_uses(&mut self, uses: &[UseRow]) {
+        let mut seen = FxHashSet::default();
+        for used in uses.iter().filter(|used| seen.insert((used.method_id, &used.name, &used.target_type))) {
+            let Some(id) = used.method_id else { continue };
+            let method = self.get(id);
+            method.uses.push(used.name.clone());
+            if let (Some(owner), Some(field)) = (&used.target_type, &used.target_field) {
+                method.uses.push(format_compact!("{}.{field}", simple_name(owner)));
+            }
+        }
+    }
+
     /// By their labels, which for a behaviour network start with its name.
     fn add_neurons(&mut self, activations: &[ActivationRow], behaviour_network: Option<&str>) {
         let mut ids = FxHashMap::<_, Text>::default();
@@ -167,18 +183,37 @@ impl Methods {
     }
 }
 
-fn by_type(mut methods: Vec<MethodDocument>, files: &[FileRow], types: &[TypeRow]) -> Vec<TypeDocument> {
+fn by_type(
+    mut methods: Vec<MethodDocument>,
+    files: &[FileRow],
+    types: &[TypeRow],
+    annotations: &[AnnotationRow],
+) -> Vec<TypeDocument> {
+    let on_types = annotations.iter().filter(|row| row.kind == "type");
+    let mut annotations =
+        on_types.map(|row| ((row.path.clone(), row.type_name.clone()), row.annotation.clone())).into_group_map();
     let types: FxHashMap<_, _> = types.iter().map(|row| ((&row.path, &row.name), row)).collect();
     methods.sort_by(|a, b| (&a.record.path, &a.record.type_name).cmp(&(&b.record.path, &b.record.type_name)));
     let mut documents = Vec::new();
     for ((path, name), methods) in
         &methods.into_iter().chunk_by(|it| (it.record.path.clone(), it.record.type_name.clone()))
     {
-        let FileRow { is_test, is_generated, .. } = files[files.partition_point(|file| file.path < path)];
-        let TypeRow { doc, mut supertypes, .. } =
+        let FileRow { ref module, is_test, is_generated, .. } = files[files.partition_point(|file| file.path < path)];
+        let TypeRow { doc, mut supertypes, ancestors, .. } =
             types.get(&(&path, &name)).map(|&row| row.clone()).unwrap_or_default();
         supertypes.retain(|supertype| supertype != "java.lang.Object");
-        documents.push(TypeDocument { name, doc, supertypes, is_test, is_generated, methods: methods.collect() });
+        let annotations = annotations.remove(&(path, Some(name.clone()))).unwrap_or_default();
+        documents.push(TypeDocument {
+            name,
+            doc,
+            supertypes,
+            ancestors,
+            annotations,
+            module: module.clone(),
+            is_test,
+            is_generated,
+            methods: methods.collect(),
+        });
     }
     documents
 }

@@ -7,7 +7,7 @@ use crate::derived::names::{NameIndex, Named};
 use crate::error::Result;
 use crate::facts::{Text, last_segment};
 use crate::resolve::simple_name;
-use crate::search::{Condition, Kind, Query, Reason, Snippet, path_fits, type_fits, words};
+use crate::search::{Condition, Kind, Query, Reason, Snippet, module_fits, path_fits, type_fits, words};
 use crate::store::Shard;
 use crate::tables::read::{Method, Snapshot};
 use crate::tables::{FieldRow, FileRow, TypeRow};
@@ -55,11 +55,12 @@ pub fn declarations(snapshot: &Snapshot, index: &NameIndex, query: &Query, enoug
 }
 
 fn in_shard(snapshot: &Snapshot, shard: &Shard, dotted: &str, query: &Query) -> Result<Vec<(u8, Found)>> {
-    let files = snapshot.rows::<FileRow>(Some(shard), &["path", "is_test"])?;
+    let files = snapshot.rows::<FileRow>(Some(shard), &["path", "module", "is_test"])?;
     let name = last_segment(dotted);
     let is_meant = |named: &Named, repo: &str, path: &str| {
         let has_name = named.dotted().strip_suffix(dotted).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-        has_name && query.admits(|condition| holds(condition, named, repo, path))
+        let file = files.iter().find(|file| has_name && file.path == path);
+        file.is_some_and(|file| query.admits(|condition| holds(condition, named, repo, file)))
     };
     let mut found = Vec::new();
     for row in snapshot.rows::<TypeRow>(Some(shard), TYPE_COLUMNS)?.iter().filter(|row| row.name.ends_with(name)) {
@@ -78,10 +79,11 @@ fn in_shard(snapshot: &Snapshot, shard: &Shard, dotted: &str, query: &Query) -> 
 }
 
 /// What only a method can have, such as a call or a tag, does not hold.
-fn holds(condition: &Condition, named: &Named, repo: &str, path: &str) -> bool {
+fn holds(condition: &Condition, named: &Named, repo: &str, file: &FileRow) -> bool {
     match condition {
         Condition::Repo(name) => name == repo,
-        Condition::Path(pattern) => path_fits(pattern, path),
+        Condition::Path(pattern) => path_fits(pattern, &file.path),
+        Condition::Module(name) => module_fits(name, &file.module),
         Condition::Type(pattern) => type_fits(pattern)(named.type_name),
         Condition::Test(is_test) => *is_test == named.is_test,
         Condition::Kind(kind) => *kind == if named.field.is_some() { Kind::Field } else { Kind::Type },

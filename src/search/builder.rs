@@ -25,6 +25,9 @@ pub struct TypeDocument {
     pub name: Text,
     pub doc: Option<Text>,
     pub supertypes: Vec<Text>,
+    pub ancestors: Vec<Text>,
+    pub annotations: Vec<Text>,
+    pub module: Text,
     pub is_test: bool,
     pub is_generated: bool,
     /// Not empty.
@@ -38,6 +41,8 @@ pub struct MethodDocument {
     pub annotations: Vec<Text>,
     /// `name`, `Type.name` and `Type.*` for each call, where a constructor's name is `new`.
     pub calls: Vec<Text>,
+    /// In each of the forms that the filter `uses:` takes.
+    pub uses: Vec<Text>,
     pub targets: Vec<MethodId>,
     pub neurons: Vec<Text>,
     pub tags: Vec<Text>,
@@ -120,6 +125,7 @@ impl Builder {
             files.push(FileEntry {
                 repo: repo.clone(),
                 path: path.clone(),
+                module: ty.module.clone(),
                 is_test: ty.is_test,
                 is_generated: ty.is_generated,
             });
@@ -141,6 +147,12 @@ impl Builder {
         let first = self.entries.len() as u32;
         let methods = first..first + ty.methods.len() as u32;
         for method in ty.methods {
+            for annotation in ty.annotations.iter().chain(&method.annotations) {
+                push(&mut self.terms.text, Field::Annotation, &[simple_name(annotation)]);
+            }
+            for ancestor in &ty.ancestors {
+                push(&mut self.terms.text, Field::Ancestor, &[simple_name(ancestor)]);
+            }
             self.add_method(method);
         }
         self.catalogue.types.push(TypeEntry { name: ty.name, name_words, file, methods });
@@ -158,8 +170,12 @@ impl Builder {
         let (summary, rest) = words::split_summary(record.doc.as_deref().unwrap_or_default());
         terms.words(Field::Summary, words::prose(summary));
         let doc = terms.words(Field::Doc, words::prose(summary).chain(words::prose(rest)).take(DOC_WORDS));
-        for (field, all) in [(Field::Call, &method.calls), (Field::Neuron, &method.neurons), (Field::Tag, &method.tags)]
-        {
+        for (field, all) in [
+            (Field::Call, &method.calls),
+            (Field::Use, &method.uses),
+            (Field::Neuron, &method.neurons),
+            (Field::Tag, &method.tags),
+        ] {
             for term in all {
                 push(&mut terms.text, field, &[term]);
             }

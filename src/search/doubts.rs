@@ -1,9 +1,9 @@
-//! The words and calls of a query that nothing has, each with what was probably meant.
+//! The words and filters of a query that nothing has, each with what was probably meant.
 
 use itertools::Itertools;
 
-use super::filter::call_term;
-use super::query::{Condition, Query};
+use super::filter::term_of;
+use super::query::Query;
 use super::segment::Field;
 use super::{Index, words};
 use crate::facts::Text;
@@ -29,12 +29,11 @@ impl Index {
             }
         }
         for (condition, _) in &query.conditions {
-            if let Condition::Calls(callee) = condition
-                && self.holders(Field::Call, &call_term(callee), 1) == 0
+            if let Some((key, field, term)) = term_of(condition)
+                && self.holders(field, &term, 1) == 0
             {
-                let meant = self.nearest_call(&call_term(callee));
-                let question = meant.map(|meant| format!("; did you mean `calls:{meant}`?")).unwrap_or_default();
-                doubts.push(format!("nothing calls `{callee}`{question}"));
+                let question = self.nearest_term(field, &term).map(|meant| format!("; did you mean `{key}:{meant}`?"));
+                doubts.push(format!("nothing matches `{key}:{term}`{}", question.unwrap_or_default()));
             }
         }
         doubts
@@ -62,12 +61,12 @@ impl Index {
             .map(|(_, other)| other)
     }
 
-    /// Its type or its name may be mistyped, but not in the first two letters.
-    fn nearest_call(&self, term: &str) -> Option<Text> {
-        let others = self.completions(Field::Call, term.get(..2)?).into_iter();
+    /// It must be right in its first two letters.
+    fn nearest_term(&self, field: Field, term: &str) -> Option<Text> {
+        let others = self.completions(field, term.get(..2)?).into_iter();
         let similar = others.filter(|other| other.len().abs_diff(term.len()) <= 2);
         let near = similar.map(|other| (strsim::osa_distance(term, &other), other)).filter(|(edits, _)| *edits <= 2);
-        near.sorted().map(|(_, other)| other).find(|other| self.holders(Field::Call, other, 1) > 0)
+        near.sorted().map(|(_, other)| other).find(|other| self.holders(field, other, 1) > 0)
     }
 
     /// Dead documents' terms are among them.

@@ -67,7 +67,12 @@ impl Part {
                     mark_term(holds, field, &stem);
                 }
             }
-            Condition::Calls(callee) => mark_term(holds, Field::Call, &call_term(callee)),
+            Condition::Module(name) => mark_types(&|_, file| module_fits(name, &file.module)),
+            Condition::Calls(_) | Condition::Uses(_) | Condition::Implements(_) | Condition::Annotation(_) => {
+                if let Some((_, field, term)) = term_of(condition) {
+                    mark_term(holds, field, &term);
+                }
+            }
             Condition::Tag(tag) => mark_term(holds, Field::Tag, tag),
             Condition::Neuron(ids) => {
                 for id in ids {
@@ -125,8 +130,30 @@ fn fits(pattern: &str, text: &str) -> bool {
     between.and_then(|text| middle.split('*').try_fold(text, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
 }
 
+/// The module's folder, or the end of it.
+pub fn module_fits(pattern: &str, module: &str) -> bool {
+    fits(pattern, module) || fits(&format!("*/{pattern}"), module)
+}
+
+/// For a filter that names some code: its key, and how the index has that name.
+pub(super) fn term_of(condition: &Condition) -> Option<(&'static str, Field, String)> {
+    Some(match condition {
+        Condition::Calls(callee) => ("calls", Field::Call, call_term(callee)),
+        Condition::Implements(name) => ("implements", Field::Ancestor, simple_name(name).into()),
+        Condition::Annotation(name) => ("annotation", Field::Annotation, simple_name(name).into()),
+        Condition::Uses(name) => {
+            let term = call_term(name);
+            let (before, last) = term.split_once('.').unwrap_or_default();
+            let is_type_name = last.starts_with(char::is_uppercase) && last.contains(char::is_lowercase);
+            let is_field = before.starts_with(char::is_uppercase) && !is_type_name;
+            ("uses", Field::Use, if is_field { term } else { simple_name(&term).into() })
+        }
+        _ => return None,
+    })
+}
+
 /// `java.util.Map#put(K, V)` is indexed as `Map.put`.
-pub(super) fn call_term(typed: &str) -> String {
+fn call_term(typed: &str) -> String {
     let name = typed.split('(').next().unwrap_or_default().replace("::", ".").replace('#', ".");
     name.rsplit_once('.').map_or(name.clone(), |(owner, member)| format!("{}.{member}", simple_name(owner)))
 }

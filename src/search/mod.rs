@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 pub use builder::{Builder, MethodDocument, TypeDocument};
 pub use explain::{Reason, Snippet};
-pub use filter::{path_fits, type_fits};
+pub use filter::{module_fits, path_fits, type_fits};
 pub use query::{Condition, Kind, MAX_PASTED_BYTES, MAX_QUERY_BYTES, Query};
 pub use rank::{CANDIDATES, Hit, Hits, Request};
 pub use segment::{Catalogue, Record, Segment};

@@ -23,7 +23,11 @@ pub enum Condition {
     Repo(String),
     Path(String),
     Type(String),
+    Module(String),
     Calls(String),
+    Uses(String),
+    Implements(String),
+    Annotation(String),
     Tag(String),
     /// Any of these fires. As typed, it is one id or name; the caller turns that into ids.
     Neuron(Vec<String>),
@@ -42,12 +46,14 @@ pub enum Kind {
     Field,
 }
 
-/// Whether each is wanted. A result has one repository, path, type and kind, so several of those are alternatives.
+/// Whether each is wanted. A result has one repository, path, module, type and kind, so several of those are alternatives.
 pub(super) fn alternatives(conditions: &[(Condition, bool)]) -> Vec<(Vec<&Condition>, bool)> {
     let mut groups: Vec<(Vec<&Condition>, bool)> = Vec::new();
     for (condition, is_wanted) in conditions {
-        let has_one =
-            matches!(condition, Condition::Repo(_) | Condition::Path(_) | Condition::Type(_) | Condition::Kind(_));
+        let has_one = matches!(
+            condition,
+            Condition::Repo(_) | Condition::Path(_) | Condition::Module(_) | Condition::Type(_) | Condition::Kind(_)
+        );
         let is_alike = |(group, are_wanted): &&mut (Vec<&Condition>, bool)| {
             has_one && *is_wanted && *are_wanted && discriminant(group[0]) == discriminant(condition)
         };
@@ -97,7 +103,21 @@ impl Query {
     }
 }
 
-const KEYS: [&str; 9] = ["repo", "path", "type", "kind", "calls", "tag", "neuron", "complexity", "test"];
+const KEYS: [&str; 13] = [
+    "repo",
+    "path",
+    "module",
+    "type",
+    "kind",
+    "uses",
+    "implements",
+    "annotation",
+    "calls",
+    "tag",
+    "neuron",
+    "complexity",
+    "test",
+];
 
 fn is_identifier(term: &str, value: &str) -> bool {
     term.starts_with(char::is_alphabetic) && super::words::identifiers(value).next() == Some(value)
@@ -109,9 +129,13 @@ fn check_spelling(term: &str) -> Result<()> {
     else {
         return Ok(());
     };
-    let Some(meant) = KEYS.iter().find(|known| strsim::osa_distance(known, &key.to_lowercase()) <= 1) else {
-        return Ok(());
+    let lower = key.to_lowercase();
+    // A short key is one letter away from plain words, such as `user` and `math`.
+    let is_near = |known: &&&str| {
+        known.trim_end_matches('s') == lower.trim_end_matches('s')
+            || known.len() > 4 && strsim::osa_distance(known, &lower) <= 1
     };
+    let Some(meant) = KEYS.iter().find(is_near) else { return Ok(()) };
     let has_space = rest.starts_with(char::is_whitespace);
     let (value, _) = next_value(rest.trim_start());
     let is_value = !value.is_empty() && !value.starts_with(':') && Condition::parse(meant, value).is_ok();
@@ -141,6 +165,10 @@ impl Condition {
             "repo" => Self::Repo(value.into()),
             "path" => Self::Path(value.into()),
             "type" => Self::Type(value.into()),
+            "module" => Self::Module(value.trim_matches([':', '/']).replace(':', "/")),
+            "uses" => Self::Uses(value.into()),
+            "implements" => Self::Implements(value.into()),
+            "annotation" => Self::Annotation(value.trim_start_matches('@').into()),
             "calls" => Self::Calls(value.into()),
             "kind" => Self::Kind(match value.to_lowercase().as_str() {
                 "method" => Kind::Method,

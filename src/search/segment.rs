@@ -20,7 +20,7 @@ use tantivy::{InvertedIndexReader, SegmentReader};
 use crate::facts::{MethodId, Text};
 
 /// Raised by any change to what a segment holds.
-pub(super) const VERSION: u32 = 4;
+pub(super) const VERSION: u32 = 5;
 /// tantivy has one field, and a term's first letter says which of these it belongs to.
 pub(super) const TERMS: tantivy::schema::Field = tantivy::schema::Field::from_field_id(0);
 
@@ -50,6 +50,12 @@ pub enum Field {
     Quoted,
     Neuron,
     Call,
+    /// A type's simple name, a field's, or `Type.FIELD`.
+    Use,
+    /// On the method, or on its type.
+    Annotation,
+    /// The simple name of each supertype of its type, direct or not.
+    Ancestor,
     Tag,
     // The rest are those of types.
     TypeName,
@@ -131,6 +137,7 @@ pub(super) struct TypeEntry {
 pub(super) struct FileEntry {
     pub repo: Text,
     pub path: Text,
+    pub module: Text,
     pub is_test: bool,
     pub is_generated: bool,
 }

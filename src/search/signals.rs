@@ -183,6 +183,7 @@ pub(super) fn rough_weight(field: Field, intent: Intent) -> f32 {
         Field::TypeDoc => [0.5, 2.5],
         Field::Members | Field::Setting => [0.2, 0.8],
         Field::Run | Field::Quoted | Field::Neuron | Field::Call | Field::Tag => [0.2, 0.2],
+        Field::Use | Field::Annotation | Field::Ancestor => [0.0, 0.0],
     };
     if intent.is_action { action } else { subject }
 }

@@ -16,7 +16,7 @@ const SEARCH_EXAMPLES = [
   ['"not found"', "an exact phrase"],
   ["calls:Thread.sleep test:false", "what it calls, outside the tests"],
   ["parse complexity:>10", "the complex ones"],
-  ["close -path:example", "a minus excludes; also repo:, type:, tag: and neuron:"],
+  ["close -path:example", "a minus excludes; also module:, type:, uses:, implements:, annotation:, tag: and neuron:"],
 ];
 
 /** @param {import("./routes.js").Route} address @returns {Promise<import("./routes.js").View>} */

@@ -24,12 +24,14 @@ const HIGHLIGHT: &str = "1;33";
 
 paged! {
     /// Find methods by a description in English, and methods, types and fields by their names, best first.
-    #[command(after_help = "Filters: repo:NAME path:TEXT type:NAME kind:method calls:Type.method tag:NAME neuron:ID_OR_NAME \
+    #[command(after_help = "Filters: repo:NAME path:TEXT type:NAME module:NAME kind:method calls:Type.method \
+        uses:Type.FIELD implements:Type annotation:NAME tag:NAME neuron:ID_OR_NAME \
         complexity:>10 test:false\nA - before a word, a filter or a phrase excludes it. Quote the query if it has a \"phrase\" \
         or a >, and put -- before one that starts with a -.")]
     pub struct Search {
         /// Words, identifiers, `"exact phrases"`, and filters: `repo:NAME`, `path:TEXT`, `type:NAME`, `kind:method`,
-        /// `calls:Type.method`, `tag:NAME`, `neuron:ID_OR_NAME`, `complexity:>10` and `test:false`.
+        /// `module:NAME`, `calls:Type.method`, `uses:Type.FIELD`, `implements:Type`, `annotation:NAME`,
+        /// `tag:NAME`, `neuron:ID_OR_NAME`, `complexity:>10` and `test:false`.
         /// It may also be a pasted message or stack trace. A `-` before a word, a filter or a phrase excludes it.
         #[arg(skip)]
         #[schemars(length(max = MAX_PASTED_BYTES))]
