@@ -145,6 +145,7 @@ fn what_is_not_allowed_is_refused_with_its_reason() {
         ),
         ("POST /v1/complete", "", "{}", 400, "missing field"),
         ("POST /v1/complete", "", "{", 400, "JSON"),
+        (&format!("GET /v1/search?q={}", "a".repeat(5001)), "", "", 400, "from 1 to 5000"),
         (&format!("GET /v1/grep?pattern={}", "a".repeat(1001)), "", "", 400, "from 1 to 1000"),
         ("GET /v1/search?q=a&limt=3", "", "", 400, "limt"),
         ("GET /v1/search?q=a&offset=99999", "", "", 400, "first 10000"),

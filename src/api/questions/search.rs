@@ -17,6 +17,8 @@ use crate::search::{MAX_PASTED_BYTES, Query, Snippet, words};
 
 /// How many lines of each result an agent gets.
 const BRIEF_LINES: usize = 4;
+/// Of a query to a server. However it is escaped, it then fits in a URL.
+const MAX_SERVED_BYTES: usize = 5000;
 const BOLD: &str = "1";
 const DIM: &str = "2";
 const CYAN: &str = "36";
@@ -34,7 +36,7 @@ paged! {
         /// `tag:NAME`, `neuron:ID_OR_NAME`, `complexity:>10` and `test:false`.
         /// It may also be a pasted message or stack trace. A `-` before a word, a filter or a phrase excludes it.
         #[arg(skip)]
-        #[schemars(length(max = MAX_PASTED_BYTES))]
+        #[schemars(length(max = MAX_SERVED_BYTES))]
         q: String,
         /// Words, identifiers, "exact phrases" and filters; or a message or a stack trace. `-` reads it from stdin.
         #[arg(required = true)]
@@ -71,6 +73,7 @@ impl Question for Search {
             [whole] => whole.clone(),
             arguments => arguments.iter().map(|argument| requote(argument)).join(" "),
         };
+        context.limited("the length of q", typed.len().max(1), MAX_SERVED_BYTES)?;
         if !context.is_server() {
             // A mistake should not wait for the search index to be made.
             Query::parse(&typed)?;
