@@ -75,7 +75,7 @@ fn filters_and_columns() {
 }
 
 #[test]
-fn the_indexed_version_is_searched_in_its_encoding_even_when_the_source_has_gone() {
+fn the_indexed_version_is_searched_in_its_encoding_and_not_a_later_edit() {
     let fixture = Fixture::empty();
     let utf16: Vec<u8> = "\u{feff}class A {\r\n  int größe;\r\n}".encode_utf16().flat_map(u16::to_le_bytes).collect();
     fixture.write("A.java", utf16);

@@ -113,10 +113,12 @@ impl<'c> Context<'c> {
     }
 
     /// git would take `:/PATTERN` as a search of every commit message.
-    pub fn check_revision(&self, revision: &str) -> Result<()> {
-        if self.is_server() && (revision.len() > MAX_REVISION_BYTES || revision.contains([':', '{', '\0'])) {
-            let cause = format!("`{revision:.40}` is not a plain revision");
-            return Err(Error::usage(cause).hint("give a commit, a branch or a tag"));
+    pub fn check_revisions(&self, revisions: [Option<&str>; 2]) -> Result<()> {
+        for revision in revisions.into_iter().flatten() {
+            if self.is_server() && (revision.len() > MAX_REVISION_BYTES || revision.contains([':', '{', '\0'])) {
+                let cause = format!("`{revision:.40}` is not a plain revision");
+                return Err(Error::usage(cause).hint("give a commit, a branch or a tag"));
+            }
         }
         Ok(())
     }

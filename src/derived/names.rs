@@ -1,7 +1,6 @@
 //! Which shards declare a type or a field of some name.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -64,13 +63,10 @@ impl Named<'_> {
 impl NameIndex {
     pub fn new(snapshot: &Snapshot, previous: Option<&Self>) -> Result<Self> {
         let segments = segments::catch_up(snapshot, previous.map_or(&[], |previous| &previous.segments), &Silent)?;
-        let mut places = FxHashMap::default();
-        for (position, InUse { segment, .. }) in segments.iter().enumerate() {
-            places.extend(segment.0.iter().enumerate().map(|(group, (key, ..))| (*key, [position, group])));
-        }
+        let places = segments::places(&segments);
         let mut groups = Vec::new();
         for (position, shard) in snapshot.shards().into_iter().enumerate() {
-            groups.extend(places.get(&Names::key(snapshot, shard)).map(|&[segment, group]| [position, segment, group]));
+            groups.extend(places.get(&Names::key(snapshot, shard)).map(|&(segment, group)| [position, segment, group]));
         }
         Ok(Self { segments, groups })
     }

@@ -25,10 +25,7 @@ impl TextIndex {
     /// Reads only the shards that neither `previous` nor the index's folder has a segment for.
     pub fn new(snapshot: &Snapshot, previous: Option<&Self>, progress: &dyn Progress) -> Result<Self> {
         let segments = segments::catch_up(snapshot, previous.map_or(&[], |previous| &previous.segments), progress)?;
-        let mut places = FxHashMap::default();
-        for (position, InUse { segment, .. }) in segments.iter().enumerate() {
-            places.extend(segment.catalogue.groups.iter().enumerate().map(|(at, group)| (group.key, (position, at))));
-        }
+        let mut places = segments::places(&segments);
         let keys = snapshot.shards().into_iter().map(|shard| <Segment as segments::Segment>::key(snapshot, shard));
         Ok(Self { order: keys.filter_map(|key| places.remove(&key)).collect(), segments })
     }

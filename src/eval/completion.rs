@@ -174,7 +174,10 @@ fn replay(
     let mut sites = None::<Arc<SiteIndex>>;
     for commit in reader.first_parents(head).take(MAX_COMMITS) {
         let commit = commit?;
-        let Some(parent) = commit.parents.first().cloned().filter(|_| done < experiment.sites) else { break };
+        if done >= experiment.sites {
+            break;
+        }
+        let Some(parent) = commit.parents.first().cloned() else { break };
         let changed = reader
             .file_pairs(Some(&parent), &commit.id)?
             .into_iter()

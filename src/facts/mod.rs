@@ -58,6 +58,11 @@ pub fn folder_of(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |at| at + 1)]
 }
 
+/// What follows the folder.
+pub fn file_name(path: &str) -> &str {
+    &path[folder_of(path).len()..]
+}
+
 /// `a/b/`, then `a/`, then the empty folder.
 pub fn folders_upwards(folder: &str) -> impl Iterator<Item = &str> {
     folder.rmatch_indices('/').map(|(at, _)| &folder[..=at]).chain([""])
@@ -81,6 +86,11 @@ pub fn last_segment(name: &str) -> &str {
 /// The part before the last dot.
 pub fn qualifier(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(qualifier, _)| qualifier)
+}
+
+/// Whether a binary name is that of a local or an anonymous class, or of a class inside one.
+pub fn is_local_class(binary_name: &str) -> bool {
+    binary_name.split('$').skip(1).any(|part| part.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Joins with a dot, unless the package is the unnamed one.

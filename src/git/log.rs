@@ -34,7 +34,10 @@ pub struct PathInCommit {
 
 impl PathInCommit {
     pub fn blob(&self) -> Option<BlobId> {
-        self.ids.last().filter(|_| self.exists).map(|&id| hex(id))
+        if !self.exists {
+            return None;
+        }
+        self.ids.last().map(|&id| hex(id))
     }
 }
 
@@ -74,7 +77,8 @@ impl Reader {
         let mut pending = BinaryHeap::from([(0, Text::new(newest))]);
         let mut seen = HashSet::new();
         let mut log = Vec::new();
-        while let Some((_, id)) = pending.pop().filter(|_| log.len() < limit) {
+        while log.len() < limit {
+            let Some((_, id)) = pending.pop() else { break };
             let commit = self.commit_by_id(&id)?;
             for parent in commit.parents.iter().filter(|&parent| seen.insert(parent.clone())) {
                 pending.push((self.commit_by_id(parent)?.time, parent.clone()));

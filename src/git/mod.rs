@@ -19,7 +19,7 @@ use git2::{ErrorClass, ErrorCode, ObjectFormat, Oid, Repository, RepositoryOpenF
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, Result};
-use crate::facts::{Text, other_language};
+use crate::facts::{Text, file_name, other_language};
 pub use disk::StatCache;
 
 /// git's id for a file's content, in hex.
@@ -146,7 +146,7 @@ pub fn is_source(path: &str) -> bool {
 }
 
 pub fn is_build_file(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     // A parent POM may have a name such as `parent-pom.xml`.
     let is_pom = |stem: &str| stem.split(['-', '_', '.']).any(|word| word == "pom" || word == "parent");
     // `lombok.config` may import any other `*.config`, and Maven reads `.mvn/maven.config`.

@@ -18,7 +18,7 @@ use super::{OsPath, Place};
 use crate::classfile;
 use crate::error::contain_panic;
 use crate::facts::outline::MethodDecl;
-use crate::facts::{Dialects, FilePath, Key, Outline, Text, fingerprint, folder_of};
+use crate::facts::{Dialects, FilePath, Key, Outline, Text, fingerprint, folder_of, is_local_class};
 use crate::java::Extractor;
 use crate::pipeline::Limits;
 
@@ -267,10 +267,7 @@ fn is_candidate(path: &str) -> bool {
     match Kind::of_folder(folder_of(path)) {
         Some(Kind::Sources) => path.ends_with(".java"),
         // No source can name an anonymous or a local class, whose name has a number after a `$`.
-        Some(Kind::Classes) => {
-            path.ends_with(".class")
-                && !path.split('$').skip(1).any(|part| part.starts_with(|c: char| c.is_ascii_digit()))
-        }
+        Some(Kind::Classes) => path.ends_with(".class") && !is_local_class(path),
         None => false,
     }
 }

@@ -74,8 +74,8 @@ impl Index {
         self.parts.iter().flat_map(|part| part.segment.completions(field, prefix)).collect()
     }
 
-    /// Up to `most`.
-    fn holders(&self, field: Field, term: &str, most: usize) -> usize {
+    /// How many live documents have the term, up to `most`.
+    pub(super) fn holders(&self, field: Field, term: &str, most: usize) -> usize {
         let counts = self.parts.iter().map(|part| part.segment.count(field, term, most, |it| part.is_live(it)));
         counts.sum::<usize>().min(most)
     }

@@ -127,7 +127,7 @@ fn fits(pattern: &str, text: &str) -> bool {
     let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
     let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    between.and_then(|text| middle.split('*').try_fold(text, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+    between.is_some_and(|text| path_fits(middle, text))
 }
 
 /// The module's folder, or the end of it.

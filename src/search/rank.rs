@@ -158,16 +158,21 @@ impl Index {
 
     /// The frames of a stack trace, and the methods that make a message. A message's own quotes are no syntax.
     fn certain(&self, request: &Request) -> Vec<Place> {
+        // A query that starts with a phrase, or that excludes one, means just that.
+        let excludes_phrase = request.query.conditions.iter().any(|it| matches!(it, (Condition::Phrase(_), false)));
+        let means_phrase = excludes_phrase
+            || request.typed.trim_start().starts_with(['"', '“']) && !request.query.conditions.is_empty();
+        let may_be_message = !means_phrase && request.query.text.split_whitespace().count() > 2;
+        if request.frames.is_empty() && !may_be_message {
+            return Vec::new();
+        }
+
         let is_filter = |(it, _): &&(Condition, bool)| !matches!(it, Condition::Phrase(_));
         let filters = request.query.conditions.iter().filter(is_filter).cloned().collect_vec();
         let allowed = (!filters.is_empty()).then(|| self.each_part(|_, part| part.allowed(&filters)));
         let allows = |Place(part, method)| allowed.as_ref().is_none_or(|it| it[part][method as usize]);
         let mut certain = request.frames.iter().copied().filter(|&place| allows(place)).collect_vec();
-        // A query that starts with a phrase, or that excludes one, means just that.
-        let excludes_phrase = request.query.conditions.iter().any(|it| matches!(it, (Condition::Phrase(_), false)));
-        let means_phrase = excludes_phrase
-            || request.typed.trim_start().starts_with(['"', '“']) && !request.query.conditions.is_empty();
-        if !means_phrase && request.query.text.split_whitespace().count() > 2 {
+        if may_be_message {
             let message = if filters.is_empty() { request.typed } else { &request.query.text };
             certain.extend(self.quoted_by(message, allows));
         }
@@ -237,12 +242,8 @@ impl Index {
         for (candidate, signals) in pool.iter().zip(signals) {
             let name = crate::resolve::simple_name(&self.subject(candidate.place).ty.name);
             signals.type_use = *known.entry(name).or_insert_with(|| {
-                let term = format!("{name}.*");
-                let users = self
-                    .parts
-                    .iter()
-                    .map(|part| part.segment.count(Field::Call, &term, MAX_USERS, |it| part.is_live(it)));
-                (users.sum::<usize>().min(MAX_USERS) as f32).ln_1p() / (MAX_USERS as f32).ln_1p()
+                let users = self.holders(Field::Call, &format!("{name}.*"), MAX_USERS);
+                (users as f32).ln_1p() / (MAX_USERS as f32).ln_1p()
             }) * (1.0 - signals.nested);
         }
     }

@@ -6,6 +6,7 @@
 
 use super::segment::{Entry, Field, FileEntry, Traits, TypeEntry};
 use super::terms::Intent;
+use crate::facts::is_local_class;
 
 macro_rules! signals {
     ($($name:ident: $weights:expr,)*) => {
@@ -109,7 +110,7 @@ impl Signals {
         let is_named = f32::from(!has(Traits::CONSTRUCTOR));
         let [name_words, type_words] = [entry.name_words, ty.name_words].map(|words| f32::from(words.max(1)));
         let [name_share, type_share] = [count(Name) / name_words, count(TypeName) / type_words].map(|it| it.min(1.0));
-        let is_anonymous = ty.name.split('$').skip(1).any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
+        let is_anonymous = is_local_class(&ty.name);
         let [exact_name, exact_type] = [is_named * count(WholeName), count(WholeType)].map(|it| it.min(1.0));
         let exact_type = exact_type * f32::from(!is_anonymous);
         Self {

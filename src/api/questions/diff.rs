@@ -62,8 +62,7 @@ impl Question for Diff {
     const LANE: Lane = Lane::Git;
 
     fn answer(&self, context: &Context) -> Result<Changes> {
-        context.check_revision(&self.from)?;
-        context.check_revision(&self.to)?;
+        context.check_revisions([Some(&self.from), Some(&self.to)])?;
         let window = context.window(self.offset, self.limit)?;
         let diff =
             changes::between(context.snapshot(), self.repo.as_deref(), &self.from, &self.to, context.deadline())?;

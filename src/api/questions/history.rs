@@ -33,8 +33,10 @@ impl Question for History {
         let method = context.method(&self.method.0)?;
         let mut page =
             window.of(revisions::of_method(context.snapshot(), &method, window.reach(), context.deadline())?);
-        for revision in page.results.iter_mut().filter(|_| self.patch) {
-            revision.patch = Some(revision.change.patch());
+        if self.patch {
+            for revision in &mut page.results {
+                revision.patch = Some(revision.change.patch());
+            }
         }
         Ok(page)
     }
@@ -44,8 +46,8 @@ impl Question for History {
         for Revision { commit_id, committed_at, author, subject, change, patch } in &page.results {
             let date = committed_at.split('T').next().unwrap_or_default();
             out.line(format!("{}  {date}  {author}: {subject}\n    {}", short_commit(commit_id), describe(change)));
-            for line in patch.iter().flat_map(|patch| patch.lines()) {
-                out.line(format!("    {line}"));
+            if let Some(patch) = patch {
+                out.indented(patch);
             }
         }
     }

@@ -68,9 +68,7 @@ impl Question for Impact {
     const NEEDS_INDEX: bool = false;
 
     fn answer(&self, context: &Context) -> Result<Reached> {
-        for revision in self.from.iter().chain(&self.to) {
-            context.check_revision(revision)?;
-        }
+        context.check_revisions([self.from.as_deref(), self.to.as_deref()])?;
         if self.max_tests == Some(0) {
             return Err(Error::usage("a limit of 0 would run no test").hint("give 1 or more"));
         }

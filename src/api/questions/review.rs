@@ -81,9 +81,7 @@ impl Question for Review {
     const NEEDS_INDEX: bool = false;
 
     fn answer(&self, context: &Context) -> Result<Findings> {
-        for revision in self.from.iter().chain(&self.to) {
-            context.check_revision(revision)?;
-        }
+        context.check_revisions([self.from.as_deref(), self.to.as_deref()])?;
         let min_confidence = self.min_confidence.unwrap_or(review::MIN_CONFIDENCE);
         if !(0.0..=1.0).contains(&min_confidence) {
             return Err(Error::usage(format!("a confidence of {min_confidence} is not possible")).hint("give 0 to 1"));

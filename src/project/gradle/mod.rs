@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 use super::RepoFiles;
 use super::dependency::{Coordinates, Dependency};
-use crate::facts::{Text, folder_of, folders_upwards};
+use crate::facts::{Text, file_name, folder_of, folders_upwards};
 use blocks::{Audience, Block};
 use names::Names;
 use notation::{Context, Declaration};
@@ -165,7 +165,7 @@ fn without_ending(path: &str) -> Option<&str> {
 }
 
 fn is_settings(path: &str) -> bool {
-    without_ending(&path[folder_of(path).len()..]) == Some("settings")
+    without_ending(file_name(path)) == Some("settings")
 }
 
 fn is_plugin(path: &str) -> bool {

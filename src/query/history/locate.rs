@@ -1,4 +1,4 @@
-//! Finds a method in another version of its file by its text, which takes a hundredth of the time of a parse.
+//! Finds a method in another version of its file by its text, so that the file need not be parsed.
 
 use std::ops::Range;
 
@@ -16,8 +16,11 @@ pub fn in_text(text: &str, known: &Version) -> Option<Range<usize>> {
     if let Some(start) = only_member(text, &known.source) {
         return Some(start..start + known.source.len());
     }
+    if known.has_namesake {
+        return None;
+    }
     let body = lexer::start_of_body(&known.source).filter(|token| token.text == "{")?;
-    let start = only_member(text, &known.source[..body.start]).filter(|_| !known.has_namesake)?;
+    let start = only_member(text, &known.source[..body.start])?;
     let mut depth = 0;
     for token in lexer::tokens_from(text, start + body.start) {
         match token.text {
@@ -33,7 +36,10 @@ pub fn in_text(text: &str, known: &Version) -> Option<Range<usize>> {
 
 fn only_member(text: &str, wanted: &str) -> Option<usize> {
     let mut places = memmem::find_iter(text.as_bytes(), wanted);
-    let start = places.next().filter(|_| places.next().is_none())?;
+    let start = places.next()?;
+    if places.next().is_some() {
+        return None;
+    }
     // An annotation or a modifier before that text would be part of the method.
     let before = text[..start].trim_end();
     let follows_member = before.ends_with(['}', ';', '{']) || before.ends_with("*/");

@@ -145,9 +145,10 @@ impl LatestIds {
                 // Before a method moved, its id may have been another's.
                 self.of.insert(new, (fingerprint(&(new, &commit.id)) >> 1) as MethodId);
             }
-            match old {
-                Some(old) if new.is_some_and(|new| new != old) => _ = self.left.entry(old).or_insert(id),
-                _ => {}
+            if let (Some(old), Some(new)) = (old, new)
+                && old != new
+            {
+                self.left.entry(old).or_insert(id);
             }
             if old != new && !self.left.contains_key(&change.latest().method_id) {
                 self.reused.insert(change.latest().method_id);

@@ -9,7 +9,7 @@ use super::changes::{Change, ChangeKind, Comparer, Version};
 use super::revisions::Revision;
 use super::{locate, matching};
 use crate::error::Result;
-use crate::facts::{Text, fingerprint, folder_of, last_segment};
+use crate::facts::{Text, file_name, fingerprint, last_segment};
 use crate::git::log::{Commit, FilePairs, PathInCommit};
 use crate::git::{Reader, is_java};
 
@@ -157,8 +157,10 @@ impl Walk<'_> {
                 self.go_to(commit.clone(), old.clone())?;
             }
         }
-        let first = changes.into_iter().map(|(_, change)| change).min_by_key(|change| change.old.is_none());
-        Ok(first.filter(|_| is_own))
+        if !is_own {
+            return Ok(None);
+        }
+        Ok(changes.into_iter().map(|(_, change)| change).min_by_key(|change| change.old.is_none()))
     }
 
     /// Most commits to a file leave the method's header alone, and then the file need not be parsed.
@@ -190,8 +192,7 @@ impl Walk<'_> {
         let mut all = self.reader.file_pairs(Some(&parent.commit.id), &place.commit.id)?;
         all.retain(|other, _| is_java(other) && other != path);
         let is_small = all.len() <= MAX_FILES_TO_COMPARE;
-        let file_name = &path[folder_of(path).len()..];
-        files.extend(all.extract_if(.., |other, _| &other[folder_of(other).len()..] == file_name));
+        files.extend(all.extract_if(.., |other, _| file_name(other) == file_name(path)));
         if files.len() > 1 {
             before = self.change_among(&files, &version)?;
         }
@@ -200,11 +201,11 @@ impl Walk<'_> {
         }
 
         let still_there: HashSet<Text> =
-            all.iter().filter(|(_, [old, _])| old.is_none()).map(|(it, _)| it[folder_of(it).len()..].into()).collect();
+            all.iter().filter(|(_, [old, _])| old.is_none()).map(|(it, _)| file_name(it).into()).collect();
         let name = if version.is_constructor { last_segment(&version.type_name) } else { &version.name };
         for (other, [old, new]) in all {
             self.comparer.check_time()?;
-            let has_only_moved = new.is_none() && still_there.contains(&other[folder_of(&other).len()..]);
+            let has_only_moved = new.is_none() && still_there.contains(file_name(&other));
             let mut had_name =
                 |blob: &Text| self.comparer.text(&mut self.reader, &other, blob).is_none_or(|text| text.contains(name));
             if is_small || !has_only_moved && old.as_ref().is_some_and(|blob| new.is_none() || had_name(blob)) {

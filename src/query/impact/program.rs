@@ -15,7 +15,7 @@ use super::resources::Resource;
 use super::shard::{self, FileFacts, ShardFacts, TypeFacts};
 use super::test_classes::{self, TestUnit, stem_of};
 use crate::error::Result;
-use crate::facts::{FilePath, Key, Text, folder_of, last_segment};
+use crate::facts::{FilePath, Key, Text, file_name, folder_of, last_segment};
 use crate::project::SourceRoot;
 use crate::resolve::simple_name;
 use crate::tables::OtherFileRow;
@@ -190,7 +190,7 @@ impl<'f> Builder<'f> {
     fn add_other_file(&mut self, row: &OtherFileRow, root: &SourceRoot, has_tests: bool) {
         let runs = Node::foreign_file(Key::file(&row.repo, &row.path));
         let on_classpath = Node::on_classpath(root.key());
-        self.labels.push((runs, row.path[folder_of(&row.path).len()..].into()));
+        self.labels.push((runs, file_name(&row.path).into()));
         for effect in [Node::OTHER_LANGUAGE, Node::LISTS_MEMBERS] {
             self.rules.add(runs, effect);
         }

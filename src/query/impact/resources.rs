@@ -13,7 +13,7 @@ use super::node::Node;
 use super::program::Builder;
 use super::seeds::source_set_of;
 use crate::error::Result;
-use crate::facts::{Key, Text, folder_of, last_segment, qualifier};
+use crate::facts::{Key, Text, file_name, folder_of, last_segment, qualifier};
 use crate::git::{Reader, Source, is_build_file, is_source};
 use crate::resolve::simple_name;
 
@@ -96,9 +96,7 @@ fn read_folder(reader: &mut Reader, folder: &str, tree: &str) -> Result<Vec<Reso
 /// Without a folder for resources, these stand among them.
 fn is_for_build(path: &str) -> bool {
     let names = ["BUILD", "BUILD.bazel", "BUCK", "build.xml", "MANIFEST.MF", "bnd.bnd"];
-    is_build_file(path) && !path.ends_with(".config")
-        || names.contains(&&path[folder_of(path).len()..])
-        || path.contains("/.")
+    is_build_file(path) && !path.ends_with(".config") || names.contains(&file_name(path)) || path.contains("/.")
 }
 
 fn dotted_names(text: &str) -> impl Iterator<Item = &str> {
@@ -156,7 +154,7 @@ fn calls(path: &str, text: &str) -> Vec<Key> {
 
 impl Resource {
     fn name(&self) -> &str {
-        &self.path[folder_of(&self.path).len()..]
+        file_name(&self.path)
     }
 
     /// Most of the classes in such a file only give their names to loggers.

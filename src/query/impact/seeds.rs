@@ -6,7 +6,7 @@ use super::classpaths::{Classpaths, Root, RootId};
 use super::node::Event::*;
 use super::node::Node;
 use super::reflection;
-use crate::facts::{FilePath, Key, Text, folder_of, folders_upwards, other_language};
+use crate::facts::{FilePath, Key, Text, file_name, folder_of, folders_upwards, other_language};
 use crate::git::{is_build_file, is_java};
 use crate::project::Project;
 use crate::query::comparison::Comparison;
@@ -65,7 +65,7 @@ pub fn of_change(comparison: &Comparison, project: &Project, classpaths: &Classp
             continue;
         }
         if is_prose(path) {
-            let name = &path[folder_of(path).len()..];
+            let name = file_name(path);
             let seed =
                 Seed { node: Node::quoted(Key::nickname(name.trim_start_matches('.'))), label: Some(path.to_string()) };
             seeds.by_roots.entry(places.everywhere()).or_default().push(seed);
@@ -163,7 +163,7 @@ fn is_build_code(path: &str) -> bool {
 
 /// A test depends on such a file only if it names it. One among sources or resources may be found in other ways.
 fn is_prose(path: &str) -> bool {
-    let name = &path[folder_of(path).len()..];
+    let name = file_name(path);
     let in_site = path.contains("src/site/") || path.contains("src/docs/") || path.contains("src/changes/");
     let is_among_sources = path.split('/').any(|folder| ["src", "resources", "test", "tests"].contains(&folder));
     let looks_like_prose = PROSE_ENDINGS.iter().any(|ending| name.ends_with(ending))

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::node::{Event, Node, Rules};
 use super::shard::{FileFacts, TypeFacts};
-use crate::facts::{FilePath, Key, Text, last_segment, qualify};
+use crate::facts::{FilePath, Key, Text, file_name, last_segment, qualify};
 use crate::project::SourceRoot;
 use crate::tables::OtherFileRow;
 
@@ -111,7 +111,7 @@ pub fn in_other_language(row: &OtherFileRow, root: &SourceRoot) -> Vec<TestUnit>
 }
 
 pub fn stem_of(path: &str) -> &str {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 

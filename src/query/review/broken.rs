@@ -11,10 +11,11 @@ use super::finding::{Finding, Kind};
 use super::sites::{Site, SiteKind, all_sites, failures};
 use crate::error::Result;
 use crate::facts::outline::CONSTRUCTOR;
-use crate::facts::{FilePath, Key, Text, last_segment};
+use crate::facts::{FilePath, Key, MethodId, Text, last_segment, qualifier};
 use crate::git::is_build_file;
 use crate::progress::Progress;
 use crate::query::comparison::Comparison;
+use crate::query::history::changes::Version;
 use crate::query::history::declarations::{DeclarationChange, DeclarationKind, Difference};
 use crate::resolve::MISSING_TYPE;
 use crate::store::Shard;
@@ -34,7 +35,13 @@ pub fn of_change(comparison: &Comparison, progress: &dyn Progress) -> Result<Vec
         tables.into_iter().any(|object| object.is_none_or(|object| !kept.contains(object.content_hash())))
     };
     let shards = new.manifest.shards().filter(|(_, shard)| differs(shard)).collect_vec();
-    let found = shards.into_par_iter().map(|(source, shard)| in_shard(comparison, old, &source.name, shard));
+    let mut moves = FxHashMap::default();
+    for change in &comparison.diff.changes {
+        if let (Some(before), Some(after)) = (&change.old, &change.new) {
+            moves.insert(after.method_id, before);
+        }
+    }
+    let found = shards.into_par_iter().map(|(source, shard)| in_shard(new, old, &moves, &source.name, shard));
     let found = found.collect::<Result<Vec<_>>>()?.into_iter().flatten();
     Ok(found.sorted_by(|a, b| (&a.repo, &a.path, a.line).cmp(&(&b.repo, &b.path, b.line))).collect())
 }
@@ -82,14 +89,14 @@ fn key_of(change: &DeclarationChange) -> Key {
     }
 }
 
-fn in_shard(comparison: &Comparison, old: &Snapshot, repo: &Text, shard: &Shard) -> Result<Vec<Finding>> {
-    let new = comparison.snapshot();
-    let moves = comparison
-        .diff
-        .changes
-        .iter()
-        .filter_map(|change| Some((change.new.as_ref()?.method_id, change.old.as_ref()?)));
-    let moves: FxHashMap<_, _> = moves.collect();
+/// `moves` has the old version of each changed method, by its new id.
+fn in_shard(
+    new: &Snapshot,
+    old: &Snapshot,
+    moves: &FxHashMap<MethodId, &Version>,
+    repo: &Text,
+    shard: &Shard,
+) -> Result<Vec<Finding>> {
     let mut old_sites = FxHashMap::default();
     let mut broken = BTreeMap::<_, Vec<Site>>::new();
     for site in failures(new, shard)? {
@@ -134,7 +141,7 @@ fn has_broken(new: &Snapshot, site: &Site, before: &[Site]) -> Result<bool> {
 /// A class that was rewritten in Kotlin is still there.
 fn is_in_other_language(snapshot: &Snapshot, type_name: &str) -> Result<bool> {
     let top_level = type_name.split('$').next().unwrap_or_default();
-    let package = top_level.rsplit_once('.').map_or("", |(package, _)| package);
+    let package = qualifier(top_level);
     for shard in snapshot.shards() {
         let rows = snapshot.rows::<OtherFileRow>(Some(shard), &["package", "declared"])?;
         if rows.iter().any(|row| row.package == package && row.declared.iter().any(|it| it == last_segment(top_level)))

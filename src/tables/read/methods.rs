@@ -13,7 +13,7 @@ use super::snapshot::{ById, Snapshot};
 use super::symbols::TYPE_COLUMNS;
 use crate::error::{Error, Result};
 use crate::facts::outline::CONSTRUCTOR;
-use crate::facts::{FilePath, Key, MethodId, Text, last_segment};
+use crate::facts::{FilePath, Key, MethodId, Text, file_name, last_segment};
 use crate::resolve::simple_name;
 use crate::store::Shard;
 use crate::tables::{CallRow, MethodRow, OverrideRow, TypeRow};
@@ -292,7 +292,7 @@ fn why_unknown(snapshot: &Snapshot, name: &str) -> Result<Error> {
 /// The indexed files that a path may mean: one that ends with it, or that it ends with.
 pub fn files_named(snapshot: &Snapshot, path: &str) -> Result<Vec<FilePath>> {
     let path = path.trim_start_matches("./");
-    let mut files = snapshot.places(Key::nickname(path.rsplit('/').next().unwrap_or(path)))?;
+    let mut files = snapshot.places(Key::nickname(file_name(path)))?;
     let ends_with =
         |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
     files.retain(|file| ends_with(&format!("{}/{}", file.repo, file.path), path) || ends_with(path, &file.path));

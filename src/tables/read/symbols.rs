@@ -10,7 +10,7 @@ use super::methods::{self, Method, Pattern, ends_with_name};
 use super::snapshot::Snapshot;
 use super::{pasted, users};
 use crate::error::{Error, ErrorKind, Result};
-use crate::facts::{FilePath, Key, Text, last_segment};
+use crate::facts::{FilePath, Key, Text, file_name, last_segment};
 use crate::resolve::simple_name;
 use crate::store::Shard;
 use crate::tables::{CallRow, FieldRow, TypeRow, UseRow};
@@ -330,7 +330,7 @@ fn declared_at(snapshot: &Snapshot, path: &str, line: i32) -> Result<Vec<Symbol>
 
 /// The type that is named after its file.
 fn main_types_of(snapshot: &Snapshot, path: &str) -> Result<Vec<Declaration>> {
-    let name = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".java");
+    let name = file_name(path).trim_end_matches(".java");
     let types = methods::types_in(snapshot, &methods::files_named(snapshot, path)?, |own| last_segment(own) == name)?;
     if types.is_empty() {
         return Err(Error::not_found(format!("no indexed file {path} declares a type of its name")));

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag};
 
 use super::body::{Body, Role, Token, Trigrams, hash_of};
-use crate::facts::{MethodId, Text, fingerprint};
+use crate::facts::{MethodId, Text, fingerprint, is_local_class};
 use crate::query::history::changes::{Change, Diff, Version};
 use crate::query::history::declarations::Difference;
 
@@ -206,8 +206,7 @@ pub struct Outermost {
 
 impl Outermost {
     pub fn admits(&mut self, path: &Text, type_name: &str, start_line: i32, end_line: i32) -> bool {
-        let is_local = || type_name.split('$').skip(1).any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
-        if start_line <= self.end_line && self.path == *path && is_local() {
+        if start_line <= self.end_line && self.path == *path && is_local_class(type_name) {
             return false;
         }
         self.path.clone_from(path);

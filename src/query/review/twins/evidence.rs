@@ -6,7 +6,7 @@ use super::body::{Body, Role, Token};
 use super::candidates::{Candidate, Gathered, main_word};
 use super::edit::{Edit, EditSet, Hunk};
 use super::model;
-use crate::facts::{FilePath, folder_of};
+use crate::facts::{FilePath, folder_of, qualifier};
 use crate::project::SourceRoot;
 
 /// The model learns from twins that authors did edit, and those are mostly in files that they had open. So a near-copy
@@ -230,9 +230,7 @@ impl Case<'_> {
     /// The candidate, and the edited method.
     fn are_tests(&self) -> [bool; 2] {
         let method = &self.candidate.method;
-        [(&method.path, &method.type_name), (&self.edit.after.path, &self.edit.after.type_name)].map(|(path, name)| {
-            let package = name.rsplit_once('.').map_or("", |(package, _)| package);
-            SourceRoot::of(&FilePath::new(&method.repo, path), package).is_test()
-        })
+        [(&method.path, &method.type_name), (&self.edit.after.path, &self.edit.after.type_name)]
+            .map(|(path, name)| SourceRoot::of(&FilePath::new(&method.repo, path), qualifier(name)).is_test())
     }
 }

@@ -37,10 +37,6 @@ impl Names {
         self.0.iter().find(|(own, _)| *own == hash).map(|&(_, other)| other)
     }
 
-    pub fn has_renamed(&self) -> bool {
-        self.0.iter().any(|(own, other)| *own != other.hash)
-    }
-
     /// What their agreement weighs. `None` if they differ, or if the variables are already paired otherwise.
     fn pair(&mut self, own: &Token, other: &Token) -> Option<f32> {
         if own.shape() != other.shape() {
@@ -98,9 +94,12 @@ impl Fit {
             for token in edit.added(hunk) {
                 text += &edit.after.source[written..token.start];
                 let renamed = place.names.of(token.hash).or(self.name_for(token.hash));
-                match renamed.filter(|_| token.role == Role::Variable) {
-                    Some(theirs) => text += &source[theirs.range()],
-                    None => text += &edit.after.source[token.range()],
+                if token.role == Role::Variable
+                    && let Some(theirs) = renamed
+                {
+                    text += &source[theirs.range()];
+                } else {
+                    text += &edit.after.source[token.range()];
                 }
                 written = token.end;
             }
