@@ -13,7 +13,7 @@ fn main() -> Result<()> {
     };
     let snapshot = Snapshot::open(Path::new(index), &Head::default())?;
     let searcher = Searcher::new(snapshot.into(), None, &Silent)?;
-    for found in searcher.search(query, Window { offset: 0, limit: 1 }, None)?.results {
+    for found in searcher.search(&format!("kind:method {query}"), Window { offset: 0, limit: 1 }, None)?.results {
         println!("{:#}", found.method);
         let reach = Reach { direction: Direction::Callers, depth: 1, through_overrides: true };
         let graph = searcher.snapshot.call_graph(vec![found.method], reach)?;

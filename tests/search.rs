@@ -1,6 +1,6 @@
 //! `search`: words, names, filters and phrases, and an index that follows commits.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::neurons::workshop;
 use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has, themed};
@@ -39,6 +39,7 @@ fn words_and_names_find_their_methods_first() {
         ("Orders.leak", "leak"),
         ("RETRY_WITH_BACKOFF", "retryWithBackoff"),
         ("retryWithBa", "retryWithBackoff"),
+        ("parseHe", "parseHeaders"),
         ("parseHeaders(", "parseHeaders"),
         ("List<String> parse", "parseHeaders"),
     ];
@@ -46,7 +47,9 @@ fn words_and_names_find_their_methods_first() {
         cases.map(|(query, _)| (query, found(&fixture, query).remove(0))),
         cases.map(|(query, name)| (query, name.into()))
     );
-    assert_eq!(found(&fixture, "far away").len(), 3);
+    let mut far = found(&fixture, "far away");
+    assert_eq!(far.remove(0), "Net.java");
+    assert_eq!(far.len(), 3);
     assert_eq!(found(&fixture, "zebra"), [""; 0]);
     for odd in ["", "\"", "(((", "a:b:c", "-", "é 日本 \u{202e}", "path:[", "type:{a", "calls:.", "*"] {
         found(&fixture, odd);
@@ -101,16 +104,16 @@ fn an_exact_name_finds_its_declaration_first() {
         results.as_array().unwrap().iter().map(describe).collect::<Vec<_>>()
     };
     let all = results(&["Limits"]);
-    assert_eq!(all[..3], ["interface shop.Limits Limits", "class t.Limits Limits", "method shop.Dock loadLimits"]);
+    assert_eq!(all[..2], ["interface shop.Limits Limits", "class t.Limits Limits"]);
     for (offset, expected) in all.iter().enumerate() {
         assert_eq!(results(&["Limits", "--limit", "1", "--offset", &offset.to_string()]), [expected.as_str()]);
     }
-    assert_eq!(results(&["Limits kind:method"]), all[2..]);
+    assert_eq!(results(&["Limits kind:method"]), ["method shop.Dock loadLimits", "method shop.Dock maxLoad"]);
     assert_eq!(results(&["Limits kind:type test:true"]), ["class t.Limits Limits"]);
-    assert_eq!(results(&["t.Limits#MAX_LOAD kind:field"]), ["field t.Limits MAX_LOAD"]);
+    assert_eq!(results(&["t.Limits#MAX_LOAD kind:field"])[0], "field t.Limits MAX_LOAD");
     assert_eq!(results(&["Limits.Unit.TON"])[0], "field shop.Limits$Unit TON");
     assert_eq!(results(&["maxLoad"])[..2], ["method shop.Dock maxLoad", "field shop.Dock maxLoad"]);
-    assert!(results(&["load"]).iter().all(|it| it.starts_with("method")));
+    assert_eq!(results(&["load kind:field"])[0], "field shop.Dock load");
     assert_has(
         &fixture.ok(&["search", "MAX_LOAD"]),
         &["Limits#MAX_LOAD  b/src/main/java/shop/Limits.java:4", "int MAX_LOAD = 48"],
@@ -118,7 +121,76 @@ fn an_exact_name_finds_its_declaration_first() {
 
     fixture.commit("//- b/src/main/java/shop/Limits.java\npackage shop;\ninterface Bounds {}");
     fixture.update(&[]);
-    assert_eq!(results(&["Limits kind:type"]), ["class t.Limits Limits"]);
+    assert_eq!(results(&["Limits kind:type"]), ["class t.Limits Limits", "class shop.Dock Dock"]);
+}
+
+#[test]
+fn a_subject_finds_files_and_words_find_types_and_constants() {
+    let fixture = Fixture::indexed(
+        r#"
+//- src/Modes.java
+/** The ways in which a parcel can travel. */ enum Modes { AIR, SEA }
+//- src/Limits.java
+class Limits {
+    /** How many parcels fit on one pallet. */ static final int LOAD = 48;
+    static final String FULL = "The pallet is full and cannot take another parcel: ";
+    static final Object PALLET_LOCK = new Object(), shelfLock = new Object();
+    static class Weight { int grams() { Thread.yield(); return 1; } }
+}"#,
+    );
+    let first = |args: &[&str]| {
+        let result = fixture.json(&[&["search"], args].concat())["results"][0].take();
+        format!("{} {} {}", result["kind"], result["name"], result["start_line"]).replace('"', "")
+    };
+    assert_eq!(first(&["ways of travelling"]), "file Modes.java 1");
+    assert_eq!(first(&["ways of travelling kind:type"]), "enum Modes 1");
+    assert_eq!(first(&["parcels that fit on a pallet"]), "field LOAD 2");
+    assert_eq!(first(&["ERROR The pallet is full and cannot take another parcel: P-17"]), "field FULL 3");
+    assert_eq!(first(&["--files", "grams"]), "file Limits.java 1");
+    assert_eq!(found(&fixture, "kind:file calls:Thread.yield"), ["Limits.java"]);
+    assert_eq!(found(&fixture, "kind:file parcel -grams"), ["Modes.java"]);
+    assert_eq!(found(&fixture, "kind:file \"cannot take\""), ["Limits.java"]);
+    assert_eq!(first(&["shelfLock"]), "field shelfLock 4");
+    let results = found(&fixture, "PALLET_LOCK");
+    assert!(results[0] == "PALLET_LOCK" && results[1] != "PALLET_LOCK", "{results:?}");
+}
+
+#[test]
+fn a_bug_report_finds_its_file_and_has_no_syntax() {
+    let fixture = Fixture::indexed(&[SHOP, LIBRARY].concat());
+    let report = "Saving an order never trims its \"lines\"\r\n".to_owned()
+        + &"With tests:false and -save I still see type: HTML, though nobody asked for that at all.\r\n".repeat(5)
+        + "\tat shop.app.Orders.save(Orders.java:8)";
+    let first = |args: &[&str]| {
+        let answer = fixture.with_input(&[&["search", "--json"], args].concat(), &report);
+        serde_json::from_str::<Value>(&answer).unwrap()["results"][0]["name"].take()
+    };
+    assert_eq!(first(&["--files", "-"]), "Orders.java");
+    assert_eq!(first(&["--files", "test:true", "-"]), "OrdersTest.java");
+    assert_eq!(found(&fixture, &format!("kind:method {}", report.replace("\r\n", " ")))[0], "save");
+}
+
+#[test]
+fn a_behaviour_is_found_by_its_name_in_code_that_lacks_the_words() {
+    let fixture = Fixture::with(
+        "//- A.java\nclass A { void a(Job job) throws Exception { while (!job.isDone()) { Thread.sleep(100); } }
+int count() { return 1; } }",
+    );
+    fixture.update_with("[networks.behaviour]\nkind = 'behaviour'");
+    let first = fixture.json(&["search", "polls between checks"])["results"][0].take();
+    assert_eq!(first["name"], "a");
+    assert_has(&first["why"].to_string(), &["behaviour", "polls with a sleep between checks"]);
+}
+
+#[test]
+fn a_snippet_shows_the_phrase() {
+    let filler = "int found = 1, not = 2;\n".repeat(450);
+    let fixture = Fixture::indexed(&format!(
+        "//- A.java\nclass A {{\n/** Runs.\n * Fails if it is too late. */\nvoid run() {{\n{filler}fail(\"not found\");\n}} }}"
+    ));
+    let snippet = |query: &str| fixture.json(&["search", query])["results"][0]["snippet"].take();
+    assert_has(snippet("\"not found\"")["text"].as_str().unwrap(), &["fail(\"not found\")"]);
+    assert_eq!(snippet("\"too late\"")["doc"], "Fails if it is too late.");
 }
 
 #[test]
@@ -155,6 +227,8 @@ class TillTest { String expected() { return "12:00 WARN The card \"amex\" was de
 \tat shop.Till.gone(Till.java:9)\n\tat java.base/java.lang.Thread.run(Thread.java:840)\n\tat shop.Till.lambda$b$0(Till.java:5)";
     let answer: Value = serde_json::from_str(&fixture.with_input(&["search", "-", "--json"], trace)).unwrap();
     assert_eq!([0, 1].map(|rank| answer["results"][rank]["signature"].as_str().unwrap()), ["fail(String)", "b()"]);
+    let logged = trace.to_owned() + &" ~[app.jar:1.0]\n\tat web.Chain.next(Chain.kt:3)".repeat(60);
+    assert!(fixture.with_input(&["search", "-"], &logged).starts_with("Till#fail(String)"));
     fixture.fails(&["search", &"word ".repeat(14_000)], 2, &["the limit is 65536"]);
 }
 
@@ -178,7 +252,7 @@ class Other { static int LIMIT; int limit(java.util.List<String> all) { return L
         ("uses:core.Base#LIMIT", "run"),
         ("uses:Base.Mode", "mode"),
         ("uses:java.util.List", "limit"),
-        ("Base kind:type module:app", ""),
+        ("kind:type module:app implements:Base", "Job"),
     ];
     for (query, expected) in cases {
         let mut names = found(&fixture, query);
@@ -191,9 +265,9 @@ class Other { static int LIMIT; int limit(java.util.List<String> all) { return L
 #[test]
 fn a_minus_excludes_a_word_in_any_form() {
     let fixture = Fixture::indexed(LIBRARY);
-    let mut others = found(&fixture, "headers");
+    let mut others = found(&fixture, "headers kind:method");
     others.remove(others.iter().position(|name| name == "maxConfigSize").unwrap());
-    for query in ["headers -config", "headers -maxConfigSize", "headers -Tries"] {
+    for query in ["headers -config", "headers -maxConfigSize", "headers -Tries", "headers -size()"] {
         assert_eq!(found(&fixture, query), others, "{query}");
     }
     assert_eq!(found(&fixture, "headers -net"), [""; 0]);
@@ -207,12 +281,17 @@ fn mistakes_are_explained_with_the_likely_fix() {
         ("retry test: false", "write test:false"),
         ("complexty:>15", "write complexity:>15"),
         ("Path:lib", "write path:lib"),
+        ("paht:lib", "write path:lib"),
     ] {
         fixture.fails(&["search", query], 2, &["is not a filter", fix]);
     }
     let notes = |query| fixture.json(&["search", query])["notes"].to_string();
     assert_eq!(notes("bakoff"), r#"["nothing has `bakoff`; did you mean `backoff`?"]"#);
     assert_has(&notes("calls:Thread.slep"), &["did you mean `calls:Thread.sleep`?"]);
+    assert_has(&notes("type:Nett retry"), &["nothing matches `type:Nett`; did you mean `type:Net`?"]);
+    assert_has(&notes("module:nope retry"), &["nothing matches `module:nope`"]);
+    assert_has(&notes("file:Net.java retry"), &["did you mean `path:Net.java`?"]);
+    assert_has(&notes("calls: Thread.sleep"), &["did you mean `calls:Thread.sleep`?"]);
     assert_eq!(notes("calls:Runtime.halt"), r#"["nothing matches `calls:Runtime.halt`"]"#);
     for sound in ["retry backof", "unknown type: header", "text:plain user:root", "calls:Thread.sleep retries"] {
         assert_eq!(notes(sound), "[]", "{sound}");
@@ -286,13 +365,13 @@ fn an_index_that_followed_commits_answers_as_a_new_one_does() {
     let page = |offset: usize, limit: usize| {
         fixture.json(&["search", "read item", "--offset", &offset.to_string(), "--limit", &limit.to_string()])
     };
-    let pages: Vec<Value> = (0..5)
+    let pages: Vec<Value> = (0..8)
         .flat_map(|at| page(70 * at, 70)["results"].as_array().unwrap().clone())
-        .map(|it| it["method_id"].clone())
+        .map(|it| json!([it["path"], it["name"]]))
         .collect();
     let whole: Vec<Value> =
-        page(0, 350)["results"].as_array().unwrap().iter().map(|it| it["method_id"].clone()).collect();
-    assert!(whole.len() > 280 && pages == whole && page(0, 350)["next_offset"].is_null());
+        page(0, 560)["results"].as_array().unwrap().iter().map(|it| json!([it["path"], it["name"]])).collect();
+    assert!(whole.len() > 280 && pages == whole && page(0, 560)["next_offset"].is_null());
 }
 
 #[test]
@@ -301,7 +380,10 @@ fn the_experiment_hides_the_sentences_that_it_asks_with() {
         "//- A.java\nclass A { /** Opens the file for reading. */ void openFile() {} /** Quacks like some duck. */ void b() {} }",
     );
     let scores = fixture.json(&["eval", "search"])["scores"].take();
-    assert!(scores.as_array().unwrap().iter().all(|it| it["queries"] == 2 && it["mrr"] == 0.5), "{scores}");
+    for (score, task) in scores.as_array().unwrap().iter().zip(["bare-methods", "methods"]) {
+        assert!(score["task"] == task && score["queries"] == 2 && score["mrr"] == 0.5, "{scores}");
+        assert_eq!(score["bm25_mrr"], 0.5);
+    }
     let judgements = r#"[{"query": "duck", "relevant": ["A.java"], "secondary": [{"path": "A.java", "start_line": 5, "end_line": 9}]}]"#;
     let judged = fixture.json(&["eval", "search", "--judgements", &fixture.file("judgements.json", judgements)]);
     assert!((judged["ndcg"].as_f64().unwrap() - 1.0 / (1.0 + 1.0 / 3f64.log2())).abs() < 1e-9, "{judged}");

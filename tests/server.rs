@@ -145,7 +145,10 @@ fn what_is_not_allowed_is_refused_with_its_reason() {
         ),
         ("POST /v1/complete", "", "{}", 400, "missing field"),
         ("POST /v1/complete", "", "{", 400, "JSON"),
-        (&format!("GET /v1/search?q={}", "a".repeat(5001)), "", "", 400, "from 1 to 5000"),
+        ("POST /v1/search", "", &json!({ "q": "a".repeat(65_537) }).to_string(), 400, "the limit is 65536"),
+        ("GET /v1/file?path=hidden/Keys.java", "", "", 422, "Keys.java"),
+        (&format!("GET /v1/file?path={private}"), "", "", 422, "not a file of the index"),
+        ("GET /v1/file?path=../shop/.git/config", "", "", 422, "not a file of the index"),
         (&format!("GET /v1/grep?pattern={}", "a".repeat(1001)), "", "", 400, "from 1 to 1000"),
         ("GET /v1/search?q=a&limt=3", "", "", 400, "limt"),
         ("GET /v1/search?q=a&offset=99999", "", "", 400, "first 10000"),
@@ -248,6 +251,74 @@ fn the_page_works_by_keyboard_in_chromium() {
     fixture.ok(&["tag", "sleeps", "--calls", "Thread.sleep"]);
     let server = Server::start(&fixture, &[], &[("DENDRA_TOKEN", SECRET)]);
     succeeded(feed(&mut client("browser.py", &[&format!("http://{}/", server.address), SECRET]), ""));
+}
+
+/// With the id that `Orders.leak` had before it got a second parameter.
+fn shop_with_a_changed_signature() -> (Fixture, String) {
+    let fixture = shop();
+    let old_id = fixture.json(&["method", "Orders.leak"])["method_id"].as_str().unwrap().to_owned();
+    let orders = fixture.repo.join("app/src/main/java/shop/app/Orders.java");
+    let source = std::fs::read_to_string(&orders).unwrap();
+    std::fs::write(&orders, source.replace("leak(Buffer buffer)", "leak(Buffer buffer, int times)")).unwrap();
+    fixture.git(&["commit", "-qam", "Count the leaks\n\nSo that <b>none</b> is lost."]);
+    (fixture, old_id)
+}
+
+fn read_code_in(browser: &str) {
+    let (fixture, old_id) = shop_with_a_changed_signature();
+    let pauses: String = (0..70).map(|n| format!("void pause{n}() {{}}\n")).collect();
+    fixture.commit(&format!(
+        "//- Pauses.java\nclass Pauses {{\n{pauses}}}
+//- Job.java\ninterface Job {{\n/** Runs a {{@code List<T>}} if a &lt; b. <img src=x>See {{@link Job#stop}}. */\nvoid run(); }}
+//- Loud.java\nclass Loud implements Job {{\n/** {{@inheritDoc}} Then <b>shouts</b>. */\npublic void run() {{}} }}"
+    ));
+    fixture.update(&[]);
+    fixture.commit("//- Later.java\nclass Later {}");
+    let server = Server::start(&fixture, &[], &[("DENDRA_TOKEN", SECRET)]);
+    succeeded(feed(&mut client("reading.py", &[browser, &format!("http://{}/", server.address), SECRET, &old_id]), ""));
+}
+
+#[test]
+fn code_can_be_read_in_chromium() {
+    read_code_in("chromium");
+}
+
+#[test]
+fn code_can_be_read_in_firefox() {
+    read_code_in("firefox");
+}
+
+#[test]
+fn an_old_id_leads_to_what_has_become_of_its_method() {
+    let (fixture, old_id) = shop_with_a_changed_signature();
+    fixture.git(&["mv", "app", "store"]);
+    fixture.commit("//- Later.java\nclass Later {}");
+    fixture.update(&[]);
+    let server = Server::start(&fixture, &[], &[]);
+    let followed = server.get(&format!("method?method={old_id}&was_in=app/src/main/java/shop/app/Orders.java"));
+    assert_eq!(followed["signature"], "leak(Buffer, int)");
+    assert_eq!(followed["path"], "store/src/main/java/shop/app/Orders.java");
+    assert_eq!(server.send(&format!("GET /v1/method?method={old_id}&was_in=Later.java"), "", "").0, 422);
+}
+
+#[test]
+fn every_name_in_a_file_has_its_definition() {
+    let fixture = Fixture::indexed(
+        "//- a/Box.java\npackage a;\npublic record Box(int size) { public Box(String s) { this(1); } static class Lid {} }
+//- a/Use.java\npackage a;\nclass Use { String é = \"😀\"; int m() { new Box.Lid(); return new Box(é.trim()).size(); } }",
+    );
+    let server = Server::start(&fixture, &[], &[]);
+    let file = server.get("file?path=Use.java");
+    assert!(file["text"].as_str().unwrap().contains("😀"));
+    let mut defined = Vec::new();
+    for name in file["names"].as_array().unwrap() {
+        let symbol =
+            server.get(&format!("definition?path=a/Use.java&line={}&col={}", name[0], name[1]))["symbol"].take();
+        defined.push(format!("{} {}", symbol["kind"], symbol["name"]).replace('"', ""));
+    }
+    let expected = "class Use, type String, field é, method m, record Box, class Lid, constructor Box, field é, \
+        method trim, record_component size";
+    assert_eq!(defined.join(", "), expected);
 }
 
 #[test]

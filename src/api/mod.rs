@@ -13,10 +13,10 @@ pub mod words;
 pub use context::Context;
 pub use dispatcher::{Dispatcher, runtime};
 pub use printout::{Line, Printout};
-pub use question::{Question, Registry, Reply};
+pub use question::{Question, Registry, Reply, Verb};
 use questions::{
-    calls, complete, diff, grep, history, impact, implementations, method, neuron, neurons, path, review, search, show,
-    similar, status, tag, tags, uses,
+    calls, complete, diff, file, grep, history, impact, implementations, method, neuron, neurons, path, review, search,
+    show, similar, status, tag, tags, uses,
 };
 
 /// Adds every question, in the order in which the help and the list of tools show them.
@@ -35,6 +35,8 @@ pub fn register(registry: &mut impl Registry) {
     registry.with_command::<diff::Diff>();
     registry.with_command::<impact::Impact>();
     registry.with_command::<review::Review>();
+    registry.within_command::<file::File>();
+    registry.within_command::<file::Definition>();
     registry.within_command::<complete::Complete>();
     registry.within_command::<neurons::Neurons>();
     registry.within_command::<neuron::TopMethods>();

@@ -17,8 +17,7 @@ pub trait Question: DeserializeOwned + JsonSchema + Send + 'static {
     /// Of its command, its route under `/v1` and its tool.
     const NAME: &str;
     const LANE: Lane = Lane::Quick;
-    /// Whether its parameters may be too long for a URL, and so are posted as JSON.
-    const HAS_BODY: bool = false;
+    const VERBS: &[Verb] = &[Verb::Get];
     /// If not, the command indexes the current repository for the occasion when there is no index.
     const NEEDS_INDEX: bool = true;
 
@@ -46,6 +45,13 @@ pub trait Question: DeserializeOwned + JsonSchema + Send + 'static {
     fn failure(&self, _answer: &Self::Answer) -> Option<Error> {
         None
     }
+}
+
+/// How a question is asked over HTTP.
+pub enum Verb {
+    Get,
+    /// With its parameters as JSON, since they may be too long for a URL.
+    Post,
 }
 
 /// On a server, a question waits only for others in its own lane.
@@ -79,6 +85,6 @@ pub trait Registry {
         self.within_command::<Q>();
     }
 
-    /// A question that the command line asks within a command that also does other things.
+    /// A question that the command line asks only within a command that also does other things, if at all.
     fn within_command<Q: Question>(&mut self);
 }

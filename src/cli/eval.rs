@@ -16,8 +16,9 @@ use crate::complete::ngram::Smoothing;
 use crate::error::{Error, IoContext, Result};
 use crate::eval;
 use crate::eval::naturalness::{Curve, ORDERS};
-use crate::eval::search::Judged;
-use crate::query::{Searcher, Snapshot};
+use crate::eval::search::{Judgement, Score};
+use crate::query::Snapshot;
+use crate::search::Kind;
 use crate::web::{self, Plot};
 
 pub fn run(shared: &Shared, experiment: Experiment) -> Result<()> {
@@ -142,36 +143,49 @@ fn search(shared: &Shared, snapshot: Arc<Snapshot>, trial: &SearchTrial) -> Resu
     });
     let learn = learn.as_mut().map(|it| it as _);
     if let Some(path) = &trial.judgements {
-        return judged_search(shared, snapshot, path, learn);
+        return judged_search(shared, &snapshot, path, trial.files, learn);
     }
     let scores = eval::search::evaluate(&snapshot, trial.queries.get(), learn, &Bar::new())?;
     if shared.json {
         output::json(&json!({ "scores": scores }));
     } else {
-        say!("finding       queries  MRR@10   R@10  median ms");
-        for it in scores {
-            say!("{:14}{:>7}{:>8.3}{:>7.3}{:>11.2}", word(&it.task), it.queries, it.mrr, it.recall_at_10, it.median_ms);
-        }
+        print_search_scores(&scores);
     }
     Ok(())
 }
 
-fn judged_search(shared: &Shared, snapshot: Arc<Snapshot>, path: &Path, learn: eval::search::Learn) -> Result<()> {
+fn print_search_scores(scores: &[Score]) {
+    say!("finding         queries  first  MRR@10   R@10  BM25's MRR  median ms");
+    for Score { task, queries, first, mrr, recall_at_10, bm25_mrr, median_ms, .. } in scores {
+        say!("{:16}{queries:>7}{first:>7.3}{mrr:>8.3}{recall_at_10:>7.3}{bm25_mrr:>12.3}{median_ms:>11.2}", word(task));
+    }
+}
+
+fn judged_search(
+    shared: &Shared,
+    snapshot: &Arc<Snapshot>,
+    path: &Path,
+    files: bool,
+    learn: eval::search::Learn,
+) -> Result<()> {
     let bytes = std::fs::read(path).doing("read", path)?;
     let judgements = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0);
-    let judgements = judgements.map_err(|cause| Error::new(cause).about(path.display()))?;
-    let judged = eval::search::judge(&Searcher::new(snapshot, None, &Bar::new())?, judgements, learn)?;
-    let mean = |score: fn(&Judged) -> f64| judged.iter().map(score).sum::<f64>() / judged.len().max(1) as f64;
-    let ndcg = mean(|it| it.ndcg);
-    let by_file = mean(|it| it.ndcg_by_file);
+    let mut judgements: Vec<Judgement> = judgements.map_err(|cause| Error::new(cause).about(path.display()))?;
+    for judgement in &mut judgements {
+        judgement.kind = files.then_some(Kind::File);
+    }
+    let (score, judged) = eval::search::judge(snapshot, &judgements, learn, &Bar::new())?;
     if shared.json {
-        output::json(&json!({ "ndcg": ndcg, "ndcg_by_file": by_file, "queries": judged }));
+        let mut answer = json!(score);
+        answer["queries"] = json!(judged);
+        output::json(&answer);
     } else {
         say!("NDCG@10  by file");
         for it in &judged {
-            say!("{:7.3}{:9.3}  {}", it.ndcg, it.ndcg_by_file, it.query);
+            say!("{:7.3}{:9.3}  {}", it.ndcg, it.ndcg_by_file, it.query.lines().next().unwrap_or_default());
         }
-        say!("{ndcg:7.3}{by_file:9.3}  the mean");
+        say!("{:7.3}{:9.3}  the mean\n", score.ndcg, score.ndcg_by_file);
+        print_search_scores(&[score]);
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! The search index of a snapshot, and the documents that it makes of each shard.
 
+use std::collections::BTreeMap;
+
 use compact_str::format_compact;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,13 +10,13 @@ use super::files::Files;
 use super::merge_policy::{Group, Limits};
 use super::segments::{self, InUse};
 use crate::error::Result;
-use crate::facts::{MethodId, Text, fingerprint};
+use crate::facts::{MethodId, Text, file_name, fingerprint, last_segment};
 use crate::progress::Progress;
 use crate::resolve::simple_name;
-use crate::search::{Builder, Index, MethodDocument, Record, Segment, TypeDocument};
+use crate::search::{Behaviour, Builder, Document, FileDocument, Index, Record, Segment, TypeDocument};
 use crate::store::{Shard, part_of};
 use crate::tables::read::Snapshot;
-use crate::tables::{ActivationRow, AnnotationRow, CallRow, FileRow, MethodRow, TagRow, TypeRow, UseRow};
+use crate::tables::{ActivationRow, AnnotationRow, CallRow, FieldRow, FileRow, MethodRow, TagRow, TypeRow, UseRow};
 
 const METHOD_COLUMNS: &[&str] = &[
     "method_id",
@@ -33,6 +35,37 @@ const METHOD_COLUMNS: &[&str] = &[
     "doc",
 ];
 
+const TYPE_COLUMNS: &[&str] = &[
+    "repo",
+    "path",
+    "name",
+    "kind",
+    "modifiers",
+    "start_line",
+    "end_line",
+    "name_line",
+    "supertypes",
+    "ancestors",
+    "doc",
+];
+const FIELD_COLUMNS: &[&str] = &[
+    "repo",
+    "path",
+    "type_name",
+    "name",
+    "type",
+    "constant",
+    "modifiers",
+    "start_line",
+    "end_line",
+    "name_line",
+    "doc",
+];
+/// A longer constant is data.
+const MAX_CONSTANT_BYTES: usize = 1000;
+/// No behaviour fires with less than this value.
+const WEAKEST_BEHAVIOUR: f32 = 0.55;
+
 /// What the next snapshot's index can start from.
 #[derive(Default)]
 pub struct Segments(Vec<InUse<Segment>>);
@@ -49,21 +82,25 @@ pub fn index(snapshot: &Snapshot, previous: Option<&Segments>, progress: &dyn Pr
 impl segments::Segment for Segment {
     const PURPOSE: &str = "search";
     /// One thread makes each, and its size bounds the memory that this takes.
-    const LIMITS: Limits = Limits { segment_methods: 100_000, thread_methods: 5000 };
+    const LIMITS: Limits = Limits { segment_methods: 140_000, thread_methods: 5000 };
+
+    /// Fields and types count as methods do.
+    fn size(shard: &Shard) -> Option<usize> {
+        let tables = [shard.table::<MethodRow>(), shard.table::<FieldRow>(), shard.table::<TypeRow>()];
+        let rows = tables.into_iter().flatten().map(|table| table.rows as usize).sum();
+        (rows > 0).then_some(rows)
+    }
 
     fn key(snapshot: &Snapshot, shard: &Shard) -> u64 {
-        fingerprint(&(
-            &shard.tables,
-            snapshot.search_embedding(),
-            snapshot.main_network(),
-            snapshot.behaviour_network(),
-        ))
+        let behaviours =
+            snapshot.behaviour_network().map(|name| (name, snapshot.manifest.models.networks[name].fingerprint()));
+        fingerprint(&(&shard.tables, snapshot.search_embedding(), snapshot.main_network(), behaviours))
     }
 
     fn build(snapshot: &Snapshot, shards: &[(Group, &Shard)], progress: &dyn Progress) -> Result<Self> {
-        let mut builder = Builder::default();
+        let mut builder = Builder::new(behaviours(snapshot)?);
         for (group, shard) in shards {
-            builder.add_group(group.key, documents(snapshot, shard)?);
+            builder.add_group(group.key, &documents(snapshot, shard)?);
             progress.advance(group.methods);
         }
         Ok(builder.finish())
@@ -83,11 +120,24 @@ impl segments::Segment for Segment {
     }
 }
 
+/// Those that have names.
+pub fn behaviours(snapshot: &Snapshot) -> Result<Vec<Behaviour>> {
+    let Some(network_name) = snapshot.behaviour_network() else { return Ok(Vec::new()) };
+    let network = snapshot.network(network_name)?;
+    let mut named = Vec::new();
+    for (neuron, topics) in network.behaviours().iter().flat_map(|all| all.topics.iter().enumerate()) {
+        if let Some(name) = network.name(neuron) {
+            named.push(Behaviour::new(format_compact!("{network_name}:{neuron}"), name, topics));
+        }
+    }
+    Ok(named)
+}
+
 /// All that search knows of a shard.
-pub fn documents(snapshot: &Snapshot, shard: &Shard) -> Result<Vec<TypeDocument>> {
+pub fn documents(snapshot: &Snapshot, shard: &Shard) -> Result<Vec<FileDocument>> {
     let store = &snapshot.store;
     let mut methods = Methods::new(store.read_columns(shard.table::<MethodRow>(), METHOD_COLUMNS)?);
-    let columns = ["method_id", "kind", "callee", "receiver_type", "target_type", "target_id"];
+    let columns = ["method_id", "kind", "callee", "receiver_type", "target_type"];
     methods.add_calls(&store.read_columns(shard.table::<CallRow>(), &columns)?);
     methods
         .add_uses(&store.read_columns(shard.table::<UseRow>(), &["method_id", "name", "target_type", "target_field"])?);
@@ -102,30 +152,58 @@ pub fn documents(snapshot: &Snapshot, shard: &Shard) -> Result<Vec<TypeDocument>
     }
     if let Some(network) = snapshot.behaviour_network() {
         let file = shard.tables.get(&part_of::<ActivationRow>(network));
-        methods.add_neurons(&store.read_columns(file, &["method_id", "neuron"])?, Some(network));
+        methods.add_neurons(&store.read_columns(file, &["method_id", "neuron", "value"])?, Some(network));
     }
     for row in store.read::<TagRow>(shard.table::<TagRow>())? {
         methods.get(row.method_id).tags.push(row.tag);
     }
-    let files = store.read_columns(shard.table::<FileRow>(), &["path", "module", "is_test", "is_generated"])?;
-    let types = store.read_columns(shard.table::<TypeRow>(), &["path", "name", "supertypes", "ancestors", "doc"])?;
-    let annotations =
-        store.read_columns(shard.table::<AnnotationRow>(), &["path", "kind", "type_name", "annotation"])?;
-    Ok(by_type(methods.documents, &files, &types, &annotations))
+    let mut types = Types::new(store.read_columns(shard.table::<TypeRow>(), TYPE_COLUMNS)?);
+    let columns = ["path", "kind", "name", "type_name", "annotation"];
+    let mut annotations = FxHashMap::<_, Vec<_>>::default();
+    for row in store.read_columns::<AnnotationRow>(shard.table::<AnnotationRow>(), &columns)? {
+        let field = match row.kind.as_str() {
+            "type" => None,
+            "field" => row.name,
+            _ => continue,
+        };
+        annotations.entry((row.path, row.type_name.unwrap_or_default(), field)).or_default().push(row.annotation);
+    }
+    for ((path, name), ty) in &mut types.0 {
+        ty.own.annotations = annotations.remove(&(path.clone(), name.clone(), None)).unwrap_or_default();
+    }
+    let key = |record: &Record| (record.path.clone(), record.type_name.clone(), Some(record.name.clone()));
+    let mut initializers = FxHashMap::default();
+    for method in methods.documents {
+        if method.record.kind == "initializer" {
+            initializers.insert(key(&method.record), method.record.id);
+        }
+        let ty = types.around(&method.record);
+        ty.own.record.complexity += method.record.complexity;
+        ty.methods.push(method);
+    }
+    for row in store.read_columns(shard.table::<FieldRow>(), FIELD_COLUMNS)? {
+        let mut field = field_document(row);
+        let key = key(&field.record);
+        field.record.id = initializers.remove(&key).unwrap_or(field.record.id);
+        field.annotations = annotations.remove(&key).unwrap_or_default();
+        types.around(&field.record).fields.push(field);
+    }
+    let columns = ["path", "lines", "module", "is_test", "is_generated"];
+    Ok(types.by_file(&store.read_columns(shard.table::<FileRow>(), &columns)?))
 }
 
 struct Methods {
-    documents: Vec<MethodDocument>,
+    documents: Vec<Document>,
     positions: FxHashMap<MethodId, usize>,
 }
 
 impl Methods {
     fn new(rows: Vec<MethodRow>) -> Self {
         let positions = rows.iter().map(|row| row.method_id).zip(0..).collect();
-        Self { documents: rows.into_iter().map(document).collect(), positions }
+        Self { documents: rows.into_iter().map(method_document).collect(), positions }
     }
 
-    fn get(&mut self, id: MethodId) -> &mut MethodDocument {
+    fn get(&mut self, id: MethodId) -> &mut Document {
         &mut self.documents[self.positions[&id]]
     }
 
@@ -134,7 +212,7 @@ impl Methods {
         let mut seen = FxHashSet::default();
         for call in calls.iter().filter(|call| !call.is_implicit()) {
             let Some(caller) = call.method_id else { continue };
-            if !seen.insert((caller, &call.callee, &call.receiver_type, &call.target_type, call.target_id)) {
+            if !seen.insert((caller, &call.callee, &call.receiver_type, &call.target_type)) {
                 continue;
             }
             let method = self.get(caller);
@@ -146,11 +224,6 @@ impl Methods {
                 method.calls.push(format_compact!("{owner}.*"));
             }
             method.calls.push(call.callee.clone());
-            if let Some(target) = call.target_id
-                && !method.targets.contains(&target)
-            {
-                method.targets.push(target);
-            }
         }
     }
 
@@ -172,55 +245,112 @@ impl Methods {
         for rows in activations.chunk_by(|a, b| a.method_id == b.method_id) {
             let method = self.get(rows[0].method_id);
             method.neurons.reserve(rows.len());
-            for ActivationRow { layer, neuron, .. } in rows {
+            for ActivationRow { layer, neuron, value, .. } in rows {
                 let id = ids.entry((layer, neuron)).or_insert_with(|| match behaviour_network {
                     Some(network) => format_compact!("{network}:{neuron}"),
                     None => format_compact!("{layer}:{neuron}"),
                 });
-                method.neurons.push(id.clone());
+                let firmness = (value - WEAKEST_BEHAVIOUR) / (1.0 - WEAKEST_BEHAVIOUR);
+                method.neurons.push((id.clone(), if behaviour_network.is_some() { firmness } else { 0.0 }));
             }
         }
     }
 }
 
-fn by_type(
-    mut methods: Vec<MethodDocument>,
-    files: &[FileRow],
-    types: &[TypeRow],
-    annotations: &[AnnotationRow],
-) -> Vec<TypeDocument> {
-    let on_types = annotations.iter().filter(|row| row.kind == "type");
-    let mut annotations =
-        on_types.map(|row| ((row.path.clone(), row.type_name.clone()), row.annotation.clone())).into_group_map();
-    let types: FxHashMap<_, _> = types.iter().map(|row| ((&row.path, &row.name), row)).collect();
-    methods.sort_by(|a, b| (&a.record.path, &a.record.type_name).cmp(&(&b.record.path, &b.record.type_name)));
-    let mut documents = Vec::new();
-    for ((path, name), methods) in
-        &methods.into_iter().chunk_by(|it| (it.record.path.clone(), it.record.type_name.clone()))
-    {
-        let FileRow { ref module, is_test, is_generated, .. } = files[files.partition_point(|file| file.path < path)];
-        let TypeRow { doc, mut supertypes, ancestors, .. } =
-            types.get(&(&path, &name)).map(|&row| row.clone()).unwrap_or_default();
-        supertypes.retain(|supertype| supertype != "java.lang.Object");
-        let annotations = annotations.remove(&(path, Some(name.clone()))).unwrap_or_default();
-        documents.push(TypeDocument {
-            name,
-            doc,
-            supertypes,
-            ancestors,
-            annotations,
-            module: module.clone(),
-            is_test,
-            is_generated,
-            methods: methods.collect(),
-        });
+/// By path and name.
+struct Types(BTreeMap<(Text, Text), TypeDocument>);
+
+impl Types {
+    fn new(rows: Vec<TypeRow>) -> Self {
+        Self(rows.into_iter().map(|row| ((row.path.clone(), row.name.clone()), type_document(row))).collect())
     }
-    documents
+
+    /// After a syntax error, a member's type may have no row.
+    fn around(&mut self, member: &Record) -> &mut TypeDocument {
+        let Record { repo, path, type_name, start_line, end_line, .. } = member;
+        self.0.entry((path.clone(), type_name.clone())).or_insert_with(|| {
+            type_document(TypeRow {
+                repo: repo.clone(),
+                path: path.clone(),
+                name: type_name.clone(),
+                kind: "class".into(),
+                start_line: *start_line,
+                name_line: *start_line,
+                end_line: *end_line,
+                ..TypeRow::default()
+            })
+        })
+    }
+
+    fn by_file(self, files: &[FileRow]) -> Vec<FileDocument> {
+        let mut documents = Vec::new();
+        for (path, types) in &self.0.into_values().chunk_by(|ty| ty.own.record.path.clone()) {
+            let mut types = types.collect_vec();
+            let stem = file_name(&path).trim_end_matches(".java");
+            types.sort_by_key(|ty| last_segment(&ty.own.record.type_name) != stem);
+            let FileRow { ref module, is_test, is_generated, lines, .. } =
+                files[files.partition_point(|file| file.path < path)];
+            documents.push(FileDocument { module: module.clone(), is_test, is_generated, lines, types });
+        }
+        documents
+    }
 }
 
-fn document(row: MethodRow) -> MethodDocument {
+fn type_document(mut row: TypeRow) -> TypeDocument {
+    row.supertypes.retain(|supertype| supertype != "java.lang.Object");
+    let name = Text::new(simple_name(&row.name));
+    let source = row.modifiers.iter().chain([&row.kind, &name]).join(" ");
     let record = Record {
-        method_id: row.method_id,
+        id: fingerprint(&(&row.repo, &row.path, &row.name)) as MethodId,
+        source: source.into(),
+        repo: row.repo,
+        path: row.path,
+        type_name: row.name,
+        name,
+        kind: row.kind,
+        start_line: row.start_line,
+        end_line: row.end_line,
+        source_line: row.name_line,
+        doc: row.doc,
+        ..Record::default()
+    };
+    TypeDocument {
+        own: Document { record, modifiers: row.modifiers, ..Document::default() },
+        supertypes: row.supertypes,
+        ancestors: row.ancestors,
+        ..TypeDocument::default()
+    }
+}
+
+fn field_document(row: FieldRow) -> Document {
+    let modifiers = row.modifiers.iter().map(Text::as_str);
+    let mut source = modifiers.chain(row.r#type.as_deref().map(simple_name)).chain([row.name.as_str()]).join(" ");
+    if let Some(value) = &row.constant {
+        let value = &value[..value.floor_char_boundary(MAX_CONSTANT_BYTES)];
+        let is_text = row.r#type.as_deref() == Some("java.lang.String");
+        source += &if is_text { format!(" = {value:?}") } else { format!(" = {}", value.escape_debug()) };
+    }
+    let record = Record {
+        id: fingerprint(&(&row.repo, &row.path, &row.type_name, &row.name)) as MethodId,
+        repo: row.repo,
+        path: row.path,
+        type_name: row.type_name,
+        signature: row.name.clone(),
+        name: row.name,
+        kind: "field".into(),
+        start_line: row.start_line,
+        end_line: row.end_line,
+        complexity: 0,
+        source: source.into(),
+        source_line: row.name_line,
+        doc: row.doc,
+    };
+    Document { record, modifiers: row.modifiers, ..Document::default() }
+}
+
+fn method_document(row: MethodRow) -> Document {
+    let record = Record {
+        id: row.method_id,
         repo: row.repo,
         path: row.path,
         type_name: row.type_name,
@@ -231,7 +361,8 @@ fn document(row: MethodRow) -> MethodDocument {
         end_line: row.end_line,
         complexity: row.complexity,
         source: row.source,
+        source_line: row.start_line,
         doc: row.doc,
     };
-    MethodDocument { record, modifiers: row.modifiers, annotations: row.annotations, ..MethodDocument::default() }
+    Document { record, modifiers: row.modifiers, annotations: row.annotations, ..Document::default() }
 }

@@ -92,17 +92,6 @@ pub fn catch_up<S: Segment>(
     Ok(in_use)
 }
 
-/// For the key of each group: the position of its segment, and its own position there.
-pub fn places<S: Segment>(segments: &[InUse<S>]) -> FxHashMap<u64, (usize, usize)> {
-    let mut places = FxHashMap::default();
-    for (position, used) in segments.iter().enumerate() {
-        for (at, group) in used.segment.groups().iter().enumerate() {
-            places.insert(group.key, (position, at));
-        }
-    }
-    places
-}
-
 fn existing<S: Segment>(files: &Files, previous: &[InUse<S>]) -> Vec<(String, Arc<S>)> {
     let mut unread = files.list();
     unread.retain(|name| previous.iter().all(|used| used.name != *name));

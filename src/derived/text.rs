@@ -25,7 +25,12 @@ impl TextIndex {
     /// Reads only the shards that neither `previous` nor the index's folder has a segment for.
     pub fn new(snapshot: &Snapshot, previous: Option<&Self>, progress: &dyn Progress) -> Result<Self> {
         let segments = segments::catch_up(snapshot, previous.map_or(&[], |previous| &previous.segments), progress)?;
-        let mut places = segments::places(&segments);
+        let mut places = FxHashMap::default();
+        for (position, InUse { segment, .. }) in segments.iter().enumerate() {
+            for (at, group) in segment.catalogue.groups.iter().enumerate() {
+                places.insert(group.key, (position, at));
+            }
+        }
         let keys = snapshot.shards().into_iter().map(|shard| <Segment as segments::Segment>::key(snapshot, shard));
         Ok(Self { order: keys.filter_map(|key| places.remove(&key)).collect(), segments })
     }
@@ -69,9 +74,7 @@ impl segments::Segment for Segment {
                         .insert(file.repo.clone(), snapshot.locate(state, state.version.on_disk.is_some())?.reader()?);
                 }
                 let reader = readers.get_mut(&file.repo).expect("it was just opened");
-                // What was indexed from a work tree may have changed there since, and still be in git.
-                let read = reader.read_from_git(&file.path, &row.blob, reading.limits.file_bytes.0);
-                match (read.or_else(|_| reader.read(&file.path, &row.blob, reading.limits.file_bytes.0)), row.problem) {
+                match (reader.read_indexed(&file.path, &row.blob, reading.limits.file_bytes.0), row.problem) {
                     (Ok(bytes), _) => {
                         let (text, _) = crate::java::decode(&bytes, dialects.of(&file), reading.files.encoding.0);
                         builder.add_file(&file, row.is_test, &text);

@@ -19,6 +19,8 @@ pub struct Commit {
     pub time: i64,
     pub author: Text,
     pub subject: Text,
+    /// The rest of its message.
+    pub body: Text,
     tree: Oid,
 }
 
@@ -60,6 +62,7 @@ impl Reader {
             time: commit.time().seconds(),
             author: Text::from_utf8_lossy(commit.author().name_bytes()),
             subject: Text::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()),
+            body: Text::from_utf8_lossy(commit.body_bytes().unwrap_or_default()),
             tree: commit.tree_id(),
         })
     }

@@ -223,6 +223,11 @@ impl Reader {
         found
     }
 
+    /// What was indexed from a work tree may have changed there since, and still be in git.
+    pub fn read_indexed(&mut self, path: &str, blob: &str, max_bytes: usize) -> Result<Vec<u8>, Unreadable> {
+        self.read_from_git(path, blob, max_bytes).or_else(|_| self.read(path, blob, max_bytes))
+    }
+
     pub fn is_present(&self, submodule: &Submodule) -> bool {
         let repo = self.open_submodule(&submodule.path);
         repo.is_some_and(|repo| oid(&submodule.commit).and_then(|id| repo.find_commit(id)).is_ok())

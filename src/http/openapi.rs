@@ -5,7 +5,10 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::failure::Failure;
-use crate::api::{self, Question, Registry, Reply};
+use crate::api::{self, Question, Registry, Reply, Verb};
+
+/// However so many characters are escaped, they fit in a URL.
+const MAX_IN_URL: u64 = 5000;
 
 pub fn path<Q: Question>() -> String {
     format!("/v1/{}", Q::NAME)
@@ -29,8 +32,7 @@ impl Registry for Description {
         let parameters = Q::json_schema(&mut SchemaGenerator::default()).to_value();
         let failure = content(self.answers.subschema_for::<Failure>().into());
         let answer = content(self.answers.subschema_for::<Reply<Q::Answer>>().into());
-        let mut operation = json!({
-            "operationId": Q::NAME,
+        let common = json!({
             "summary": parameters["description"],
             "responses": {
                 "200": { "description": "The answer.", "content": answer },
@@ -41,14 +43,23 @@ impl Registry for Description {
                 "default": { "description": "Any other refusal.", "content": failure },
             },
         });
-        let verb = if Q::HAS_BODY {
-            operation["requestBody"] = json!({ "required": true, "content": content(parameters) });
-            "post"
-        } else {
-            operation["parameters"] = in_query(&parameters).into();
-            "get"
-        };
-        self.paths.insert(path::<Q>(), json!({ verb: operation }));
+        let mut operations = Map::new();
+        for verb in Q::VERBS {
+            let mut operation = common.clone();
+            operation["operationId"] =
+                if operations.is_empty() { Q::NAME.into() } else { format!("{}_by_post", Q::NAME).into() };
+            match verb {
+                Verb::Get => {
+                    operation["parameters"] = in_query(&parameters).into();
+                    operations.insert("get".into(), operation);
+                }
+                Verb::Post => {
+                    operation["requestBody"] = json!({ "required": true, "content": content(parameters.clone()) });
+                    operations.insert("post".into(), operation);
+                }
+            }
+        }
+        self.paths.insert(path::<Q>(), operations.into());
     }
 }
 
@@ -65,6 +76,9 @@ fn in_query(object: &Value) -> Vec<Value> {
         // In a query, nothing is null. It is only absent.
         if let Some(first) = schema["type"].get(0) {
             schema["type"] = first.clone();
+        }
+        if let Some(length) = schema["maxLength"].as_u64() {
+            schema["maxLength"] = length.min(MAX_IN_URL).into();
         }
         let description = schema["description"].as_str().unwrap_or(name);
         parameters.push(json!({ "name": name, "in": "query", "required": is_required, "description": description, "schema": schema }));

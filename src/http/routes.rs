@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::failure::Failure;
 use super::state::{Context, MAX_BODY_BYTES, Shared, WEBHOOK_PATH};
 use super::{guard, openapi, webhook};
-use crate::api::{self, Question, Registry, Reply};
+use crate::api::{self, Question, Registry, Reply, Verb};
 use crate::error::Error;
 
 pub fn router(context: Arc<Context>) -> Router {
@@ -39,8 +39,13 @@ struct Questions(Router<Arc<Context>>);
 
 impl Registry for Questions {
     fn within_command<Q: Question>(&mut self) {
-        let handler = if Q::HAS_BODY { post(from_body::<Q>) } else { get(from_query::<Q>) };
-        self.0 = std::mem::take(&mut self.0).route(&openapi::path::<Q>(), handler);
+        for verb in Q::VERBS {
+            let handler = match verb {
+                Verb::Get => get(from_query::<Q>),
+                Verb::Post => post(from_body::<Q>),
+            };
+            self.0 = std::mem::take(&mut self.0).route(&openapi::path::<Q>(), handler);
+        }
     }
 }
 

@@ -4,18 +4,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::named;
 use super::page::{Page, Window};
 use super::similar::Similar;
-use crate::derived::names::NameIndex;
 use crate::derived::search::Segments;
 use crate::embed::Model;
 use crate::error::{Error, ErrorKind, Result};
-use crate::facts::Text;
+use crate::facts::last_segment;
 use crate::progress::Progress;
 use crate::query::similar;
 use crate::search::{self, Condition, Hit, Hits, Index, Place, Query, Reason, Record, Snippet, words};
@@ -24,26 +21,37 @@ use crate::tables::read::Method;
 use crate::tables::read::Neuron;
 use crate::tables::read::Snapshot;
 use crate::tables::read::methods;
-use crate::tables::read::{neurons, pasted};
+use crate::tables::read::neurons;
+use crate::tables::read::pasted::{self, Frame};
 
-/// A word that more neurons than this are named after tells nothing.
-const MAX_NEURONS_OF_A_WORD: usize = 12;
+/// With more words than this around them, frames and messages are only part of a report.
+const MAX_OTHER_WORDS: usize = 40;
 const MAX_FRAMES: usize = 100;
+/// The names in so many of a stack trace's frames count as words.
+const NAMED_FRAMES: usize = 6;
 
 pub struct Searcher {
     pub snapshot: Arc<Snapshot>,
     pub(crate) index: Index,
     segments: Segments,
-    names: NameIndex,
     embedding: Option<Embedding>,
     /// Those of the default network, in order.
     pub(crate) neurons: Vec<Neuron>,
-    neurons_by_stem: FxHashMap<Text, Vec<Text>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Results {
+    #[serde(flatten)]
+    pub page: Page<Found>,
+    /// How many match any of the words. With a phrase, it is only known on the last page.
+    pub total: Option<usize>,
+    /// What in the query is probably mistyped.
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Found {
-    /// For a type or a field, it has no `method_id`, and its `kind` is `field` or that of the type.
+    /// Only a method has a `method_id`. The `kind` of another is `field`, `file`, or that of the type.
     #[serde(flatten)]
     pub method: Method,
     pub end_line: i32,
@@ -58,7 +66,7 @@ pub struct Found {
 impl From<&Record> for Method {
     fn from(record: &Record) -> Self {
         Self {
-            method_id: Some(record.method_id),
+            method_id: record.is_method().then_some(record.id),
             type_name: record.type_name.clone(),
             name: record.name.clone(),
             signature: record.signature.clone(),
@@ -78,8 +86,7 @@ impl Searcher {
             || Self::without_index(snapshot.clone(), previous),
         );
         let (index, segments) = index?;
-        let names = NameIndex::new(&snapshot, previous.map(|it| &it.names))?;
-        Ok(Self { index, segments, names, ..rest? })
+        Ok(Self { index, segments, ..rest? })
     }
 
     /// For experiments, which index altered documents.
@@ -98,33 +105,20 @@ impl Searcher {
         let embedding = snapshot.search_embedding().map(load).transpose()?;
         let neurons =
             snapshot.main_network().map_or(Ok(Vec::new()), |network| neurons::of_network(&snapshot, network))?;
-        let named = neurons.iter().filter_map(|neuron| Some((neuron.name.as_ref()?, Text::from(neuron.id()))));
-        let mut neurons_by_stem = FxHashMap::<_, Vec<_>>::default();
-        for (name, id) in named {
-            for stem in words::stems(name) {
-                neurons_by_stem.entry(stem).or_default().push(id.clone());
-            }
-        }
-        neurons_by_stem.retain(|_, ids| ids.len() <= MAX_NEURONS_OF_A_WORD);
-        Ok(Self {
-            snapshot,
-            index: Index::default(),
-            segments: Segments::default(),
-            names: NameIndex::default(),
-            embedding,
-            neurons,
-            neurons_by_stem,
-        })
+        Ok(Self { snapshot, index: Index::default(), segments: Segments::default(), embedding, neurons })
     }
 
     pub fn search(&self, typed: &str, window: Window, deadline: Option<Instant>) -> Result<Page<Found>> {
-        window.check()?;
-        let query = Query::parse(typed)?;
-        let mut declarations = named::declarations(&self.snapshot, &self.names, &query, window.reach())?;
-        // Declarations shift the methods down, so then those of earlier pages are needed too.
-        let skipped = if declarations.is_empty() { window.offset } else { 0 };
-        let own_window = Window { offset: skipped, limit: window.offset + window.limit - skipped };
-        let Hits { hits, has_more, .. } = self.hits(typed, own_window, deadline)?;
+        Ok(self.results(typed, Query::parse(typed)?, window, deadline)?.page)
+    }
+
+    /// `query` is what was typed, with any conditions that the caller adds.
+    pub fn results(&self, typed: &str, query: Query, window: Window, deadline: Option<Instant>) -> Result<Results> {
+        let mut notes = self.index.doubts(&query);
+        let Hits { hits, has_more, total } = self.hits(typed, query.clone(), window, true, deadline)?;
+        if total == Some(0) {
+            notes.extend(self.index.empty_filters(&query));
+        }
         let describe = |Hit { record, score, snippet, why, .. }: Hit| Found {
             method: Method::from(&record),
             end_line: record.end_line,
@@ -133,60 +127,51 @@ impl Searcher {
             why,
             snippet,
         };
-        let mut all = hits.into_iter().map(describe).collect_vec();
-
-        // A method of the very same name comes before a field, which is often only what it returns.
-        let is_namesake = |it: &&Found| {
-            it.method.kind == "method" && declarations.first().is_some_and(|first| first.method.name == it.method.name)
-        };
-        let position = all.iter().take_while(is_namesake).count();
-        let score = all.get(position.saturating_sub(1)).map_or(0.0, |it| it.score);
-        for declaration in &mut declarations {
-            declaration.score = score;
-        }
-        all.splice(position..position, declarations);
-        let mut page = Window { offset: window.offset - skipped, limit: window.limit }.of(all);
-        let has_more = has_more || page.next_offset.is_some();
-        page.next_offset = (has_more && window.limit > 0).then_some(window.offset + window.limit);
-        Ok(page)
+        let next_offset = (has_more && window.limit > 0).then_some(window.offset + window.limit);
+        Ok(Results { page: Page { results: hits.into_iter().map(describe).collect(), next_offset }, total, notes })
     }
 
-    /// What in a query is probably mistyped.
-    pub fn doubts(&self, typed: &str) -> Result<Vec<String>> {
-        Ok(self.index.doubts(&Query::parse(typed)?))
-    }
-
-    pub(crate) fn hits(&self, typed: &str, window: Window, deadline: Option<Instant>) -> Result<Hits> {
+    pub(crate) fn hits(
+        &self,
+        typed: &str,
+        mut query: Query,
+        window: Window,
+        wants_snippets: bool,
+        deadline: Option<Instant>,
+    ) -> Result<Hits> {
         window.check()?;
-        let mut query = Query::parse(typed)?;
         query.conditions.iter_mut().try_for_each(|(condition, _)| self.bind(condition))?;
+        let whole = std::mem::take(&mut query.text);
+        let (prose, mut frames) = pasted::split_frames(&whole);
+        frames.retain(|frame| self.index.has_class(frame.type_name));
+        frames.truncate(MAX_FRAMES);
+        let is_brief = prose.split_whitespace().nth(MAX_OTHER_WORDS).is_none();
+        let names = frames.iter().map(|frame| format!("\n{}.{}", last_segment(frame.type_name), frame.method));
+        query.text = prose + &names.unique().take(NAMED_FRAMES).join("");
+
         let model = self.embedding.as_ref().map(|it| &it.model);
-        let Window { offset, limit } = window;
-        let vector = model.map(|model| model.embed_query(&query.text)).transpose()?.flatten();
-        let is_encoded = model.is_some_and(|it| matches!(it.model, Model::Onnx(_)));
         self.index.search(&search::Request {
             query: &query,
             typed,
-            frames: &self.frames(typed)?,
-            vector,
-            is_encoded,
-            neurons: &self.neurons_by_stem,
-            offset,
-            limit,
+            is_brief,
+            frames: &if is_brief { self.methods_of(&frames)? } else { Vec::new() },
+            frame_types: &frames.iter().map(|frame| frame.type_name).unique().collect_vec(),
+            vector: model.map(|model| model.embed_query(&query.text)).transpose()?.flatten(),
+            is_encoded: model.is_some_and(|it| matches!(it.model, Model::Onnx(_))),
+            wants_snippets,
+            offset: window.offset,
+            limit: window.limit,
             deadline,
         })
     }
 
-    /// The indexed methods of a stack trace, from the top.
-    fn frames(&self, typed: &str) -> Result<Vec<Place>> {
-        let lines = typed.split_inclusive(')').filter(|part| part.contains('(') && part.contains('.'));
+    fn methods_of(&self, frames: &[Frame]) -> Result<Vec<Place>> {
         let mut places = Vec::new();
-        for frame in lines.filter_map(pasted::frame).take(MAX_FRAMES) {
-            if !methods::files_declaring(&self.snapshot, frame.type_name)?.is_empty() {
-                let found = methods::methods_of_frame(&self.snapshot, &frame);
-                let found = found
-                    .or_else(|error| if error.kind == ErrorKind::NotFound { Ok(Vec::new()) } else { Err(error) })?;
-                places.extend(found.iter().filter_map(|method| self.index.find(method.method_id?)));
+        for frame in frames {
+            match methods::methods_of_frame(&self.snapshot, frame) {
+                Ok(found) => places.extend(found.iter().filter_map(|method| self.index.find(method.method_id?))),
+                Err(error) if error.kind == ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
             }
         }
         Ok(places)

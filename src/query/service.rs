@@ -126,7 +126,7 @@ impl Service {
         let all = &self.searcher.neurons;
         let tags = snapshot.rows::<TagRow>(shard, TagRow::COLUMNS)?;
         let fired = shard.map(|shard| neurons::kept_activations(snapshot, shard, all)).transpose()?.unwrap_or_default();
-        let own = fired.iter().filter(|(id, _)| *id == record.method_id).flat_map(|(_, fired)| fired);
+        let own = fired.iter().filter(|(id, _)| *id == record.id).flat_map(|(_, fired)| fired);
         // Activations compare only within a layer, and the first layer is the most specific.
         let rank = |it: &Activation| (all[it.neuron].name.is_none(), all[it.neuron].layer);
         let word_neurons = own
@@ -139,7 +139,7 @@ impl Service {
             let Neuron { network, name, .. } = neuron.clone();
             neurons.push(ActiveNeuron { network, id: neuron.id(), name, value, skeleton: None, lines: Vec::new() });
         }
-        let own_tags = tags.iter().filter(|row| row.method_id == record.method_id);
+        let own_tags = tags.iter().filter(|row| row.method_id == record.id);
         let is_inferred = |row: &&TagRow| !snapshot.manifest.tags[row.tag.as_str()].is_known(row.score);
         Ok(Description {
             method,

@@ -78,6 +78,19 @@ pub struct MissingPackage {
     pub calls: usize,
 }
 
+/// The sources whose revision is now at another commit. One that cannot be read here is not among them.
+pub fn moved_on(snapshot: &Snapshot) -> Vec<Text> {
+    let mut names = Vec::new();
+    for source in snapshot.manifest.sources.iter().filter(|source| source.version.commit.is_some()) {
+        let reader = snapshot.locate(source, false).and_then(|located| located.reader());
+        let now = reader.and_then(|reader| reader.commit(source.rev.as_deref()));
+        if now.is_ok_and(|now| now != source.version.commit) {
+            names.push(source.name.clone());
+        }
+    }
+    names
+}
+
 pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
     let manifest = &snapshot.manifest;
     let project = snapshot.store.project(&snapshot.manifest)?;

@@ -7,10 +7,11 @@ use tantivy::directory::{Directory, RamDirectory};
 use tantivy::schema::{IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{SingleSegmentIndexWriter, TantivyDocument};
 
+use super::behaviours::Behaviour;
 use super::segment::*;
 use super::words;
 use crate::embed::nearest;
-use crate::facts::{MethodId, Text, last_segment, qualifier, to_bytes};
+use crate::facts::{Text, is_local_class, last_segment, qualifier, to_bytes};
 use crate::resolve::simple_name;
 
 /// Records are compressed together until they are this large.
@@ -20,22 +21,27 @@ const DOC_WORDS: usize = 200;
 /// The size of tantivy's table of terms follows from this.
 const MEMORY_BUDGET: usize = 15 << 20;
 
-#[derive(Default)]
-pub struct TypeDocument {
-    pub name: Text,
-    pub doc: Option<Text>,
-    pub supertypes: Vec<Text>,
-    pub ancestors: Vec<Text>,
-    pub annotations: Vec<Text>,
+pub struct FileDocument {
     pub module: Text,
     pub is_test: bool,
     pub is_generated: bool,
-    /// Not empty.
-    pub methods: Vec<MethodDocument>,
+    pub lines: i32,
+    /// Not empty. The first stands for the file.
+    pub types: Vec<TypeDocument>,
 }
 
 #[derive(Default)]
-pub struct MethodDocument {
+pub struct TypeDocument {
+    pub own: Document,
+    pub supertypes: Vec<Text>,
+    pub ancestors: Vec<Text>,
+    pub methods: Vec<Document>,
+    pub fields: Vec<Document>,
+}
+
+/// A method, a field or a type. Only a method has what follows `annotations`.
+#[derive(Default)]
+pub struct Document {
     pub record: Record,
     pub modifiers: Vec<Text>,
     pub annotations: Vec<Text>,
@@ -43,8 +49,8 @@ pub struct MethodDocument {
     pub calls: Vec<Text>,
     /// In each of the forms that the filter `uses:` takes.
     pub uses: Vec<Text>,
-    pub targets: Vec<MethodId>,
-    pub neurons: Vec<Text>,
+    /// Each with how firmly it fires, up to 1.
+    pub neurons: Vec<(Text, f32)>,
     pub tags: Vec<Text>,
     /// Empty for all methods, or for none.
     pub vector: Vec<f32>,
@@ -55,15 +61,23 @@ pub struct Builder {
     directory: RamDirectory,
     postings: SingleSegmentIndexWriter,
     terms: Terms,
-    /// Types come after all the methods, so their terms and lengths wait here.
-    types: Vec<(String, [u16; 2])>,
+    /// These come after all the methods, so they wait here.
+    fields: Vec<Prepared>,
+    types: Vec<Prepared>,
     entries: Vec<Entry>,
     lengths: Vec<[u16; 2]>,
-    callers: Vec<Link>,
     vectors: Vec<i8>,
     unpacked: Vec<Vec<u8>>,
     records: Vec<u8>,
     compressor: zstd::bulk::Compressor<'static>,
+}
+
+/// A document, as it is to be stored.
+struct Prepared {
+    terms: String,
+    entry: Entry,
+    lengths: [u16; 2],
+    record: Vec<u8>,
 }
 
 /// One document's terms, between spaces.
@@ -76,8 +90,8 @@ struct Terms {
 
 const IN_MEMORY: &str = "it only writes to memory";
 
-impl Default for Builder {
-    fn default() -> Self {
+impl Builder {
+    pub fn new(behaviours: Vec<Behaviour>) -> Self {
         let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
         let options =
             TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs));
@@ -87,129 +101,162 @@ impl Default for Builder {
         let settings = tantivy::IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
         let index = tantivy::Index::builder().schema(schema.build()).settings(settings);
         let postings = index.single_segment_index_writer(directory.clone(), MEMORY_BUDGET).expect(IN_MEMORY);
-        let (terms, types, entries, lengths, callers, vectors, unpacked, records) = Default::default();
-        let catalogue = Catalogue::default();
-        let compressor = zstd::bulk::Compressor::new(1).expect(IN_MEMORY);
         Self {
-            catalogue,
+            catalogue: Catalogue { behaviours, ..Catalogue::default() },
             directory,
             postings,
-            terms,
-            types,
-            entries,
-            lengths,
-            callers,
-            vectors,
-            unpacked,
-            records,
-            compressor,
+            terms: Terms::default(),
+            fields: Vec::new(),
+            types: Vec::new(),
+            entries: Vec::new(),
+            lengths: Vec::new(),
+            vectors: Vec::new(),
+            unpacked: Vec::new(),
+            records: Vec::new(),
+            compressor: zstd::bulk::Compressor::new(1).expect(IN_MEMORY),
         }
     }
-}
 
-impl Builder {
-    /// A group is the unit that can later be declared dead.
-    pub fn add_group(&mut self, key: u64, types: Vec<TypeDocument>) {
-        let first_method = self.entries.len();
-        let first_type = self.types.len();
-        for ty in types {
-            self.add_type(ty);
-        }
-        self.catalogue.groups.insert(key, [first_method..self.entries.len(), first_type..self.types.len()]);
-    }
-
-    fn add_type(&mut self, ty: TypeDocument) {
-        let Record { repo, path, .. } = &ty.methods[0].record;
-        let files = &mut self.catalogue.files;
-        if files.last().is_none_or(|file| (&file.repo, &file.path) != (repo, path)) {
-            files.push(FileEntry {
+    /// A group is the unit that can later be declared dead. It has at least one file.
+    pub fn add_group(&mut self, key: u64, files: &[FileDocument]) {
+        let first = self.catalogue.files.len();
+        for file in files {
+            let first_type = self.types.len() as u32;
+            let words = file.types.iter().map(|ty| self.add_type(ty)).sum();
+            let Record { repo, path, .. } = &file.types[0].own.record;
+            self.catalogue.files.push(FileEntry {
                 repo: repo.clone(),
                 path: path.clone(),
-                module: ty.module.clone(),
-                is_test: ty.is_test,
-                is_generated: ty.is_generated,
+                module: file.module.clone(),
+                is_test: file.is_test,
+                is_generated: file.is_generated,
+                lines: file.lines,
+                words,
+                types: first_type..self.types.len() as u32,
             });
         }
-        // An anonymous class goes by the name of the class around it.
-        let mut names = last_segment(&ty.name).split('$').map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit()));
-        let terms = &mut self.terms;
-        let name = names.rfind(|name| !name.is_empty()).unwrap_or_default();
-        let name_words = terms.name(name, [Field::TypeName, Field::TypePair, Field::WholeType]);
-        let package = qualifier(&ty.name).rsplit('.').take(2);
-        terms.words(Field::Setting, names.chain(package).chain(ty.supertypes.iter().map(|it| simple_name(it))));
-        let members = terms.words(Field::Members, ty.methods.iter().map(|it| it.record.name.as_str()).unique());
-        let (summary, rest) = words::split_summary(ty.doc.as_deref().unwrap_or_default());
-        let doc =
-            terms.words(Field::TypeDoc, [summary, summary, rest].into_iter().flat_map(words::prose).take(DOC_WORDS));
-        self.types.push((std::mem::take(&mut terms.text), [members, doc]));
-
-        let file = files.len() as u32 - 1;
-        let first = self.entries.len() as u32;
-        let methods = first..first + ty.methods.len() as u32;
-        for method in ty.methods {
-            for annotation in ty.annotations.iter().chain(&method.annotations) {
-                push(&mut self.terms.text, Field::Annotation, &[simple_name(annotation)]);
-            }
-            for ancestor in &ty.ancestors {
-                push(&mut self.terms.text, Field::Ancestor, &[simple_name(ancestor)]);
-            }
-            self.add_method(method);
-        }
-        self.catalogue.types.push(TypeEntry { name: ty.name, name_words, file, methods });
+        self.catalogue.groups.insert(key, first..self.catalogue.files.len());
     }
 
-    fn add_method(&mut self, method: MethodDocument) {
-        let record = &method.record;
+    /// Returns how many words it has, with its members.
+    fn add_type(&mut self, ty: &TypeDocument) -> u32 {
+        let own = self.prepare_type(ty);
+        let mut words = u32::from(own.lengths[1]);
+        let first_method = self.entries.len() as u32;
+        let first_field = self.fields.len() as u32;
+        for method in &ty.methods {
+            self.terms.inherited(ty);
+            let mut prepared = self.prepare_member(method);
+            words += prepared.words();
+            self.catalogue.dimensions = method.vector.len();
+            prepared.entry.scale = nearest::quantise(&method.vector, &mut self.vectors);
+            self.store(prepared);
+        }
+        for field in &ty.fields {
+            push(&mut self.terms.text, Field::Declared, &[&field.record.name]);
+            let prepared = self.prepare_member(field);
+            words += prepared.words();
+            self.fields.push(prepared);
+        }
+        self.catalogue.types.push(TypeEntry {
+            name: ty.own.record.type_name.clone(),
+            name_words: own.entry.name_words,
+            is_nested: ty.own.record.type_name.contains('$'),
+            is_local: is_local_class(&ty.own.record.type_name),
+            file: self.catalogue.files.len() as u32,
+            methods: first_method..self.entries.len() as u32,
+            fields: first_field..self.fields.len() as u32,
+        });
+        self.types.push(own);
+        words
+    }
+
+    fn prepare_type(&mut self, ty: &TypeDocument) -> Prepared {
+        let record = &ty.own.record;
         let terms = &mut self.terms;
-        let document = self.entries.len() as u64;
+        // An anonymous class goes by the name of the class around it.
+        let names = last_segment(&record.type_name).split('$');
+        let mut names = names.map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let name = names.rfind(|name| !name.is_empty()).unwrap_or_default();
+        let name_words = terms.name(name, [Field::TypeName, Field::TypePair, Field::WholeType]);
+        // People name the file's class when they mean a class inside it.
+        let top_level = last_segment(&record.type_name).split('$').next().unwrap_or_default();
+        if top_level != name {
+            push(&mut terms.text, Field::WholeOuter, &[&words::whole(top_level)]);
+        }
+        if !is_local_class(&record.type_name) {
+            push(&mut terms.text, Field::Declared, &[name]);
+        }
+        let package = qualifier(&record.type_name).rsplit('.').take(2);
+        terms.words(Field::Setting, names.chain(package).chain(ty.supertypes.iter().map(|it| simple_name(it))));
+        let members = ty.methods.iter().chain(&ty.fields).map(|it| it.record.name.as_str());
+        let members = terms.words(Field::Members, members.unique());
+        let doc = terms.doc(record, [Field::TypeSummary, Field::TypeDoc]);
+        terms.runs(&record.source);
+        terms.inherited(ty);
+        self.prepared(&ty.own, name_words, [members, doc])
+    }
+
+    fn prepare_member(&mut self, member: &Document) -> Prepared {
+        let record = &member.record;
+        let terms = &mut self.terms;
         let name_words = terms.name(&record.name, [Field::Name, Field::NamePair, Field::WholeName]);
-        terms.words(Field::Verb, words::parts(&record.name).take(1));
-        let (returned, parameters) = header(record);
-        terms.words(Field::Header, words::identifiers(returned).chain(words::identifiers(parameters)));
+        if record.is_method() {
+            let (returned, parameters) = header(record);
+            terms.words(Field::Verb, words::parts(&record.name).take(1));
+            terms.words(Field::Header, words::identifiers(returned).chain(words::identifiers(parameters)));
+        }
         let body = terms.words(Field::Body, words::identifiers(&record.source));
-        let (summary, rest) = words::split_summary(record.doc.as_deref().unwrap_or_default());
-        terms.words(Field::Summary, words::prose(summary));
-        let doc = terms.words(Field::Doc, words::prose(summary).chain(words::prose(rest)).take(DOC_WORDS));
-        for (field, all) in [
-            (Field::Call, &method.calls),
-            (Field::Use, &method.uses),
-            (Field::Neuron, &method.neurons),
-            (Field::Tag, &method.tags),
-        ] {
+        let doc = terms.doc(record, [Field::Summary, Field::Doc]);
+        for (field, all) in [(Field::Call, &member.calls), (Field::Use, &member.uses), (Field::Tag, &member.tags)] {
             for term in all {
                 push(&mut terms.text, field, &[term]);
             }
         }
-        let around = |at: usize| {
-            let is_gap = |c: char| !c.is_alphanumeric();
-            record.source[..at].rsplit(is_gap).take(1).chain(record.source[at + 1..].split(is_gap).take(1))
-        };
-        let beside_underscores = memchr::memchr_iter(b'_', record.source.as_bytes()).flat_map(around);
-        for run in beside_underscores.chain(record.doc.as_deref()).flat_map(words::plain_runs) {
-            let start = terms.text.len();
-            push(&mut terms.text, Field::Run, &[run]);
-            terms.text[start..].make_ascii_lowercase();
+        for (neuron, firmness) in &member.neurons {
+            for _ in 0..((firmness * FIRMEST as f32).ceil() as u32).clamp(1, FIRMEST) {
+                push(&mut terms.text, Field::Neuron, &[neuron]);
+            }
+        }
+        for annotation in &member.annotations {
+            push(&mut terms.text, Field::Annotation, &[simple_name(annotation)]);
+        }
+        let is_gap = |c: char| !c.is_alphanumeric();
+        for at in memchr::memchr_iter(b'_', record.source.as_bytes()) {
+            terms.runs(record.source[..at].rsplit(is_gap).next().unwrap_or_default());
+            terms.runs(record.source[at + 1..].split(is_gap).next().unwrap_or_default());
         }
         for pair in super::messages::pairs_in(&record.source) {
             push(&mut terms.text, Field::Quoted, &[&pair]);
         }
-        add_document(&mut self.postings, &terms.text);
-        terms.text.clear();
+        self.prepared(member, name_words, [body, doc])
+    }
 
-        self.catalogue.dimensions = method.vector.len();
-        self.entries.push(Entry {
-            id: record.method_id,
+    /// It takes the terms that have been gathered.
+    fn prepared(&mut self, document: &Document, name_words: u8, lengths: [u16; 2]) -> Prepared {
+        let record = &document.record;
+        let has_parameters = record.is_method() && !record.signature.ends_with("()");
+        let entry = Entry {
+            id: record.id,
             owner: self.catalogue.types.len() as u32,
             complexity: record.complexity as u32,
-            scale: nearest::quantise(&method.vector, &mut self.vectors),
-            traits: traits(&method, returned).bits(),
+            scale: 0.0,
+            traits: traits(document).bits(),
             name_words,
-            parameters: (record.signature.matches(',').count() + usize::from(!record.signature.ends_with("()")))
-                .min(255) as u8,
-        });
-        self.lengths.push([body, doc]);
-        self.callers.extend(method.targets.iter().map(|&id| Link { id, document }));
-        self.unpacked.push(to_bytes(record));
+            parameters: (record.signature.matches(',').count() + usize::from(has_parameters)).min(255) as u8,
+        };
+        let terms = self.terms.text.clone();
+        self.terms.text.clear();
+        Prepared { terms, entry, lengths, record: to_bytes(record) }
+    }
+
+    fn store(&mut self, Prepared { terms, entry, lengths, record }: Prepared) {
+        let mut document = TantivyDocument::with_capacity(terms.len() + 16);
+        document.add_text(TERMS, terms);
+        self.postings.add_document(document).expect(IN_MEMORY);
+        self.entries.push(entry);
+        self.lengths.push(lengths);
+        self.unpacked.push(record);
         if self.unpacked.iter().map(Vec::len).sum::<usize>() > BLOCK_BYTES {
             self.pack_records();
         }
@@ -225,20 +272,24 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Segment {
-        self.pack_records();
-        for (terms, lengths) in &self.types {
-            add_document(&mut self.postings, terms);
-            self.lengths.push(*lengths);
+        let methods = self.entries.len();
+        for ty in &mut self.catalogue.types {
+            ty.fields = methods as u32 + ty.fields.start..methods as u32 + ty.fields.end;
         }
-        let ids = self.entries.iter().zip(0..).map(|(entry, document)| Link { id: entry.id, document });
-        self.callers.sort_unstable();
+        for prepared in std::mem::take(&mut self.fields).into_iter().chain(std::mem::take(&mut self.types)) {
+            self.store(prepared);
+        }
+        self.pack_records();
+        let files = self.entries.iter().map(|entry| self.catalogue.types[entry.owner as usize].file).collect_vec();
+        let ids = self.entries[..methods].iter().zip(0..).map(|(entry, document)| Link { id: entry.id, document });
 
         let mut out = Vec::new();
         let sections = vec![
             append(&mut out, &self.entries),
             append(&mut out, &self.lengths),
+            append(&mut out, &files),
+            append(&mut out, &self.entries.iter().map(|entry| entry.owner).collect_vec()),
             append(&mut out, &ids.sorted_unstable().collect_vec()),
-            append(&mut out, &self.callers),
             append(&mut out, &self.vectors),
             append(&mut out, &nearest::sign_columns(&self.vectors, self.catalogue.dimensions)),
             append(&mut out, &self.records),
@@ -247,7 +298,7 @@ impl Builder {
         let postings =
             files.filter_map(|name| Some((append(&mut out, &self.directory.atomic_read(&name).ok()?), name)));
         let postings = postings.map(|(range, name)| (name, range)).collect();
-        let catalogue = Catalogue { version: VERSION, sections, postings, ..self.catalogue };
+        let catalogue = Catalogue { version: VERSION, methods, sections, postings, ..self.catalogue };
         Segment::open(catalogue, crate::packed::aligned(out)).expect("it was just made")
     }
 }
@@ -259,10 +310,10 @@ fn append<T: Pod>(out: &mut Vec<u64>, items: &[T]) -> std::ops::Range<usize> {
     range
 }
 
-fn add_document(postings: &mut SingleSegmentIndexWriter, terms: &str) {
-    let mut document = TantivyDocument::with_capacity(terms.len() + 16);
-    document.add_text(TERMS, terms);
-    postings.add_document(document).expect(IN_MEMORY);
+impl Prepared {
+    fn words(&self) -> u32 {
+        self.lengths.into_iter().map(u32::from).sum()
+    }
 }
 
 fn push(text: &mut String, field: Field, pieces: &[&str]) {
@@ -297,6 +348,33 @@ impl Terms {
         count.min(u16::MAX.into()) as u16
     }
 
+    /// Returns how many words of the Javadoc were read.
+    fn doc(&mut self, record: &Record, [summary_field, field]: [Field; 2]) -> u16 {
+        let Some(doc) = &record.doc else { return 0 };
+        let (summary, rest) = words::split_summary(doc);
+        self.words(summary_field, words::prose(summary));
+        self.runs(doc);
+        self.words(field, words::prose(summary).chain(words::prose(rest)).take(DOC_WORDS))
+    }
+
+    fn runs(&mut self, text: &str) {
+        for run in words::plain_runs(text) {
+            let start = self.text.len();
+            push(&mut self.text, Field::Run, &[run]);
+            self.text[start + 1..].make_ascii_lowercase();
+        }
+    }
+
+    /// What filters find a type and its methods by.
+    fn inherited(&mut self, ty: &TypeDocument) {
+        for annotation in &ty.own.annotations {
+            push(&mut self.text, Field::Annotation, &[simple_name(annotation)]);
+        }
+        for ancestor in &ty.ancestors {
+            push(&mut self.text, Field::Ancestor, &[simple_name(ancestor)]);
+        }
+    }
+
     fn name(&mut self, name: &str, [field, pair, whole]: [Field; 3]) -> u8 {
         let count = self.words(field, [name].into_iter());
         for (one, next) in self.known[name].0.iter().tuple_windows() {
@@ -318,21 +396,22 @@ fn header(record: &Record) -> (&str, &str) {
     (before.rsplit(['\n', ')']).next().unwrap_or_default(), after.split(['{', ';']).next().unwrap_or_default())
 }
 
-fn traits(method: &MethodDocument, returned: &str) -> Traits {
-    let record = &method.record;
-    let has = |names: &[Text], name: &str| names.iter().any(|it| it == name);
-    let is_bodiless = record.kind == "method" && record.source.ends_with(';');
+fn traits(document: &Document) -> Traits {
+    let record = &document.record;
+    let is = |modifier: &str| document.modifiers.iter().any(|it| it == modifier);
+    let has = |annotation: &str| document.annotations.iter().any(|it| simple_name(it) == annotation);
+    let lacks_body = record.kind == "method" && record.source.ends_with(';');
     let facts = [
-        (Traits::PUBLIC, has(&method.modifiers, "public") || has(&method.modifiers, "default") || is_bodiless),
-        (Traits::PRIVATE, has(&method.modifiers, "private")),
-        (Traits::STATIC, has(&method.modifiers, "static")),
-        (Traits::OVERRIDE, has(&method.annotations, "Override")),
-        (Traits::DEPRECATED, has(&method.annotations, "Deprecated")),
-        (Traits::BODILESS, is_bodiless),
+        (Traits::PUBLIC, is("public") || is("default") || lacks_body),
+        (Traits::PRIVATE, is("private")),
+        (Traits::STATIC, is("static")),
+        (Traits::OVERRIDE, has("Override")),
+        (Traits::DEPRECATED, has("Deprecated")),
+        (Traits::BODILESS, lacks_body || is("abstract") || record.kind == "interface"),
         (Traits::CONSTRUCTOR, record.kind == "constructor"),
         (Traits::INITIALIZER, record.kind == "initializer"),
-        (Traits::BOOLEAN, returned.ends_with("boolean")),
-        (Traits::VOID, returned.ends_with("void")),
+        (Traits::FIELD, record.kind == "field"),
+        (Traits::TYPE, record.kind != "field" && !record.is_method()),
     ];
     facts.into_iter().filter_map(|(it, holds)| holds.then_some(it)).collect()
 }

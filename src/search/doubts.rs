@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::filter::term_of;
-use super::query::Query;
+use super::query::{Condition, Query};
 use super::segment::Field;
 use super::{Index, words};
 use crate::facts::Text;
@@ -17,8 +17,27 @@ const MAX_WORDS: usize = 8;
 const MAX_COUNTED: usize = 200;
 
 impl Index {
-    pub fn doubts(&self, query: &Query) -> Vec<String> {
+    /// The filters of a place that nothing is in. This takes a pass over the index.
+    pub fn empty_filters(&self, query: &Query) -> Vec<String> {
         let mut doubts = Vec::new();
+        for condition in &query.conditions {
+            let filter = match condition {
+                (Condition::Path(value), true) => format!("path:{value}"),
+                (Condition::Module(value), true) => format!("module:{value}"),
+                (Condition::Type(value), true) => format!("type:{value}"),
+                _ => continue,
+            };
+            if !self.parts.iter().any(|part| part.allowed(std::slice::from_ref(condition)).contains(&true)) {
+                let name = filter.strip_prefix("type:").and_then(|name| self.nearest_term(Field::Declared, name));
+                let question = name.map(|meant| format!("; did you mean `type:{meant}`?"));
+                doubts.push(format!("nothing matches `{filter}`{}", question.unwrap_or_default()));
+            }
+        }
+        doubts
+    }
+
+    pub fn doubts(&self, query: &Query) -> Vec<String> {
+        let mut doubts = query.notes.clone();
         let typed =
             words::identifiers(&query.text).flat_map(words::parts).map(str::to_lowercase).unique().collect_vec();
         if typed.len() <= MAX_WORDS {
@@ -72,12 +91,6 @@ impl Index {
     /// Dead documents' terms are among them.
     fn completions(&self, field: Field, prefix: &str) -> Vec<Text> {
         self.parts.iter().flat_map(|part| part.segment.completions(field, prefix)).collect()
-    }
-
-    /// How many live documents have the term, up to `most`.
-    pub(super) fn holders(&self, field: Field, term: &str, most: usize) -> usize {
-        let counts = self.parts.iter().map(|part| part.segment.count(field, term, most, |it| part.is_live(it)));
-        counts.sum::<usize>().min(most)
     }
 }
 

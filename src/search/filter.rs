@@ -1,26 +1,64 @@
-//! Which methods a query's conditions allow.
+//! Which documents a query's conditions allow.
 
-use super::query::{Condition, Kind, alternatives};
-use super::segment::{Field, FileEntry, Record, TypeEntry};
-use super::{Part, words};
+use super::query::{Condition, Kind, Query, alternatives};
+use super::segment::{Field, FileEntry, TypeEntry};
+use super::{Index, Part, Place, words};
 use crate::resolve::simple_name;
 
 type Conditions<'c> = &'c [(Condition, bool)];
 
+/// Whether a type or a file has what any of its members has. It always lacks only what they all lack.
+fn counts_members(conditions: Conditions, is_wanted: bool) -> bool {
+    !is_wanted || conditions.iter().any(|it| matches!(it, (Condition::Kind(Kind::Type | Kind::File), true)))
+}
+
+impl Condition {
+    /// As opposed to where a declaration is, or what kind it is of.
+    fn is_about_code(&self) -> bool {
+        use Condition::*;
+        !matches!(self, Repo(_) | Path(_) | Module(_) | Type(_) | Test(_) | Kind(_) | Implements(_))
+    }
+}
+
+impl Index {
+    /// Whether it has the phrases that are wanted, and none that is not.
+    pub(super) fn has_phrases(&self, Place(part, document): Place, Query { conditions, .. }: &Query) -> bool {
+        let segment = &self.parts[part].segment;
+        let has = |document: u32, phrase: &str| {
+            let record = segment.record(document);
+            words::has_phrase(&record.source, phrase) || record.doc.is_some_and(|doc| words::has_phrase(&doc, phrase))
+        };
+        conditions.iter().all(|(condition, is_wanted)| {
+            let Condition::Phrase(phrase) = condition else { return true };
+            if document >= segment.first_type() && counts_members(conditions, *is_wanted) {
+                segment.within(document).into_iter().flatten().any(|it| has(it, phrase)) == *is_wanted
+            } else {
+                has(document, phrase) == *is_wanted
+            }
+        })
+    }
+}
+
 impl Part {
-    /// By method. A phrase only narrows them to those that have its words: [`has_phrases`] decides.
+    /// By document. A phrase only narrows them to those that have its words: [`Index::has_phrases`] decides.
     pub(super) fn allowed(&self, conditions: Conditions) -> Vec<bool> {
-        let methods = self.segment.entries().len();
-        let mut allowed = self.live.as_ref().map_or_else(|| vec![true; methods], |live| live[..methods].to_vec());
+        let documents = self.segment.documents();
+        let mut allowed = self.live.clone().unwrap_or_else(|| vec![true; documents]);
         for (alternatives, is_wanted) in alternatives(conditions) {
-            let mut holds = vec![false; methods];
-            if is_wanted || !matches!(alternatives[0], Condition::Phrase(_)) {
-                for condition in alternatives {
-                    self.mark(condition, &mut holds);
+            if !is_wanted && matches!(alternatives[0], Condition::Phrase(_)) {
+                continue;
+            }
+            let mut holds = vec![false; documents];
+            for condition in &alternatives {
+                self.mark(condition, &mut holds);
+            }
+            if alternatives[0].is_about_code() && counts_members(conditions, is_wanted) {
+                for ty in self.segment.first_type()..documents as u32 {
+                    holds[ty as usize] = self.segment.within(ty).into_iter().flatten().any(|it| holds[it as usize]);
                 }
-                for (allowed, holds) in allowed.iter_mut().zip(holds) {
-                    *allowed &= holds == is_wanted;
-                }
+            }
+            for (allowed, holds) in allowed.iter_mut().zip(holds) {
+                *allowed &= holds == is_wanted;
             }
         }
         allowed
@@ -28,13 +66,18 @@ impl Part {
 
     fn mark(&self, condition: &Condition, holds: &mut [bool]) {
         let segment = &self.segment;
+        let methods = segment.catalogue.methods;
+        let first_type = segment.first_type() as usize;
         let mark_term =
             |holds: &mut [bool], field, term: &str| segment.visit(field, term, |at, _| holds[at as usize] = true);
         let mut mark_types = |test: &dyn Fn(&TypeEntry, &FileEntry) -> bool| {
-            let types =
-                segment.catalogue.types.iter().filter(|ty| test(ty, &segment.catalogue.files[ty.file as usize]));
-            for ty in types {
-                holds[ty.methods.start as usize..ty.methods.end as usize].fill(true);
+            for (ty, document) in segment.catalogue.types.iter().zip(first_type..) {
+                if test(ty, &segment.catalogue.files[ty.file as usize]) {
+                    holds[document] = true;
+                    for member in ty.members() {
+                        holds[member as usize] = true;
+                    }
+                }
             }
         };
         match condition {
@@ -45,8 +88,14 @@ impl Part {
                 let fits = type_fits(pattern);
                 mark_types(&|ty, _| fits(&ty.name));
             }
-            Condition::Kind(Kind::Method) => holds.fill(true),
-            Condition::Kind(_) => {}
+            Condition::Kind(Kind::Method) => holds[..methods].fill(true),
+            Condition::Kind(Kind::Field) => holds[methods..first_type].fill(true),
+            Condition::Kind(Kind::Type) => holds[first_type..].fill(true),
+            Condition::Kind(Kind::File) => {
+                for file in &segment.catalogue.files {
+                    holds[first_type + file.types.start as usize] = true;
+                }
+            }
             Condition::Word(word) if words::parts(word).count() > 1 => {
                 let whole = words::whole(word);
                 mark_types(&|ty, _| words::whole(simple_name(&ty.name)) == whole);
@@ -80,7 +129,7 @@ impl Part {
                 }
             }
             Condition::Complexity(range) => {
-                for (holds, it) in holds.iter_mut().zip(segment.entries()) {
+                for (holds, it) in holds[..methods].iter_mut().zip(segment.entries()) {
                     *holds = range.contains(&it.complexity);
                 }
             }
@@ -103,7 +152,7 @@ impl Part {
 }
 
 /// A test of binary names: whether the type, or one around it, has the pattern's name.
-pub fn type_fits(pattern: &str) -> impl Fn(&str) -> bool {
+fn type_fits(pattern: &str) -> impl Fn(&str) -> bool {
     let own = pattern.replace('$', ".").to_lowercase();
     let qualified = format!("*.{own}");
     move |type_name| {
@@ -131,7 +180,7 @@ fn fits(pattern: &str, text: &str) -> bool {
 }
 
 /// The module's folder, or the end of it.
-pub fn module_fits(pattern: &str, module: &str) -> bool {
+fn module_fits(pattern: &str, module: &str) -> bool {
     fits(pattern, module) || fits(&format!("*/{pattern}"), module)
 }
 
@@ -156,20 +205,4 @@ pub(super) fn term_of(condition: &Condition) -> Option<(&'static str, Field, Str
 fn call_term(typed: &str) -> String {
     let name = typed.split('(').next().unwrap_or_default().replace("::", ".").replace('#', ".");
     name.rsplit_once('.').map_or(name.clone(), |(owner, member)| format!("{}.{member}", simple_name(owner)))
-}
-
-/// A phrase is looked for in the source and the Javadoc, from the start of a word to the end of one.
-pub(super) fn has_phrases(record: &Record, conditions: Conditions) -> bool {
-    let texts = [record.source.as_str(), record.doc.as_deref().unwrap_or_default()].map(words::flatten);
-    let is_in = |phrase: &str, text: &str| {
-        let joins = |left: &str, right: &str| left.ends_with(words::joins_word) && right.starts_with(words::joins_word);
-        // Matches may overlap, and the first may be the one that is inside a word.
-        let next = |from: usize| Some(from + text.get(from..)?.find(phrase)?);
-        let mut starts = std::iter::successors(next(0), |&at| next(text.ceil_char_boundary(at + 1)));
-        starts.any(|at| !joins(&text[..at], phrase) && !joins(phrase, &text[at + phrase.len()..]))
-    };
-    conditions.iter().all(|(condition, is_wanted)| match condition {
-        Condition::Phrase(phrase) => texts.iter().any(|text| is_in(phrase, text)) == *is_wanted,
-        _ => true,
-    })
 }

@@ -1,4 +1,4 @@
-//! Finds the methods whose strings a pasted message was made from, with its variable parts filled in.
+//! Finds the methods and constants whose strings a pasted message was made from, with its variable parts filled in.
 
 use std::cmp::Reverse;
 
@@ -52,35 +52,49 @@ fn fixed_pieces(source: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// What the strings of a method or a constant share with a text.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Shared {
+    /// Of its pairs of words, by their rarity.
+    pub weight: f32,
+    bytes: usize,
+}
+
+pub(super) type Quoting = FxHashMap<Place, Shared>;
+
 impl Index {
-    /// Main code first, and then those that cover most of the text.
-    pub(super) fn quoted_by(&self, text: &str, allows: impl Fn(Place) -> bool) -> Vec<Place> {
-        let mut shared = FxHashMap::<Place, f32>::default();
+    pub(super) fn quoting(&self, text: &str) -> Quoting {
+        let mut quoting = Quoting::default();
         for pair in pairs(text).unique().take(MAX_PAIRS) {
-            let mut holders = Vec::new();
-            for (at, part) in self.parts.iter().enumerate() {
-                part.segment.visit(Field::Quoted, &pair, |method, _| holders.push(Place(at, method)));
-            }
-            holders.retain(|place| self.parts[place.0].is_live(place.1));
-            let rarity = (self.methods() as f32 / holders.len() as f32).ln_1p();
+            let holders = self.places(Field::Quoted, &pair);
+            let rarity = ((1 + self.methods()) as f32 / holders.len() as f32).ln_1p();
             for place in holders {
-                *shared.entry(place).or_default() += rarity;
+                let shared = quoting.entry(place).or_default();
+                shared.weight += rarity;
+                shared.bytes += pair.len();
             }
         }
-        // A test often has the whole message, and would crowd out the code that makes it.
-        let ranked = shared.into_iter().filter(|&(place, _)| allows(place)).map(|(place, weight)| {
-            let weight = if self.subject(place).file.is_test { weight / 3.0 } else { weight };
-            (Reverse(weight.to_bits()), self.entry(place).id, place)
-        });
+        quoting
+    }
 
-        let enough = ENOUGH_BYTES.min((ENOUGH_SHARE * text.trim().len() as f32).ceil() as usize);
+    /// Those that a message was made by: main code first, and then those that cover most of it.
+    pub(super) fn makers(&self, message: &str, quoting: &Quoting, allows: impl Fn(Place) -> bool) -> Vec<Place> {
+        let enough = ENOUGH_BYTES.min((ENOUGH_SHARE * message.trim().len() as f32).ceil() as usize);
+        let mut ranked = Vec::new();
+        for (&place, shared) in quoting {
+            if 2 * shared.bytes >= enough && allows(place) {
+                // A test often has the whole message, and would crowd out the code that makes it.
+                let weight = if self.file_of(place).is_test { shared.weight / 3.0 } else { shared.weight };
+                ranked.push((Reverse(weight.to_bits()), self.entry(place).id, place));
+            }
+        }
         let mut found = Vec::new();
-        for (_, id, place) in ranked.k_smallest(READ) {
+        for (_, id, place) in ranked.into_iter().k_smallest(READ) {
             let record = self.record(place);
-            let covered = coverage(&record.source, text);
+            let covered = coverage(&record.source, message);
             if covered >= enough {
                 // A method of an anonymous class is shorter than the one around it, which has the same strings.
-                found.push((self.subject(place).file.is_test, Reverse(covered), record.source.len(), id, place));
+                found.push((self.file_of(place).is_test, Reverse(covered), record.source.len(), id, place));
             }
         }
         found.into_iter().k_smallest(MAX_FOUND).map(|(.., place)| place).collect()

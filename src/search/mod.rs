@@ -1,10 +1,13 @@
-//! Code search. Postings and vectors propose some hundred methods, and a weighted sum of signals orders them.
+//! Code search. Postings and vectors propose some hundred declarations, and a small network orders them by their signals.
 //!
 //! An index is a list of immutable segments, parts of which may be dead. No score depends on how the
-//! methods are divided between segments, or on what is dead, so an index that has followed a thousand
+//! files are divided between segments, or on what is dead, so an index that has followed a thousand
 //! commits answers exactly as a new one does.
 
+mod behaviours;
 mod builder;
+mod candidates;
+mod certain;
 mod doubts;
 mod explain;
 mod filter;
@@ -12,6 +15,7 @@ mod matching;
 mod messages;
 mod query;
 mod rank;
+mod ranker;
 mod segment;
 mod signals;
 mod terms;
@@ -21,15 +25,17 @@ pub mod words;
 
 use std::sync::Arc;
 
-pub use builder::{Builder, MethodDocument, TypeDocument};
+pub use behaviours::Behaviour;
+pub use builder::{Builder, Document, FileDocument, TypeDocument};
 pub use explain::{Reason, Snippet};
-pub use filter::{module_fits, path_fits, type_fits};
+pub use filter::path_fits;
 pub use query::{Condition, Kind, MAX_PASTED_BYTES, MAX_QUERY_BYTES, Query};
-pub use rank::{CANDIDATES, Hit, Hits, Request};
+pub use rank::{Hit, Hits, Request};
 pub use segment::{Catalogue, Record, Segment};
 pub use signals::{SIGNALS, Signals};
 
 use crate::facts::MethodId;
+use segment::Field;
 
 #[derive(Default)]
 pub struct Index {
@@ -41,10 +47,13 @@ struct Part {
     segment: Arc<Segment>,
     /// By document. `None` if they all do.
     live: Option<Vec<bool>>,
+    /// How many of each are alive.
     methods: usize,
+    documents: usize,
+    files: usize,
 }
 
-/// A method: the position of its segment, and its number there.
+/// A document: the position of its segment, and its number there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Place(usize, u32);
 
@@ -52,15 +61,19 @@ impl Index {
     /// `groups` are the keys of the segment's groups that are alive.
     pub fn push(&mut self, segment: Arc<Segment>, groups: &[u64]) {
         let mut live = vec![false; segment.documents()];
-        let mut methods = 0;
+        let mut part = Part { segment, live: None, methods: 0, documents: 0, files: 0 };
         for key in groups {
-            let [own, types] = segment.group(*key);
-            methods += own.len();
-            for range in [own, types] {
-                live[range].fill(true);
+            let files = part.segment.catalogue.groups[key].clone();
+            part.files += files.len();
+            let runs = part.segment.documents_of(files);
+            part.methods += runs[0].len();
+            for run in runs {
+                part.documents += run.len();
+                live[run.start as usize..run.end as usize].fill(true);
             }
         }
-        self.parts.push(Part { live: live.contains(&false).then_some(live), methods, segment });
+        part.live = live.contains(&false).then_some(live);
+        self.parts.push(part);
     }
 
     pub fn methods(&self) -> usize {
@@ -72,12 +85,46 @@ impl Index {
         self.parts.iter().enumerate().find_map(in_part)
     }
 
-    pub fn record(&self, Place(part, method): Place) -> Record {
-        self.parts[part].segment.record(method)
+    pub fn record(&self, Place(part, document): Place) -> Record {
+        self.parts[part].segment.record(document)
     }
 
-    fn entry(&self, Place(part, method): Place) -> &segment::Entry {
-        &self.parts[part].segment.entries()[method as usize]
+    fn entry(&self, Place(part, document): Place) -> &segment::Entry {
+        &self.parts[part].segment.entries()[document as usize]
+    }
+
+    fn type_of(&self, Place(part, document): Place) -> &segment::TypeEntry {
+        self.parts[part].segment.type_of(document)
+    }
+
+    fn file_of(&self, Place(part, document): Place) -> &segment::FileEntry {
+        self.parts[part].segment.file_of(document)
+    }
+
+    fn head_of(&self, Place(part, document): Place) -> Place {
+        Place(part, self.parts[part].segment.head_of(document))
+    }
+
+    /// The live documents that have a term.
+    fn places(&self, field: Field, term: &str) -> Vec<Place> {
+        let mut places = Vec::new();
+        for (at, part) in self.parts.iter().enumerate() {
+            part.segment.visit(field, term, |document, _| {
+                if part.is_live(document) {
+                    places.push(Place(at, document));
+                }
+            });
+        }
+        places
+    }
+
+    /// How many live documents have a term, up to `most`.
+    fn holders(&self, field: Field, term: &str, most: usize) -> usize {
+        let in_part = |part: &Part| match &part.live {
+            Some(live) => part.segment.count(field, term, most, |document| live[document as usize]),
+            None => part.segment.frequency(field, term),
+        };
+        self.parts.iter().map(in_part).sum::<usize>().min(most)
     }
 
     /// What `work` makes of each part. Threads are worth waking only for a large index.

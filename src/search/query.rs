@@ -4,18 +4,23 @@
 use std::mem::discriminant;
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
+
 use crate::error::{Error, Result};
 
 /// A longer query, or one of several lines, is taken as pasted text.
 pub const MAX_QUERY_BYTES: usize = 1000;
+const MAX_TYPED_WORDS: usize = 40;
 pub const MAX_PASTED_BYTES: usize = 64 << 10;
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Query {
     /// All but the filters, with the phrases that are wanted.
     pub text: String,
     /// Each with whether it must hold, or must not.
     pub conditions: Vec<(Condition, bool)>,
+    /// What may have been meant as a filter, and was taken as words.
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -44,6 +49,7 @@ pub enum Kind {
     Method,
     Type,
     Field,
+    File,
 }
 
 /// Whether each is wanted. A result has one repository, path, module, type and kind, so several of those are alternatives.
@@ -66,8 +72,16 @@ pub(super) fn alternatives(conditions: &[(Condition, bool)]) -> Vec<(Vec<&Condit
 }
 
 impl Query {
-    pub fn admits(&self, holds: impl Fn(&Condition) -> bool) -> bool {
-        alternatives(&self.conditions).into_iter().all(|(group, is_wanted)| group.into_iter().any(&holds) == is_wanted)
+    pub fn asks_for(&self, kind: Kind) -> bool {
+        self.conditions.contains(&(Condition::Kind(kind), true))
+    }
+
+    pub(super) fn has_phrases(&self) -> bool {
+        self.conditions.iter().any(|(it, _)| matches!(it, Condition::Phrase(_)))
+    }
+
+    pub(super) fn asks_for_kind(&self) -> bool {
+        self.conditions.iter().any(|it| matches!(it, (Condition::Kind(_), true)))
     }
 
     pub fn parse(typed: &str) -> Result<Self> {
@@ -75,8 +89,9 @@ impl Query {
             let cause = format!("the query has {} bytes, and the limit is {MAX_PASTED_BYTES}", typed.len());
             return Err(Error::usage(cause).hint("keep its telling part"));
         }
-        if typed.len() > MAX_QUERY_BYTES || typed.trim_start().contains('\n') {
-            return Ok(Self { text: typed.into(), conditions: Vec::new() });
+        let is_long = typed.len() > MAX_QUERY_BYTES || typed.split_whitespace().count() > MAX_TYPED_WORDS;
+        if is_long || typed.trim_start().contains('\n') {
+            return Ok(Self::pasted(typed));
         }
         // Phones and word processors curl the quotes.
         let mut query = Self::default();
@@ -87,11 +102,13 @@ impl Query {
             let filter = term.split_once(':').filter(|(key, value)| KEYS.contains(key) && !value.starts_with(':'));
             let (value, after) = next_value(filter.map_or(term, |(_, value)| value));
             check_spelling(term)?;
+            query.notes.extend(possible_filter(term));
             let condition = match filter {
                 _ if value.trim().is_empty() => None,
                 Some((key, _)) => Some(Condition::parse(key, value)?),
                 None if !is_wanted && is_identifier(term, value) => Some(Condition::Word(value.into())),
-                None => term.starts_with('"').then(|| Condition::Phrase(super::words::flatten(value))),
+                None => (term.starts_with('"') || !is_wanted && term.starts_with(char::is_alphabetic))
+                    .then(|| Condition::Phrase(super::words::flatten(value))),
             };
             if filter.is_none() && (is_wanted || condition.is_none()) {
                 query.text.extend([value, " "]);
@@ -100,6 +117,23 @@ impl Query {
             rest = after.trim_start();
         }
         Ok(query)
+    }
+
+    /// Only the filters at its very start are any.
+    fn pasted(mut text: &str) -> Self {
+        let mut conditions = Vec::new();
+        loop {
+            let term = text.trim_start();
+            let (is_wanted, term) = term.strip_prefix('-').map_or((true, term), |term| (false, term));
+            let Some((key, rest)) = term.split_once(':').filter(|(key, _)| KEYS.contains(key)) else { break };
+            let (value, after) = next_value(rest);
+            match Condition::parse(key, value) {
+                Ok(condition) if !value.is_empty() => conditions.push((condition, is_wanted)),
+                _ => break,
+            }
+            text = after;
+        }
+        Self { text: text.into(), conditions, notes: Vec::new() }
     }
 }
 
@@ -130,10 +164,11 @@ fn check_spelling(term: &str) -> Result<()> {
         return Ok(());
     };
     let lower = key.to_lowercase();
-    // A short key is one letter away from plain words, such as `user` and `math`.
+    // A short key is one letter away from plain words, such as `user` and `math`, so only swapped letters count there.
     let is_near = |known: &&&str| {
         known.trim_end_matches('s') == lower.trim_end_matches('s')
-            || known.len() > 4 && strsim::osa_distance(known, &lower) <= 1
+            || strsim::osa_distance(known, &lower) <= 1
+                && (known.len() > 4 || known.bytes().sorted().eq(lower.bytes().sorted()))
     };
     let Some(meant) = KEYS.iter().find(is_near) else { return Ok(()) };
     let has_space = rest.starts_with(char::is_whitespace);
@@ -147,6 +182,21 @@ fn check_spelling(term: &str) -> Result<()> {
         return Err(Error::usage(format!("`{typed}` is not a filter")).hint(hint));
     }
     Ok(())
+}
+
+/// These may also be parts of a message, so they are not refused.
+fn possible_filter(term: &str) -> Option<String> {
+    let (key, rest) = term.split_once(':')?;
+    let (value, _) = next_value(rest.trim_start());
+    let meant = match key {
+        "file" => "path",
+        "class" => "type",
+        "path" | "module" | "repo" | "calls" | "uses" | "implements" | "annotation" if rest.starts_with(' ') => key,
+        _ => return None,
+    };
+    value
+        .starts_with(char::is_alphabetic)
+        .then(|| format!("`{key}:` is not a filter here; did you mean `{meant}:{value}`?"))
 }
 
 /// Up to a space, or between quotes. A quote that is not closed yet runs to the end.
@@ -172,9 +222,10 @@ impl Condition {
             "calls" => Self::Calls(value.into()),
             "kind" => Self::Kind(match value.to_lowercase().as_str() {
                 "method" => Kind::Method,
-                "type" => Kind::Type,
-                "field" => Kind::Field,
-                _ => return Err(wrong("kind:method, kind:type or kind:field")),
+                "type" | "class" => Kind::Type,
+                "field" | "constant" => Kind::Field,
+                "file" => Kind::File,
+                _ => return Err(wrong("kind:method, kind:type, kind:field or kind:file")),
             }),
             "tag" => Self::Tag(value.into()),
             "neuron" => Self::Neuron(vec![value.into()]),

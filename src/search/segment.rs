@@ -1,6 +1,6 @@
-//! A segment: some methods and their types, as one run of bytes that can be mapped from a file.
+//! A segment: the declarations of some files, as one run of bytes that can be mapped from a file.
 //!
-//! Its documents are its methods, with those of a type together, and then its types.
+//! Its documents are its methods, then its fields, then its types. Each of those runs is in the order of the files.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -17,10 +17,11 @@ use tantivy::postings::BlockSegmentPostings;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{InvertedIndexReader, SegmentReader};
 
+use super::behaviours::Behaviour;
 use crate::facts::{MethodId, Text};
 
 /// Raised by any change to what a segment holds.
-pub(super) const VERSION: u32 = 5;
+pub(super) const VERSION: u32 = 7;
 /// tantivy has one field, and a term's first letter says which of these it belongs to.
 pub(super) const TERMS: tantivy::schema::Field = tantivy::schema::Field::from_field_id(0);
 
@@ -48,6 +49,9 @@ pub enum Field {
     Run,
     /// Neighbouring words in a string, as they are written.
     Quoted,
+    /// The name of a type or a field, exactly as it is written.
+    Declared,
+    /// A behaviour's neuron counts up to [`FIRMEST`] times, by how firmly it fires.
     Neuron,
     Call,
     /// A type's simple name, a field's, or `Type.FIELD`.
@@ -61,25 +65,44 @@ pub enum Field {
     TypeName,
     TypePair,
     WholeType,
+    /// That of the top-level type around it.
+    WholeOuter,
+    TypeSummary,
     TypeDoc,
     /// The names of its methods.
     Members,
     /// Its package, its supertypes and the types around it.
     Setting,
+    /// All the code and Javadoc of a file, as if its head had them. It is summed from the others for each query.
+    Content,
 }
 
+pub(super) const FIRMEST: u32 = 4;
+
 impl Field {
-    pub const COUNT: usize = Self::Setting as usize + 1;
+    pub const COUNT: usize = Self::Content as usize + 1;
+
+    pub fn is_of_type(self) -> bool {
+        self as u8 >= Self::TypeName as u8 && self != Self::Content
+    }
 
     pub fn letter(self) -> char {
-        char::from(b'a' + self as u8)
+        char::from(b'A' + self as u8)
+    }
+
+    fn term(self, text: &str) -> tantivy::Term {
+        let mut term = Text::default();
+        term.push(self.letter());
+        term.push_str(text);
+        tantivy::Term::from_field_text(TERMS, &term)
     }
 }
 
-/// A method as results show it.
+/// A method, a field or a type, as results show it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Record {
-    pub method_id: MethodId,
+    /// A method's id, which a field shares with its initialiser. For the others it is a hash that only orders equals.
+    pub id: MethodId,
     pub repo: Text,
     pub path: Text,
     pub type_name: Text,
@@ -89,16 +112,25 @@ pub struct Record {
     pub start_line: i32,
     pub end_line: i32,
     pub complexity: i32,
+    /// For a field or a type, one line that declares it.
     pub source: Text,
+    /// Where `source` starts.
+    pub source_line: i32,
     pub doc: Option<Text>,
 }
 
-/// What ranking reads of a method.
+impl Record {
+    pub fn is_method(&self) -> bool {
+        matches!(self.kind.as_str(), "method" | "constructor" | "initializer")
+    }
+}
+
+/// What ranking reads of a document.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Entry {
     pub id: MethodId,
-    /// A position in the catalogue's types.
+    /// A position in the catalogue's types. A type is its own owner.
     pub owner: u32,
     pub complexity: u32,
     /// What its vector's bytes are multiplied by.
@@ -116,11 +148,18 @@ bitflags! {
         const STATIC = 4;
         const OVERRIDE = 8;
         const DEPRECATED = 16;
+        /// For a type: abstract, or an interface.
         const BODILESS = 32;
         const CONSTRUCTOR = 64;
         const INITIALIZER = 128;
-        const BOOLEAN = 256;
-        const VOID = 512;
+        const FIELD = 256;
+        const TYPE = 512;
+    }
+}
+
+impl Entry {
+    pub fn has(&self, wanted: Traits) -> bool {
+        self.traits & wanted.bits() != 0
     }
 }
 
@@ -128,9 +167,20 @@ bitflags! {
 pub(super) struct TypeEntry {
     pub name: Text,
     pub name_words: u8,
+    pub is_nested: bool,
+    /// Or anonymous, or inside such a class.
+    pub is_local: bool,
     /// A position in the catalogue's files.
     pub file: u32,
+    /// Its members' documents.
     pub methods: Range<u32>,
+    pub fields: Range<u32>,
+}
+
+impl TypeEntry {
+    pub fn members(&self) -> impl Iterator<Item = u32> + use<> {
+        self.methods.clone().chain(self.fields.clone())
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -140,9 +190,14 @@ pub(super) struct FileEntry {
     pub module: Text,
     pub is_test: bool,
     pub is_generated: bool,
+    pub lines: i32,
+    /// In its members and its Javadoc.
+    pub words: u32,
+    /// Positions in the catalogue's types. The first is its *head*, which stands for the whole file.
+    pub types: Range<u32>,
 }
 
-/// A method's id, and a document: the method itself, or one that calls it.
+/// A method's id, and its document.
 #[derive(Clone, Copy, Pod, Zeroable, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C)]
 pub(super) struct Link {
@@ -155,8 +210,10 @@ pub(super) enum Section {
     Entries,
     /// For each document, the number of words in its body or members, and in its Javadoc.
     Lengths,
+    /// For each document, a position in the catalogue's files, and in its types.
+    Files,
+    Owners,
     Ids,
-    Callers,
     Vectors,
     Signs,
     Records,
@@ -166,8 +223,10 @@ pub(super) enum Section {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Catalogue {
     pub(super) version: u32,
-    /// For each group that was added, its methods and its types.
-    pub(super) groups: FxHashMap<u64, [Range<usize>; 2]>,
+    /// For each group that was added, its positions in `files`.
+    pub(super) groups: FxHashMap<u64, Range<usize>>,
+    pub(super) methods: usize,
+    pub(super) behaviours: Vec<Behaviour>,
     pub(super) types: Vec<TypeEntry>,
     pub(super) files: Vec<FileEntry>,
     pub(super) dimensions: usize,
@@ -194,20 +253,54 @@ impl Segment {
         Some(Self { postings: SegmentReader::open(&segment).ok()?.inverted_index(TERMS).ok()?, catalogue, bytes })
     }
 
-    /// Each group's key, and its number of methods.
+    /// Each group's key, and its number of documents.
     pub fn groups(&self) -> impl Iterator<Item = (u64, usize)> {
-        self.catalogue.groups.iter().map(|(key, [methods, _])| (*key, methods.len()))
+        let size = |files: &Range<usize>| self.documents_of(files.clone()).iter().map(Range::len).sum();
+        self.catalogue.groups.iter().map(move |(key, files)| (*key, size(files)))
     }
 
-    /// The documents of a group's methods, and of its types.
-    pub(super) fn group(&self, key: u64) -> [Range<usize>; 2] {
-        let [methods, types] = self.catalogue.groups[&key].clone();
-        let first_type = self.entries().len();
-        [methods, first_type + types.start..first_type + types.end]
+    /// The methods, the fields and the types of some files, which are at least one.
+    pub(super) fn documents_of(&self, files: Range<usize>) -> [Range<u32>; 3] {
+        let Catalogue { types, files: all, .. } = &self.catalogue;
+        let own = all[files.start].types.start..all[files.end - 1].types.end;
+        let first = &types[own.start as usize];
+        let last = &types[own.end as usize - 1];
+        let own = self.first_type() + own.start..self.first_type() + own.end;
+        [first.methods.start..last.methods.end, first.fields.start..last.fields.end, own]
+    }
+
+    /// All that a type's document stands for, which for a file's head is the whole file. The type itself is among them.
+    pub(super) fn within(&self, document: u32) -> [Range<u32>; 3] {
+        let ty = self.type_of(document);
+        if self.is_head(document) {
+            return self.documents_of(ty.file as usize..ty.file as usize + 1);
+        }
+        [ty.methods.clone(), ty.fields.clone(), document..document + 1]
     }
 
     pub(super) fn documents(&self) -> usize {
-        self.entries().len() + self.catalogue.types.len()
+        self.entries().len()
+    }
+
+    /// The document of the first of the catalogue's types.
+    pub(super) fn first_type(&self) -> u32 {
+        (self.documents() - self.catalogue.types.len()) as u32
+    }
+
+    pub(super) fn type_of(&self, document: u32) -> &TypeEntry {
+        &self.catalogue.types[self.entries()[document as usize].owner as usize]
+    }
+
+    pub(super) fn file_of(&self, document: u32) -> &FileEntry {
+        &self.catalogue.files[self.section::<u32>(Section::Files)[document as usize] as usize]
+    }
+
+    pub(super) fn head_of(&self, document: u32) -> u32 {
+        self.first_type() + self.file_of(document).types.start
+    }
+
+    pub(super) fn is_head(&self, document: u32) -> bool {
+        self.head_of(document) == document
     }
 
     pub(super) fn section<T: Pod>(&self, section: Section) -> &[T] {
@@ -223,22 +316,19 @@ impl Segment {
     }
 
     pub(super) fn find(&self, id: MethodId) -> impl Iterator<Item = u32> {
-        self.linked(Section::Ids, id).iter().map(|link| link.document as u32)
+        let links = crate::packed::with_key(self.section(Section::Ids), id, |link: &Link| link.id);
+        links.iter().map(|link| link.document as u32)
     }
 
-    pub(super) fn linked(&self, section: Section, id: MethodId) -> &[Link] {
-        crate::packed::with_key(self.section(section), id, |link: &Link| link.id)
-    }
-
-    pub(super) fn record(&self, method: u32) -> Record {
+    pub(super) fn record(&self, document: u32) -> Record {
         let blocks = &self.catalogue.blocks;
-        let (first, range) = &blocks[blocks.partition_point(|(first, _)| *first <= method) - 1];
+        let (first, range) = &blocks[blocks.partition_point(|(first, _)| *first <= document) - 1];
         let compressed = &self.section::<u8>(Section::Records)[range.clone()];
         let size = zstd::zstd_safe::get_frame_content_size(compressed).ok().flatten().unwrap_or_default();
         let block = DECOMPRESSOR.with_borrow_mut(|it| it.decompress(compressed, size as usize));
         let block = block.expect("a segment is checked when it is opened");
         let next = |(_, rest)| postcard::take_from_bytes::<&[u8]>(rest);
-        let record = (*first..=method).try_fold((&[][..], &block[..]), |so_far, _| next(so_far));
+        let record = (*first..=document).try_fold((&[][..], &block[..]), |so_far, _| next(so_far));
         record.and_then(|(record, _)| postcard::from_bytes(record)).expect("it was written as such")
     }
 
@@ -263,9 +353,13 @@ impl Segment {
         count
     }
 
+    /// How many documents have the term, alive or not.
+    pub(super) fn frequency(&self, field: Field, term: &str) -> usize {
+        self.postings.doc_freq(&field.term(term)).unwrap_or_default() as usize
+    }
+
     fn blocks(&self, field: Field, term: &str) -> Option<BlockSegmentPostings> {
-        let term = tantivy::Term::from_field_text(TERMS, &compact_str::format_compact!("{}{term}", field.letter()));
-        self.postings.read_block_postings(&term, IndexRecordOption::WithFreqs).ok()?
+        self.postings.read_block_postings(&field.term(term), IndexRecordOption::WithFreqs).ok()?
     }
 
     /// The terms that start with a prefix, in order.

@@ -1,196 +1,351 @@
-//! What speaks for a method as the answer to a query, and how much.
+//! What speaks for a declaration as the answer to a query.
 //!
-//! There is a weight for queries that describe an action and one for those that name a subject. They were
-//! fitted with `bench/peers/fit_search.py`; `docs/search.md` lists the projects. Those from `named_method` on
-//! are set by hand, since no training query shows them at work.
+//! A candidate is judged at three levels: a member, its type and its file. For a type or a file, the member is the one
+//! inside it that matches best.
 
+use super::matching::Matches;
 use super::segment::{Entry, Field, FileEntry, Traits, TypeEntry};
-use super::terms::Intent;
-use crate::facts::is_local_class;
+use super::terms::{Intent, Word};
+
+/// These are set by hand, since the queries that the ranker learns from hide them or seldom show them.
+const SUMMARY: f32 = 3.0;
+const TYPE_SUMMARY: f32 = 2.0;
+const DEPRECATED: f32 = -0.5;
+const GENERATED: f32 = -1.0;
 
 macro_rules! signals {
-    ($($name:ident: $weights:expr,)*) => {
-        /// Most are from 0 to 1.
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// The ranker's inputs. Most are from 0 to 1, and a field's is the share of the query that is found there.
         #[derive(Debug, Clone, Copy, Default)]
-        pub struct Signals { $(pub(super) $name: f32,)* }
+        pub struct Signals {
+            $($(#[$doc])* pub(super) $name: f32,)*
+            /// What is added to the ranker's score.
+            pub bonus: f32,
+        }
 
-        pub const SIGNALS: &[(&str, [f32; 2])] = &[$((stringify!($name), $weights),)*];
+        pub const SIGNALS: &[&str] = &[$(stringify!($name),)*];
 
         impl Signals {
-            pub fn values(&self) -> impl Iterator<Item = f32> {
-                [$(self.$name,)*].into_iter()
+            pub fn values(&self) -> [f32; SIGNALS.len()] {
+                [$(self.$name,)*]
             }
         }
     };
 }
 
 signals! {
-    name: [-1.16, -0.54],
-    name_rarity: [0.08, 0.31],
-    name_share: [-0.19, -1.50],
-    name_complete: [0.27, 0.52],
-    name_unmatched: [-3.16, -1.95],
-    name_pairs: [1.18, 0.68],
-    verb: [1.13, 1.08],
-    header: [-0.18, -1.29],
-    body: [3.52, 1.45],
-    doc: [3.21, 0.99],
-    type_name: [0.42, 0.33],
-    type_rarity: [-0.01, 0.93],
-    type_share: [0.43, -0.54],
-    type_complete: [0.37, 1.17],
-    type_unmatched: [-1.15, -2.13],
-    type_pairs: [0.35, 0.40],
-    type_doc: [2.17, 4.00],
-    members: [1.89, 1.06],
-    setting: [0.33, 1.79],
-    in_declaration: [3.26, 1.74],
-    anywhere: [6.01, 6.18],
-    vector: [3.66, 3.24],
-    neurons: [0.34, 1.09],
-    callers: [-0.09, -0.51],
-    matching_callers: [0.63, 1.59],
-    matching_callees: [0.05, 0.39],
-    length: [-1.41, -1.03],
-    type_size: [0.39, -0.24],
-    type_use: [0.00, 0.50],
-    public: [0.29, 0.18],
-    private: [-0.46, -0.36],
-    is_static: [-0.13, -0.07],
-    overriding: [-1.38, -0.67],
-    bodiless: [0.39, 0.01],
-    constructor: [-1.23, -1.30],
-    initializer: [-1.08, 0.35],
-    nested: [-0.56, 0.19],
-    anonymous: [-1.59, -1.79],
-    answers_whether: [1.33, -0.56],
-    makes_new: [2.68, -0.17],
-    returns_nothing: [-3.42, 0.00],
-    takes_nothing: [-2.59, -1.62],
-    parameters: [0.83, -0.17],
-    exact_name: [0.50, 0.50],
-    exact_type: [0.50, 0.50],
-    exact_word: [1.17, 0.32],
-    named_method: [8.0, 8.0],
-    named_type: [6.0, 6.0],
-    summary: [5.0, 3.0],
-    encoder: [8.0, 7.0],
-    deprecated: [-0.5, -0.5],
-    test: [-2.5, -2.5],
-    generated: [-1.0, -1.0],
+    // The query, which tells the ranker how much the others count.
+    query_words,
+    query_weight,
+    is_action,
+    is_name,
+    is_report,
+    starts_with_verb,
+    has_frames,
+    // The member.
+    name,
+    lead_name,
+    name_rarity,
+    /// The share of its name that the query has.
+    name_share,
+    name_complete,
+    name_unmatched,
+    name_pairs,
+    exact_name,
+    verb,
+    header,
+    body,
+    lead_body,
+    exact_word,
+    doc,
+    summary,
+    in_declaration,
+    anywhere,
+    /// Beside the best of the candidates, as are the others of such a name.
+    relative_anywhere,
+    vector,
+    behaviour,
+    quoted,
+    length,
+    parameters,
+    constructor,
+    initializer,
+    overriding,
+    // The type.
+    type_name,
+    lead_type_name,
+    type_rarity,
+    /// The share of the query's words in its name, and in its summary too, however common they are.
+    type_words,
+    described_words,
+    /// Whether its name has the first word.
+    type_opens,
+    type_share,
+    type_complete,
+    type_unmatched,
+    type_pairs,
+    exact_type,
+    lead_exact_type,
+    exact_type_rarity,
+    exact_outer,
+    type_summary,
+    type_doc,
+    members,
+    lead_members,
+    setting,
+    in_type,
+    type_size,
+    type_use,
+    nested,
+    anonymous,
+    // The file.
+    content,
+    relative_content,
+    lead_content,
+    relative_lead_content,
+    /// The share of the query that it has at all, and the share that it has often.
+    content_present,
+    content_frequent,
+    lead_present,
+    /// How rare the identifiers of the query are that it has.
+    identifiers,
+    relative_identifiers,
+    /// How well the other candidates in its folder match.
+    folder,
+    file_length,
+    file_complexity,
+    /// How near the top of a stack trace it is.
+    frame,
+    test,
+    // The candidate itself.
+    relative_rough,
+    is_type,
+    is_field,
+    public,
+    private,
+    is_static,
+    bodiless,
 }
 
-/// How well a method or its type matches one word in each field.
+/// How well a candidate matches one word in each field.
 pub(super) type Strengths = [f32; Field::COUNT];
 
-/// What a method's own row and its type's say.
+/// What a candidate's rows say.
 pub(super) struct Subject<'s> {
     pub entry: &'s Entry,
+    /// The candidate itself, or the best inside it, with the number of its words.
+    pub member: Option<(&'s Entry, u16)>,
     pub ty: &'s TypeEntry,
     pub file: &'s FileEntry,
-    pub body_words: u16,
+    pub file_complexity: u32,
+}
+
+/// A query, as the signals weigh it.
+pub(super) struct Asked<'a> {
+    pub words: &'a [Word],
+    pub matches: &'a Matches,
+    pub intent: Intent,
+}
+
+/// A candidate's strengths, summed over the words.
+#[derive(Default)]
+struct Sums {
+    /// Each word counts once.
+    counts: Strengths,
+    lead_counts: Strengths,
+    /// Each word counts by its weight, and `total` is their sum.
+    weighted: Strengths,
+    lead_weighted: Strengths,
+    total: f32,
+    lead_total: f32,
+}
+
+impl Sums {
+    fn of(strengths: &[Strengths], asked: &Asked) -> Self {
+        let mut sums = Self { total: 1e-6, lead_total: 1e-6, ..Self::default() };
+        for ((strengths, word), &weight) in strengths.iter().zip(asked.words).zip(&asked.matches.weights) {
+            let lead = f32::from(word.is_in_lead);
+            if !word.is_identifier {
+                sums.total += weight;
+                sums.lead_total += lead * weight;
+            }
+            for (field, strength) in strengths.iter().enumerate() {
+                sums.counts[field] += strength;
+                sums.lead_counts[field] += lead * strength;
+                sums.weighted[field] += weight * strength;
+                sums.lead_weighted[field] += lead * weight * strength;
+            }
+        }
+        sums
+    }
+
+    fn count(&self, field: Field) -> f32 {
+        self.counts[field as usize]
+    }
+
+    fn share(&self, field: Field) -> f32 {
+        self.weighted[field as usize] / self.total
+    }
+
+    fn lead_share(&self, field: Field) -> f32 {
+        self.lead_weighted[field as usize] / self.lead_total
+    }
+
+    /// It grows ever more slowly, since a report may have any number of rare words.
+    fn rarity(&self, field: Field) -> f32 {
+        (self.weighted[field as usize] / 10.0).ln_1p()
+    }
 }
 
 impl Signals {
-    /// Those of the words and the declaration. The caller adds the vector's and the call graph's.
-    pub(super) fn of(subject: &Subject, strengths: &[Strengths], rarities: &[f32], intent: Intent) -> Self {
-        use Field::*;
-        let total = rarities.iter().sum::<f32>().max(1e-6);
-        let weighted = |strength: &dyn Fn(&Strengths) -> f32| -> f32 {
-            strengths.iter().zip(rarities).map(|(it, rarity)| rarity * strength(it)).sum()
-        };
-        let share = |field: Field| weighted(&|it| it[field as usize]) / total;
-        let count = |field: Field| strengths.iter().map(|it| it[field as usize]).sum::<f32>();
-        let best_of = |fields: &[Field], gain: f32| {
-            weighted(&|it| fields.iter().map(|&field| gain * it[field as usize]).fold(0.0, f32::max).min(1.0)) / total
-        };
-        let Subject { entry, ty, file, body_words } = subject;
-        let has = |wanted: Traits| Traits::from_bits_retain(entry.traits).contains(wanted);
-        // A constructor's name is its type's, and should not count twice.
-        let is_named = f32::from(!has(Traits::CONSTRUCTOR));
-        let [name_words, type_words] = [entry.name_words, ty.name_words].map(|words| f32::from(words.max(1)));
-        let [name_share, type_share] = [count(Name) / name_words, count(TypeName) / type_words].map(|it| it.min(1.0));
-        let is_anonymous = is_local_class(&ty.name);
-        let [exact_name, exact_type] = [is_named * count(WholeName), count(WholeType)].map(|it| it.min(1.0));
-        let exact_type = exact_type * f32::from(!is_anonymous);
-        Self {
-            name: is_named * share(Name),
-            name_rarity: is_named * share(Name) * total / 10.0,
-            name_share: is_named * name_share,
-            name_complete: is_named * f32::from(name_share > 0.75),
-            name_unmatched: is_named * (name_words * (1.0 - name_share)).min(4.0) / 4.0,
-            name_pairs: is_named * count(NamePair).min(2.0) / 2.0,
-            verb: is_named * count(Verb),
-            header: share(Header),
-            body: share(Body),
-            doc: share(Doc),
-            type_name: share(TypeName),
-            type_rarity: share(TypeName) * total / 10.0,
-            type_share,
-            type_complete: f32::from(type_share > 0.75),
-            type_unmatched: (type_words * (1.0 - type_share)).min(4.0) / 4.0,
-            type_pairs: count(TypePair).min(2.0) / 2.0,
-            type_doc: share(TypeDoc),
-            members: share(Members),
-            setting: share(Setting),
-            in_declaration: best_of(&[Name, Header, TypeName], 1.0),
-            anywhere: best_of(&[Name, Header, TypeName, Body, Doc, Setting], 2.0),
-            neurons: share(Neuron),
-            length: f32::from(*body_words).ln_1p() / 5.0,
-            type_size: (ty.methods.len() as f32).ln() / 5.0,
-            public: has(Traits::PUBLIC).into(),
-            private: has(Traits::PRIVATE).into(),
-            is_static: has(Traits::STATIC).into(),
-            overriding: has(Traits::OVERRIDE).into(),
-            bodiless: has(Traits::BODILESS).into(),
-            constructor: has(Traits::CONSTRUCTOR).into(),
-            initializer: has(Traits::INITIALIZER).into(),
-            nested: ty.name.contains('$').into(),
-            anonymous: is_anonymous.into(),
-            answers_whether: (intent.asks_whether && has(Traits::BOOLEAN)).into(),
-            makes_new: (intent.asks_new && has(Traits::CONSTRUCTOR)).into(),
-            returns_nothing: (intent.asks_value && (has(Traits::VOID) || has(Traits::CONSTRUCTOR))).into(),
-            takes_nothing: (intent.mentions_input && entry.parameters == 0).into(),
-            parameters: f32::from(entry.parameters.min(5)) * (strengths.len() as f32 / 8.0).ln() / 5.0,
-            exact_name,
-            exact_type,
-            exact_word: count(WholeWord).min(1.0),
-            named_method: f32::from(intent.is_name) * exact_name,
-            named_type: f32::from(intent.is_name) * exact_type,
-            summary: share(Summary),
-            deprecated: has(Traits::DEPRECATED).into(),
+    /// Those of the words and the declaration. The caller adds those that need the index or the other candidates.
+    pub(super) fn of(subject: &Subject, strengths: &[Strengths], asked: &Asked) -> Self {
+        let Subject { entry, file, .. } = subject;
+        let intent = asked.intent;
+        let sums = Sums::of(strengths, asked);
+        let mut signals = Self {
+            query_words: (asked.words.iter().filter(|word| !word.is_identifier).count() as f32).ln_1p() / 3.0,
+            query_weight: sums.total.ln_1p() / 5.0,
+            is_action: intent.is_action.into(),
+            is_name: intent.is_name.into(),
+            is_report: intent.is_report.into(),
+            starts_with_verb: asked.matches.verb_share,
+            file_length: (file.words as f32).ln_1p() / 8.0,
+            file_complexity: (subject.file_complexity as f32).ln_1p() / 6.0,
             test: f32::from(file.is_test) * if intent.mentions_tests { 0.4 } else { 1.0 },
-            generated: file.is_generated.into(),
+            is_type: entry.has(Traits::TYPE).into(),
+            is_field: entry.has(Traits::FIELD).into(),
+            public: entry.has(Traits::PUBLIC).into(),
+            private: entry.has(Traits::PRIVATE).into(),
+            is_static: entry.has(Traits::STATIC).into(),
+            bodiless: entry.has(Traits::BODILESS).into(),
             ..Self::default()
+        };
+        if let Some((member, body_words)) = subject.member {
+            signals.add_member(member, body_words, &sums);
+        }
+        signals.add_type(subject.ty, &sums);
+        signals.add_coverage(strengths, asked, sums.total);
+        signals.bonus =
+            DEPRECATED * f32::from(entry.has(Traits::DEPRECATED)) + GENERATED * f32::from(file.is_generated);
+        signals.bonus +=
+            if entry.has(Traits::TYPE) { TYPE_SUMMARY * signals.type_summary } else { SUMMARY * signals.summary };
+        signals
+    }
+
+    fn add_member(&mut self, member: &Entry, body_words: u16, sums: &Sums) {
+        // A constructor's name is its type's, and should not count twice.
+        let is_constructor = member.has(Traits::CONSTRUCTOR);
+        if !is_constructor {
+            let name_words = f32::from(member.name_words.max(1));
+            self.name = sums.share(Field::Name);
+            self.lead_name = sums.lead_share(Field::Name);
+            self.name_rarity = sums.rarity(Field::Name);
+            self.name_share = (sums.count(Field::Name) / name_words).min(1.0);
+            self.name_complete = (self.name_share > 0.75).into();
+            self.name_unmatched = (name_words * (1.0 - self.name_share)).min(4.0) / 4.0;
+            self.name_pairs = sums.count(Field::NamePair).min(2.0) / 2.0;
+            self.exact_name = sums.count(Field::WholeName).min(1.0);
+            self.verb = sums.count(Field::Verb);
+        }
+        self.header = sums.share(Field::Header);
+        self.body = sums.share(Field::Body);
+        self.lead_body = sums.lead_share(Field::Body);
+        self.exact_word = sums.count(Field::WholeWord).ln_1p();
+        self.doc = sums.share(Field::Doc);
+        self.summary = sums.share(Field::Summary);
+        self.length = f32::from(body_words).ln_1p() / 5.0;
+        self.parameters = f32::from(member.parameters.min(5)) / 5.0;
+        self.constructor = is_constructor.into();
+        self.initializer = member.has(Traits::INITIALIZER).into();
+        self.overriding = member.has(Traits::OVERRIDE).into();
+    }
+
+    fn add_type(&mut self, ty: &TypeEntry, sums: &Sums) {
+        let name_words = f32::from(ty.name_words.max(1));
+        self.type_name = sums.share(Field::TypeName);
+        self.lead_type_name = sums.lead_share(Field::TypeName);
+        self.type_rarity = sums.rarity(Field::TypeName);
+        self.type_share = (sums.count(Field::TypeName) / name_words).min(1.0);
+        self.type_complete = (self.type_share > 0.75).into();
+        self.type_unmatched = (name_words * (1.0 - self.type_share)).min(4.0) / 4.0;
+        self.type_pairs = sums.count(Field::TypePair).min(2.0) / 2.0;
+        self.type_summary = sums.share(Field::TypeSummary);
+        self.type_doc = sums.share(Field::TypeDoc);
+        self.members = sums.share(Field::Members);
+        self.lead_members = sums.lead_share(Field::Members);
+        self.setting = sums.share(Field::Setting);
+        self.type_size = (ty.methods.len() as f32).ln_1p() / 5.0;
+        self.exact_outer = sums.count(Field::WholeOuter).min(1.0);
+        self.nested = ty.is_nested.into();
+        if ty.is_local {
+            self.anonymous = 1.0;
+        } else {
+            self.exact_type = sums.count(Field::WholeType).min(1.0);
+            self.exact_type_rarity = sums.rarity(Field::WholeType);
+            self.lead_exact_type = sums.lead_counts[Field::WholeType as usize].min(1.0);
         }
     }
 
-    pub(super) fn score(&self, intent: Intent) -> f32 {
-        self.values().zip(SIGNALS).map(|(value, (_, weights))| value * weights[usize::from(!intent.is_action)]).sum()
+    /// Those in which a word counts once, at its best place among several, and those of the whole file.
+    fn add_coverage(&mut self, strengths: &[Strengths], asked: &Asked, total: f32) {
+        use Field::*;
+        let mut file_total = 1e-6;
+        let mut lead_total = 1e-6;
+        let mut lead_words = 1e-6;
+        for (at, strengths) in strengths.iter().enumerate() {
+            let word = &asked.words[at];
+            if word.is_identifier {
+                self.identifiers += asked.matches.file_weights[at] * strengths[Content as usize].sqrt();
+                continue;
+            }
+            let best = |fields: &[Field]| fields.iter().map(|&field| strengths[field as usize]).fold(0.0, f32::max);
+            let share = asked.matches.weights[at] / total;
+            self.in_declaration += share * best(&[Name, Header, TypeName]);
+            self.anywhere += share * (2.0 * best(&[Name, Header, TypeName, Body, Doc, Setting])).min(1.0);
+            self.in_type += share * (2.0 * best(&[TypeName, TypeDoc, Members, Setting])).min(1.0);
+            if word.is_weighty() && word.is_in_lead {
+                lead_words += 1.0;
+                self.type_words += best(&[TypeName]);
+                self.described_words += best(&[TypeName, TypeSummary]);
+            }
+
+            let weight = asked.matches.file_weights[at];
+            let strength = strengths[Content as usize];
+            let present = f32::from(strength > 0.0);
+            file_total += weight;
+            self.content += weight * strength;
+            self.content_present += weight * present;
+            self.content_frequent += weight * strength.powi(6);
+            if word.is_in_lead {
+                lead_total += weight;
+                self.lead_content += weight * strength;
+                self.lead_present += weight * present;
+            }
+        }
+        self.type_words /= lead_words;
+        self.described_words /= lead_words;
+        self.type_opens = strengths.first().map_or(0.0, |first| first[TypeName as usize]);
+        self.identifiers = (self.identifiers / 10.0).ln_1p();
+        self.content /= file_total;
+        self.content_present /= file_total;
+        self.content_frequent /= file_total;
+        self.lead_content /= lead_total;
+        self.lead_present /= lead_total;
     }
-}
 
-/// What a match in a field is worth when the candidates are chosen, before any signal is known.
-pub(super) fn rough_weight(field: Field, intent: Intent) -> f32 {
-    let [action, subject] = match field {
-        Field::Name => [3.0, 2.0],
-        Field::Verb | Field::NamePair | Field::TypePair => [0.8, 0.8],
-        Field::WholeName | Field::WholeType if intent.is_name => [20.0, 20.0],
-        Field::WholeName | Field::WholeType | Field::WholeWord => [1.5, 1.5],
-        Field::Header => [0.8, 0.5],
-        Field::Body => [2.0, 1.5],
-        Field::Summary | Field::Doc => [1.5, 1.0],
-        Field::TypeName => [1.2, 3.0],
-        Field::TypeDoc => [0.5, 2.5],
-        Field::Members | Field::Setting => [0.2, 0.8],
-        Field::Run | Field::Quoted | Field::Neuron | Field::Call | Field::Tag => [0.2, 0.2],
-        Field::Use | Field::Annotation | Field::Ancestor => [0.0, 0.0],
-    };
-    if intent.is_action { action } else { subject }
-}
-
-/// What a method's rough score is multiplied by.
-pub(super) fn rough_prior(entry: &Entry) -> f32 {
-    let is_overriding = entry.traits & Traits::OVERRIDE.bits() != 0;
-    (1.0 - 0.15 * f32::from(is_overriding)) * (1.0 - 0.03 * f32::from(entry.name_words.min(10)))
+    /// Sets those that compare each candidate with the best.
+    pub(super) fn relate(all: &mut [Self]) {
+        let best = |value: fn(&Self) -> f32| all.iter().map(value).fold(1e-6, f32::max);
+        let anywhere = best(|it| it.anywhere);
+        let content = best(|it| it.content);
+        let lead_content = best(|it| it.lead_content);
+        let identifiers = best(|it| it.identifiers);
+        for signals in all {
+            signals.relative_identifiers = signals.identifiers / identifiers;
+            signals.relative_anywhere = signals.anywhere / anywhere;
+            signals.relative_content = signals.content / content;
+            signals.relative_lead_content = signals.lead_content / lead_content;
+        }
+    }
 }

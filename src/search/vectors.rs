@@ -27,7 +27,7 @@ impl Index {
     ) -> Vec<(Place, f32)> {
         let scans = self.each_part(|at, part| {
             let is_wanted = |method| part.is_live(method) && allows(Place(at, method));
-            probe.scan(part.segment.section(Section::Signs), part.segment.entries().len(), is_wanted)
+            probe.scan(part.segment.section(Section::Signs), part.segment.catalogue.methods, is_wanted)
         });
         let radius = Scan::radius(&scans, shortlist);
         let order = |a: &(Place, f32), b: &(Place, f32)| {

@@ -9,13 +9,17 @@ use crate::facts::Text;
 /// A longer run of letters is data.
 const MAX_IDENTIFIER_BYTES: usize = 100;
 
-pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    let runs = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let pieces = runs.flat_map(|run| run.split_inclusive(stands_alone)).flat_map(|piece| {
-        let last = piece.char_indices().next_back().filter(|&(_, last)| stands_alone(last));
-        <[&str; 2]>::from(piece.split_at(last.map_or(0, |(at, _)| at)))
+pub fn identifiers(mut text: &str) -> impl Iterator<Item = &str> {
+    let goes_on = |c: char| c == '_' || joins_word(c);
+    let all = std::iter::from_fn(move || {
+        let (start, first) = text.char_indices().find(|&(_, c)| c == '_' || c.is_alphanumeric())?;
+        let rest = &text[start..];
+        let length = if goes_on(first) { rest.find(|c| !goes_on(c)).unwrap_or(rest.len()) } else { first.len_utf8() };
+        let identifier;
+        (identifier, text) = rest.split_at(length);
+        Some(identifier)
     });
-    pieces.filter(|it| (1..=MAX_IDENTIFIER_BYTES).contains(&it.len()))
+    all.filter(|it| it.len() <= MAX_IDENTIFIER_BYTES)
 }
 
 /// Chinese and Japanese have no spaces between words, and Korean joins endings to them. So each character is a word.
@@ -25,7 +29,7 @@ fn stands_alone(c: char) -> bool {
 
 /// Whether it makes one word with a letter beside it.
 pub fn joins_word(c: char) -> bool {
-    c.is_alphanumeric() && !stands_alone(c)
+    if c.is_ascii() { c.is_ascii_alphanumeric() } else { c.is_alphanumeric() && !stands_alone(c) }
 }
 
 /// The runs of letters and digits that are all plain letters, which are the ones that a phrase is looked up by.
@@ -87,6 +91,16 @@ pub fn prose(doc: &str) -> impl Iterator<Item = &str> {
 /// Text as phrases are compared: in lower case, with single spaces.
 pub fn flatten(text: &str) -> String {
     text.to_lowercase().split_whitespace().join(" ")
+}
+
+/// From the start of a word to the end of one. The phrase has been flattened.
+pub fn has_phrase(text: &str, phrase: &str) -> bool {
+    let text = flatten(text);
+    let joins = |left: &str, right: &str| left.ends_with(joins_word) && right.starts_with(joins_word);
+    // Matches may overlap, and the first may be the one that is inside a word.
+    let next = |from: usize| Some(from + text.get(from..)?.find(phrase)?);
+    let mut starts = std::iter::successors(next(0), |&at| next(text.ceil_char_boundary(at + 1)));
+    starts.any(|at| !joins(&text[..at], phrase) && !joins(phrase, &text[at + phrase.len()..]))
 }
 
 /// In bytes.

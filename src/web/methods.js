@@ -4,7 +4,8 @@ import { lineRanges } from "./format.js";
 import { sourceExcerpt } from "./source.js";
 
 /**
- * @typedef {{ method_id: string | null, type_name: string, name: string, signature: string, repo: string | null,
+ * @typedef {{ method_id?: string | null, type_name: string, name: string, signature?: string, kind: string,
+ *   repo: string | null,
  *   path: string | null, start_line: number | null }} Method
  * @typedef {Method & { source: string, lines: number[], is_cut?: boolean }} FiredMethod
  *   `lines` are the file's lines that fired. With `is_cut`, `source` is only the start of the method.
@@ -12,8 +13,25 @@ import { sourceExcerpt } from "./source.js";
 
 /** @param {Method} method */
 export function methodName(method) {
+  if (method.kind === "file") return method.name;
   const simpleType = method.type_name.split(".").at(-1);
-  return method.signature ? `${simpleType}#${method.signature}` : `${simpleType}`;
+  return memberName(method) ? `${simpleType}#${memberName(method)}` : `${simpleType}`;
+}
+
+/** A field's name or a method's signature. A type has none. @param {Method} method */
+export function memberName(method) {
+  return isField(method) ? method.name : method.signature;
+}
+
+/** A field's initialiser is named after it, and is shown as the field. A block's has no Java name. @param {Method} method */
+export function isField({ kind, name }) {
+  if (kind === "initializer") return !name.startsWith("<");
+  return ["field", "enum_constant", "record_component"].includes(kind);
+}
+
+/** @param {Method} method */
+export function packageOf(method) {
+  return method.type_name.split(".").slice(0, -1).join(".");
 }
 
 /** @param {Method} method */
@@ -42,9 +60,4 @@ function cutNote(method, firstLine) {
   const unseen = method.lines.filter((line) => line > lastLine);
   const firing = unseen.length > 0 ? `, where ${lineRanges(unseen)} fired` : "";
   return html("footer", { class: "quiet" }, `The method goes on in its file${firing}.`);
-}
-
-/** Javadoc's inline tags, as their text. @param {string} doc */
-export function plainDoc(doc) {
-  return doc.replace(/\{@\w+\s+#?([^{}]*)\}|<\/?(?:p|b|i|em|code|tt|pre|ul|ol|li|br|strong)>/g, "$1");
 }

@@ -27,7 +27,12 @@ const REPORT: &str = concat!(
 const APPLICATION: &str = concat!(
     include_str!("client.js"),
     include_str!("routes.js"),
+    include_str!("javadoc.js"),
+    include_str!("relations.js"),
     include_str!("search-view.js"),
+    include_str!("file-view.js"),
+    include_str!("symbol-view.js"),
+    include_str!("api-view.js"),
     include_str!("method-view.js"),
     include_str!("neurons-view.js"),
     include_str!("tag-views.js"),

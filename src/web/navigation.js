@@ -1,10 +1,11 @@
-// Shows what the address names, and on Back or Forward scrolls to where the reader was.
+// Shows what the address names, and on Back or Forward returns to where the reader was.
 import { listsLoaded } from "./paging.js";
 
 /**
  * @typedef {{ show: (isWanted: () => boolean) => Promise<void>, scrollToStart: () => void }} Site
  *   `isWanted` turns false once the reader has gone on, so that a slow view does not replace a later one.
- * @typedef {{ page: number, panes: number[] }} ScrollPosition
+ * @typedef {{ page: number, panes: number[], link: string | null }} ScrollPosition
+ *   `link` is the address of the one that was followed.
  */
 
 /** @type {Site} */
@@ -14,6 +15,9 @@ const scrollPositions = new Map();
 /** The entry that is on the screen, unless one is still loading. @type {number | null} */
 let shownEntry = null;
 let latestArrival = 0;
+/** Not every browser focuses a link that is clicked. @type {string | null} */
+let clickedLink = null;
+let arrived = Promise.resolve();
 
 /** @param {Site} newSite */
 export function followAddress(newSite) {
@@ -37,11 +41,25 @@ export function replaceAddress(hash) {
   arrive();
 }
 
+/** Shows the same address anew. */
+export function showAgain() {
+  arrive();
+}
+
+/** Waits until what the address names is on the screen. */
+export async function viewShown() {
+  let awaited;
+  while (awaited !== arrived) {
+    awaited = arrived;
+    await awaited;
+  }
+}
+
 /** Such as `0:12?order=count`. Empty parameters are left out.
  * @param {string} subject @param {Record<string, string>} parameters
  */
 export function writeSubject(subject, parameters) {
-  const path = encodeURIComponent(subject).replaceAll("%3A", ":");
+  const path = encodeURIComponent(subject).replaceAll("%3A", ":").replaceAll("%2F", "/").replaceAll("%24", "$");
   const given = Object.entries(parameters).filter(([, value]) => value !== "");
   if (given.length === 0) return path;
   return `${path}?${new URLSearchParams(given)}`;
@@ -55,8 +73,13 @@ export function readSubject(text) {
   return { subject, parameters: new URLSearchParams(rest.join("?")) };
 }
 
-async function arrive() {
+function arrive() {
+  arrived = showEntry();
+}
+
+async function showEntry() {
   if (shownEntry !== null) scrollPositions.set(shownEntry, currentScroll());
+  clickedLink = null;
   shownEntry = null;
   if (!history.state) history.replaceState({ entry: Math.random() }, "");
   const { entry } = history.state;
@@ -77,14 +100,19 @@ async function arrive() {
   restoreScroll(position);
   const reached = scrollY;
   await listsLoaded();
-  if (isWanted() && scrollY === reached) restoreScroll(position);
+  if (!isWanted() || scrollY !== reached) return;
+  restoreScroll(position);
+  const links = [...document.querySelectorAll("a")].filter((link) => link.href === position.link);
+  const link = links.find((each) => each.getBoundingClientRect().top >= 0);
+  link?.focus({ preventScroll: true });
 }
 
 /** A link to the present address works again, though the address does not change. @param {MouseEvent} event */
 function followLinkToHere(event) {
   if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   if (!(event.target instanceof Element)) return;
-  if (event.target.closest("a")?.href !== location.href) return;
+  clickedLink = event.target.closest("a")?.href ?? null;
+  if (clickedLink !== location.href) return;
   event.preventDefault();
   replaceAddress(location.href);
 }
@@ -96,7 +124,7 @@ function scrollingPanes() {
 
 /** @returns {ScrollPosition} */
 function currentScroll() {
-  return { page: scrollY, panes: scrollingPanes().map((pane) => pane.scrollTop) };
+  return { page: scrollY, panes: scrollingPanes().map((pane) => pane.scrollTop), link: clickedLink };
 }
 
 /** @param {ScrollPosition} position */

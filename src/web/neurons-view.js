@@ -4,8 +4,8 @@ import { html } from "./dom.js";
 import { readChoice } from "./explorer-controls.js";
 import { neuronExplorer } from "./explorer.js";
 import { layerNames, networkIntroduction, neuronId } from "./neuron.js";
-import { route } from "./routes.js";
-import { Refusal } from "./trouble.js";
+import { route, symbolRoute } from "./routes.js";
+import { isUnknown } from "./trouble.js";
 
 /**
  * @typedef {import("./explorer-controls.js").Filter} Filter
@@ -22,7 +22,7 @@ const SERVER_CATALOGUE = {
   link: ({ neuron, ...filter }) => route("neurons", neuron, filter),
   methodLink(method, neuron, network) {
     const highlight = { network: network.name, neuron: neuronId(neuron) };
-    return route("method", method.method_id ?? "", method.lines.length > 0 ? highlight : {});
+    return symbolRoute(method, method.lines.length > 0 ? highlight : {});
   },
 };
 
@@ -88,8 +88,7 @@ async function neuronWithId(network, id) {
     const { neuron } = await ask("neuron", { network: reply.network, neuron: id, limit: 1 });
     results.push(neuron);
   } catch (error) {
-    const isUnknown = error instanceof Refusal && (error.status === 404 || error.status === 422);
-    if (!isUnknown) throw error;
+    if (!isUnknown(error)) throw error;
   }
   return { ...reply, results, next_offset: null, layers: [] };
 }

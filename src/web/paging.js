@@ -4,7 +4,7 @@ import { trouble } from "./trouble.js";
 
 /**
  * @template T
- * @typedef {{ results: T[], next_offset: number | null }} Page
+ * @typedef {{ results: T[], next_offset: number | null, snapshot?: number }} Page
  */
 
 /** How many pages of each list the reader has opened. A list that is shown again is as long as it was. */
@@ -17,7 +17,7 @@ const loadingLists = new Set();
  * A list with a button for each further page.
  * @template T
  * @param {{ key: string, load: (offset: number) => Page<T> | Promise<Page<T>>, render: (result: T) => Element,
- *   none: string, firstPage?: Page<T>, onGrow?: (length: number) => void }} options
+ *   none: string, firstPage?: Page<T>, onGrow?: (length: number, page: Page<T>) => void }} options
  *   `key` tells this list from all others, and `none` is shown if it is empty.
  */
 export function pagedList({ key, load, render, none, firstPage, onGrow }) {
@@ -29,37 +29,50 @@ export function pagedList({ key, load, render, none, firstPage, onGrow }) {
   let length = 0;
   /** @type {Element | undefined} */
   let failure;
+  /** @type {number | undefined} */
+  let snapshot;
 
   /** @param {Page<T>} page */
   function append(page) {
+    const isOfOtherSnapshot = pageCount > 0 && page.snapshot !== snapshot;
+    snapshot = page.snapshot;
+    if (isOfOtherSnapshot) {
+      // Results may have moved from one page to another, so the list starts again.
+      element.replaceChildren(html("p", { class: "notice", role: "status" }, "The index has changed, so this list was read again."));
+      nextOffset = 0;
+      pageCount = 0;
+      length = 0;
+      return;
+    }
     element.append(...page.results.map(render));
     nextOffset = page.next_offset;
     pageCount += 1;
     length += page.results.length;
-    onGrow?.(length);
+    onGrow?.(length, page);
   }
 
   /** @param {number} wantedPages */
   async function growTo(wantedPages) {
     moreButton.remove();
     failure?.remove();
+    failure = undefined;
     element.ariaBusy = "true";
     try {
       while (pageCount < wantedPages && nextOffset !== null) append(await load(nextOffset));
       if (length === 0) element.append(quietNote(none));
     } catch (error) {
-      failure = trouble(error);
+      failure = trouble(error, () => growTo(wantedPages));
       element.append(failure);
     }
-    if (pageCount > 0 && nextOffset !== null) element.append(moreButton);
+    if (pageCount > 0 && nextOffset !== null && !failure) element.append(moreButton);
     element.ariaBusy = null;
   }
 
   async function showMore() {
     const firstNew = length;
+    openedPages.set(key, pageCount + 1);
     await growTo(pageCount + 1);
-    openedPages.set(key, pageCount);
-    const item = element.children[firstNew];
+    const item = element.querySelectorAll(":scope > :not(.notice)")[firstNew];
     const link = item instanceof HTMLAnchorElement ? item : item?.querySelector("a");
     link?.focus();
   }

@@ -6,7 +6,7 @@ import { findWords, stem } from "./words.js";
 const KEYWORDS = new Set(
   (
     "abstract assert boolean break byte case catch char class continue default do double else enum extends false " +
-    "final finally float for if implements instanceof int interface long native new null private protected public " +
+    "final finally float for if implements import instanceof int interface long native new null package private protected public " +
     "record return short static super switch synchronized this throw throws true try var void volatile while yield"
   ).split(" "),
 );
@@ -15,7 +15,7 @@ const KEYWORDS = new Set(
 const TOKEN_PATTERNS = [
   /(?<comment>\/\/.*|\/\*[^]*?(?:\*\/|$))/u,
   /(?<string>"""[^]*?(?:"""|$)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')/u,
-  /(?<annotation>@\w+)/u,
+  /(?<annotation>@|(?<=@)\w+)/u,
   /(?<literal>\d[\w.]*)/u,
   /[\p{L}_$][\p{L}\d_$]*| +|[^]/u,
 ];
@@ -30,9 +30,12 @@ const MAX_EXCERPT_LINES = 30;
 /** The excerpts that the reader has expanded. They stay so, which keeps a page as tall as it was when it was left. */
 const expandedExcerpts = new Set();
 
-/** @param {string} source @param {string[]} marked words or whole identifiers */
-export function codeBlock(source, marked = []) {
-  return linesBlock(colouredLines(source, marked));
+/** @typedef {(name: string, line: number, col: number) => Element | null} Decorate */
+
+/** @param {string} source @param {string[]} marked words or whole identifiers @param {number} [firstLine] */
+export function codeBlock(source, marked = [], firstLine) {
+  const lines = colouredLines(source, marked);
+  return linesBlock(firstLine ? numbered(lines, firstLine, []) : lines);
 }
 
 /**
@@ -41,6 +44,34 @@ export function codeBlock(source, marked = []) {
  */
 export function numberedSource(source, firstLine, fired) {
   return linesBlock(numberedLines(source, firstLine, fired, []));
+}
+
+/**
+ * A whole file. `decorate` may give an element in place of a name, by its line and its column in code points.
+ * @param {string} text @param {number[]} fired @param {Decorate} decorate
+ */
+export function fileSource(text, fired, decorate) {
+  return linesBlock(numbered(colouredLines(text.replace(/\r\n?/g, "\n").replace(/\n$/, ""), [], decorate), 1, fired));
+}
+
+/**
+ * Some lines of a file, as `fileSource` shows them.
+ * @param {string} text @param {[number, number]} range @param {number[]} fired @param {Decorate} decorate
+ */
+export function sourceRange(text, [first, last], fired, decorate) {
+  const lines = text.split(/\r\n?|\n/).slice(first - 1, last);
+  const margin = Math.min(...lines.map((line) => (line.trim() ? line.search(/\S/) : Infinity)));
+  const source = lines.map((line) => line.slice(margin)).join("\n");
+  /** @type {Decorate} */
+  const inFile = (name, line, col) => decorate(name, first + line - 1, margin + col);
+  return linesBlock(numbered(colouredLines(source, [], inFile), first, fired));
+}
+
+/** A unified diff. @param {string} patch */
+export function patchBlock(patch) {
+  const classes = new Map([["+", "added"], ["-", "removed"], ["@", "comment"]]);
+  const lines = patch.trimEnd().split("\n");
+  return linesBlock(lines.map((line) => html("span", { class: `line ${classes.get(line[0]) ?? ""}` }, `${line}\n`)));
 }
 
 /**
@@ -90,12 +121,19 @@ function indexesToKeep(lines) {
 
 /** @param {HTMLElement[]} lines */
 function linesBlock(lines) {
-  return html("pre", { tabindex: 0 }, html("code", {}, ...lines));
+  // A long file has more lines than a call can have arguments.
+  const code = html("code");
+  for (const line of lines) code.append(line);
+  return html("pre", { tabindex: 0 }, code);
 }
 
 /** @param {string} source @param {number} firstLine @param {number[]} fired @param {string[]} marked */
 function numberedLines(source, firstLine, fired, marked) {
-  const lines = colouredLines(dedent(source), marked);
+  return numbered(colouredLines(dedent(source), marked), firstLine, fired);
+}
+
+/** @param {HTMLElement[]} lines @param {number} firstLine @param {number[]} fired */
+function numbered(lines, firstLine, fired) {
   for (const [index, line] of lines.entries()) {
     line.dataset.line = String(firstLine + index);
     if (fired.includes(firstLine + index)) line.classList.add("fired");
@@ -116,11 +154,12 @@ function dedent(source) {
   return [first, ...rest.map((line) => line.slice(margin))].join("\n");
 }
 
-/** An element for each line. @param {string} source @param {string[]} marked */
-function colouredLines(source, marked) {
+/** An element for each line. @param {string} source @param {string[]} marked @param {Decorate} [decorate] */
+function colouredLines(source, marked, decorate) {
   const markedStems = new Set(marked.map(stem));
   let line = html("span", { class: "line" });
   const lines = [line];
+  let col = 1;
   for (const token of source.replaceAll("\r", "").matchAll(TOKEN)) {
     const kind = tokenKind(token);
     // A comment or a text block can span lines.
@@ -129,14 +168,27 @@ function colouredLines(source, marked) {
         line.append("\n");
         line = html("span", { class: "line" });
         lines.push(line);
+        col = 1;
       }
-      const pieces = kind === "comment" ? [text] : withMarks(text, markedStems);
+      const decorated = kind !== "comment" && kind !== "string" ? decorate?.(text, lines.length, col) : null;
+      col += [...text].length;
+      if (decorated) {
+        if (kind) decorated.classList.add(kind);
+        line.append(decorated);
+        continue;
+      }
+      const pieces = withMarks(text, markedStems);
       if (kind) line.append(html("span", { class: kind }, ...pieces));
       else line.append(...pieces);
     }
   }
   for (const each of lines) each.normalize();
   return lines;
+}
+
+/** @param {string} word */
+export function isKeyword(word) {
+  return KEYWORDS.has(word);
 }
 
 /** @param {RegExpExecArray} token */

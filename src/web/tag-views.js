@@ -6,7 +6,7 @@ import { counted, smallPercent, thousands } from "./format.js";
 import { methodCard } from "./methods.js";
 import { skeletonFigure } from "./neuron.js";
 import { pageOf, pagedList } from "./paging.js";
-import { route } from "./routes.js";
+import { route, symbolRoute } from "./routes.js";
 
 /**
  * @typedef {{ name: string, methods: number, known: number, definition: string | null }} TagSummary
@@ -106,5 +106,5 @@ function clusterPanel(title, tag, clusters, namesRepo) {
 function taggedCard(method) {
   let badge = html("span", { class: "badge known" }, "known");
   if (!method.known) badge = html("span", { class: "badge inferred" }, `inferred, score ${method.score.toFixed(2)}`);
-  return methodCard(method, { href: route("method", method.method_id ?? ""), badges: [badge] });
+  return methodCard(method, { href: symbolRoute(method), badges: [badge] });
 }

@@ -21,6 +21,8 @@ CASES = [
     ("diff", {"from": "HEAD~1", "to": "HEAD"}, "added    Net#maxConfigSize()"),
     ("impact", {"from": "HEAD", "to": "HEAD"}, "0 test classes reached"),
     ("review", {"from": "HEAD", "to": "HEAD"}, "0 findings"),
+    ("file", {"path": "Net.java"}, "6-8  Net#retryWithBackoff(Runnable)"),
+    ("definition", {"path": NET, "line": 10, "col": 20}, "String#isEmpty()"),
     ("complete", {"path": NET, "line": 10, "col": 21}, "boolean isEmpty()"),
     ("neurons", {"limit": 2}, "fires for"),
     ("neuron", {"neuron": "0:0", "limit": 2}, "(snapshot 1)"),

@@ -65,7 +65,7 @@ def searches_by_keyboard(page: Page) -> None:
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Net#parseHeaders(String)")
-    expect(page.locator("pre")).to_contain_text("</script><img src=x onerror=document.title='owned'>")
+    expect(page.locator("pre").first).to_contain_text("</script><img src=x onerror=document.title='owned'>")
     assert page.locator("img").count() == 0
     for title, text in [("Callers", "maxConfigSize"), ("Callees", "isEmpty"), ("Similar", "#"), ("History", "added")]:
         expect(page.locator("section", has=page.locator("h3", has_text=title))).to_contain_text(text)
@@ -77,6 +77,7 @@ def searches_by_keyboard(page: Page) -> None:
     expect(page.locator("h1")).to_have_text("Net#parseHeaders(String)")
 
     page.get_by_label("Search").fill("tag:<b>")
+    page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("there is no tag `<b>`")
 
 

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::api::Verb;
 use crate::api::context::Context;
 use crate::api::parameters::MAX_LIMIT;
 use crate::api::parameters::default_limit;
@@ -43,7 +44,7 @@ pub struct Suggestions {
 impl Question for Complete {
     type Answer = Suggestions;
     const NAME: &str = "complete";
-    const HAS_BODY: bool = true;
+    const VERBS: &[Verb] = &[Verb::Post];
 
     fn answer(&self, context: &Context) -> Result<Suggestions> {
         let limit = context.limited("limit", self.limit, MAX_LIMIT)?;

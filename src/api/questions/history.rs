@@ -43,7 +43,7 @@ impl Question for History {
 
     fn print(&self, page: &Self::Answer, out: &mut Printout) {
         self.note_if_cut_short(page, out);
-        for Revision { commit_id, committed_at, author, subject, change, patch } in &page.results {
+        for Revision { commit_id, committed_at, author, subject, change, patch, .. } in &page.results {
             let date = committed_at.split('T').next().unwrap_or_default();
             out.line(format!("{}  {date}  {author}: {subject}\n    {}", short_commit(commit_id), describe(change)));
             if let Some(patch) = patch {
@@ -54,7 +54,7 @@ impl Question for History {
 
     fn print_briefly(&self, page: &Self::Answer, out: &mut Printout) {
         self.note_if_cut_short(page, out);
-        out.page(page, |_, Revision { commit_id, committed_at, author, subject, change, patch }| {
+        out.page(page, |_, Revision { commit_id, committed_at, author, subject, change, patch, .. }| {
             let hunks = patch.as_ref().map(|patch| format!("\n{}", patch.trim_end())).unwrap_or_default();
             format!("{commit_id:.10} {committed_at:.10} {} by {author}: {subject}{hunks}", change.change.name())
         });

@@ -6,9 +6,11 @@ use serde::Deserialize;
 use crate::api::context::Context;
 use crate::api::parameters::MethodName;
 use crate::api::printout::{Printout, line_list};
-use crate::api::question::Question;
+use crate::api::question::{Lane, Question};
 use crate::error::Result;
 use crate::query::Description;
+use crate::query::history::successor;
+use crate::search::MAX_QUERY_BYTES;
 
 /// An agent gets no more of a method's source than this.
 const MAX_BRIEF_BYTES: usize = 24_000;
@@ -19,15 +21,29 @@ const MAX_BRIEF_BYTES: usize = 24_000;
 pub struct Describe {
     /// A method_id, Type.method, 'Type#method(int, String)' or File.java:LINE.
     method: MethodName,
+    /// The file that a method_id was in. With it, a method is followed to its new signature, name or place.
+    #[arg(skip)]
+    #[serde(default)]
+    #[schemars(length(max = MAX_QUERY_BYTES))]
+    was_in: Option<String>,
 }
 
 impl Question for Describe {
     type Answer = Description;
     const NAME: &str = "method";
 
+    fn lane(&self) -> Lane {
+        if self.was_in.is_some() { Lane::Git } else { Lane::Quick }
+    }
+
     fn answer(&self, context: &Context) -> Result<Description> {
-        let method = context.method(&self.method.0)?;
-        context.service()?.describe(method)
+        let mut method = context.method(&self.method.0);
+        if let (Err(_), Ok(id), Some(path)) = (&method, self.method.0.parse(), &self.was_in)
+            && let Some(id) = successor::of_method(context.snapshot(), id, &path.into(), context.deadline())?
+        {
+            method = context.method(&id.to_string());
+        }
+        context.service()?.describe(method?)
     }
 
     fn print(&self, description: &Description, out: &mut Printout) {

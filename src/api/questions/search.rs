@@ -3,29 +3,25 @@
 use std::io::Read;
 
 use itertools::Itertools;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use crate::api::context::Context;
 use crate::api::parameters::paged;
 use crate::api::printout::Printout;
-use crate::api::question::Question;
+use crate::api::question::{Question, Verb};
 use crate::api::words::harmless;
 use crate::error::{IoContext, Result};
-use crate::query::{Found, Page};
-use crate::search::{MAX_PASTED_BYTES, Query, Snippet, words};
+use crate::query::{Found, Results};
+use crate::search::{Condition, Kind, MAX_PASTED_BYTES, Query, Snippet, words};
 
 /// How many lines of each result an agent gets.
 const BRIEF_LINES: usize = 4;
-/// Of a query to a server. However it is escaped, it then fits in a URL.
-const MAX_SERVED_BYTES: usize = 5000;
 const BOLD: &str = "1";
 const DIM: &str = "2";
 const CYAN: &str = "36";
 const HIGHLIGHT: &str = "1;33";
 
 paged! {
-    /// Find methods by a description in English, and methods, types and fields by their names, best first.
+    /// Find methods, types, fields and files by a description, a name, a message or a bug report, best first.
     #[command(after_help = "Filters: repo:NAME path:TEXT type:NAME module:NAME kind:method calls:Type.method \
         uses:Type.FIELD implements:Type annotation:NAME tag:NAME neuron:ID_OR_NAME \
         complexity:>10 test:false\nA - before a word, a filter or a phrase excludes it. Quote the query if it has a \"phrase\" \
@@ -34,66 +30,64 @@ paged! {
         /// Words, identifiers, `"exact phrases"`, and filters: `repo:NAME`, `path:TEXT`, `type:NAME`, `kind:method`,
         /// `module:NAME`, `calls:Type.method`, `uses:Type.FIELD`, `implements:Type`, `annotation:NAME`,
         /// `tag:NAME`, `neuron:ID_OR_NAME`, `complexity:>10` and `test:false`.
-        /// It may also be a pasted message or stack trace. A `-` before a word, a filter or a phrase excludes it.
+        /// It may also be a pasted message, stack trace or bug report. A `-` before a word, a filter or a phrase excludes it.
         #[arg(skip)]
-        #[schemars(length(max = MAX_SERVED_BYTES))]
+        #[schemars(length(max = MAX_PASTED_BYTES))]
         q: String,
-        /// Words, identifiers, "exact phrases" and filters; or a message or a stack trace. `-` reads it from stdin.
+        /// Words, identifiers, "exact phrases" and filters; or a message, a stack trace or a bug report. A last `-` reads it from stdin.
         #[arg(required = true)]
         #[serde(skip)]
         query: Vec<String>,
+        /// List only files.
+        #[arg(long)]
+        #[serde(default)]
+        files: bool,
     }
     command prints 10
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Results {
-    #[serde(flatten)]
-    page: Page<Found>,
-    /// What in the query is probably mistyped.
-    notes: Vec<String>,
 }
 
 impl Question for Search {
     type Answer = Results;
     const NAME: &str = "search";
+    const VERBS: &[Verb] = &[Verb::Get, Verb::Post];
 
     fn answer(&self, context: &Context) -> Result<Self::Answer> {
         let typed = match &self.query[..] {
             [] => self.q.clone(),
-            [dash] if dash == "-" => {
+            [filters @ .., dash] if dash == "-" => {
                 let mut bytes = Vec::new();
                 std::io::stdin()
                     .take(4 * MAX_PASTED_BYTES as u64)
                     .read_to_end(&mut bytes)
                     .doing("read", "stdin".as_ref())?;
                 // With a line's end, even one line is pasted text.
-                encoding_rs::UTF_8.decode(&bytes).0.trim_end().to_owned() + "\n"
+                let filters = filters.iter().map(|argument| requote(argument) + " ").join("");
+                filters + encoding_rs::UTF_8.decode(&bytes).0.trim_end() + "\n"
             }
             [whole] => whole.clone(),
             arguments => arguments.iter().map(|argument| requote(argument)).join(" "),
         };
-        context.limited("the length of q", typed.len().max(1), MAX_SERVED_BYTES)?;
-        if !context.is_server() {
-            // A mistake should not wait for the search index to be made.
-            Query::parse(&typed)?;
+        // A mistake should not wait for the search index to be made.
+        let mut query = Query::parse(&typed)?;
+        if self.files {
+            query.conditions.retain(|(condition, _)| !matches!(condition, Condition::Kind(_)));
+            query.conditions.push((Condition::Kind(Kind::File), true));
         }
         let window = context.window(self.offset, self.limit)?;
-        let searcher = &context.service()?.searcher;
-        Ok(Results { page: searcher.search(&typed, window, context.deadline())?, notes: searcher.doubts(&typed)? })
+        context.service()?.searcher.results(&typed, query, window, context.deadline())
     }
 
-    fn print(&self, Results { page, notes }: &Results, out: &mut Printout) {
+    fn print(&self, Results { page, notes, .. }: &Results, out: &mut Printout) {
         for found in &page.results {
             print_found(found, out);
         }
         if page.results.is_empty() {
-            out.note(if self.offset == 0 && self.limit > 0 { "No method matches." } else { "No more results." });
+            out.note(if self.offset == 0 && self.limit > 0 { "Nothing matches." } else { "No more results." });
         }
         print_notes(notes, out);
     }
 
-    fn print_briefly(&self, Results { page, notes }: &Results, out: &mut Printout) {
+    fn print_briefly(&self, Results { page, notes, .. }: &Results, out: &mut Printout) {
         out.page(page, |out, found| {
             let summary = found.summary.as_ref().map_or(String::new(), |summary| format!("\n  /** {summary} */"));
             format!("{}{summary}\n  {}", out.place(&found.method), best_lines(&found.snippet).join("\n  "))
@@ -126,9 +120,13 @@ fn print_found(found: &Found, out: &mut Printout) {
     {
         place = format!("{repo}: {place}");
     }
-    out.verbatim(format!("{}  {}", out.styled(BOLD, &method.to_string()), out.styled(CYAN, &place)));
+    let title = if method.kind == "file" { method.name.to_string() } else { method.to_string() };
+    out.verbatim(format!("{}  {}", out.styled(BOLD, &title), out.styled(CYAN, &place)));
     if !why.is_empty() {
         out.verbatim(out.styled(DIM, &format!("       {}", why.iter().join("; "))));
+    }
+    if let Some(doc) = &snippet.doc {
+        out.verbatim(format!("       /** {} */", highlighted(doc, snippet, out)));
     }
     let margin = snippet.text.lines().filter(|line| !line.trim().is_empty()).map(words::indentation).min().unwrap_or(0);
     for (number, line) in (snippet.line..).zip(snippet.text.lines()) {

@@ -12,6 +12,7 @@ use crate::api::printout::Printout;
 use crate::api::question::{Lane, Question, Reply};
 use crate::api::words::{bytes, count, percent, short_commit};
 use crate::error::Result;
+use crate::facts::Text;
 use crate::query::neurons::drift;
 use crate::query::{self, Drift};
 
@@ -27,6 +28,10 @@ pub struct Status {}
 pub struct Health {
     status: Arc<query::Status>,
     tags: Vec<String>,
+    /// The sources whose revision is now at another commit than the indexed one.
+    moved_on: Vec<Text>,
+    /// What to do about the missing packages.
+    remedy: Option<String>,
     /// It takes too long to measure for a server.
     #[serde(skip)]
     drift: Vec<Drift>,
@@ -39,16 +44,24 @@ impl Question for Status {
 
     fn answer(&self, context: &Context) -> Result<Health> {
         let tags = context.snapshot().manifest.tags.keys().cloned().collect();
-        Ok(match context {
-            Context::Server { service, .. } => Health { status: service.status()?, tags, drift: Vec::new() },
-            Context::Command { snapshot, .. } => {
-                Health { status: snapshot.status()?.into(), tags, drift: drift::of_models(snapshot)? }
-            }
+        let (status, drift) = match context {
+            Context::Server { service, .. } => (service.status()?, Vec::new()),
+            Context::Command { snapshot, .. } => (snapshot.status()?.into(), drift::of_models(snapshot)?),
+        };
+        Ok(Health {
+            remedy: remedy(&status),
+            moved_on: query::status::moved_on(context.snapshot()),
+            status,
+            tags,
+            drift,
         })
     }
 
     fn print(&self, health: &Health, out: &mut Printout) {
         print_sources(&health.status, out);
+        if !health.moved_on.is_empty() {
+            field(out, "Behind", format!("{} moved on; run `dendra index`", health.moved_on.join(", ")));
+        }
         print_contents(&health.status, LISTED, out);
         print_drift(&health.drift, out);
     }
@@ -159,21 +172,25 @@ fn print_resolution(status: &query::Status, listed: usize, out: &mut Printout) {
             ),
         );
     }
-    if status.missing_packages.is_empty() {
-        return;
-    }
+    let Some(remedy) = remedy(status) else { return };
     let packages = status.missing_packages.iter().take(listed);
     let mut packages = packages.map(|missing| format!("{} ({})", missing.package, count(missing.calls, "call")));
     field(out, "Missing", packages.join(if listed > 3 { "\n" } else { ", " }));
-    let fix = match (&status.jdk, status.absent_dependencies.len()) {
+    field(out, "", remedy);
+}
+
+fn remedy(status: &query::Status) -> Option<String> {
+    if status.missing_packages.is_empty() {
+        return None;
+    }
+    Some(match (&status.jdk, status.absent_dependencies.len()) {
         (None, _) => "No JDK was found: install one, or give --jdk.".into(),
         (_, 0) => "Give their jars with --classpath.".into(),
         (_, absent) => format!(
             "The local caches lack {} of the declared dependencies: build the project once, or give --classpath.",
             indicatif::HumanCount(absent as u64)
         ),
-    };
-    field(out, "", fix);
+    })
 }
 
 fn print_drift(drifts: &[Drift], out: &mut Printout) {

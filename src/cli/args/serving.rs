@@ -34,12 +34,15 @@ pub struct ServeArgs {
 
 #[derive(Args)]
 pub struct SearchTrial {
-    /// How many Javadoc sentences to ask with
+    /// How many queries of each kind to ask
     #[arg(long, default_value = "400", value_name = "N")]
     pub queries: NonZeroUsize,
     /// Score these queries instead: a JSON list of {"query", "relevant", "secondary"}, as in Semble's benchmark
     #[arg(long, value_name = "FILE")]
     pub judgements: Option<PathBuf>,
+    /// With --judgements, ask for files only
+    #[arg(long, requires = "judgements")]
+    pub files: bool,
     /// Write each query's candidates and their signals here, as JSON lines
     #[arg(long, value_name = "FILE")]
     pub signals: Option<PathBuf>,

@@ -2,6 +2,7 @@
 
 mod call_sites;
 pub mod calls;
+pub mod file;
 pub mod implementations;
 pub mod other_languages;
 pub(super) mod overrides;

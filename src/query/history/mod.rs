@@ -6,6 +6,7 @@ mod locate;
 mod matching;
 pub mod patch;
 pub mod revisions;
+pub mod successor;
 mod trail;
 pub mod types_and_fields;
 

@@ -29,6 +29,8 @@ pub struct Revision {
     pub committed_at: String,
     pub author: Text,
     pub subject: Text,
+    /// The rest of the commit's message.
+    pub body: Text,
     #[serde(flatten)]
     pub change: Change,
     /// A unified diff of the method, if that was asked for.
@@ -39,7 +41,15 @@ pub struct Revision {
 impl Revision {
     pub(super) fn new(commit: Commit, change: Change) -> Self {
         let committed_at = jiff::Timestamp::from_second(commit.time).unwrap_or_default().to_string();
-        Self { commit_id: commit.id, committed_at, author: commit.author, subject: commit.subject, change, patch: None }
+        Self {
+            commit_id: commit.id,
+            committed_at,
+            author: commit.author,
+            subject: commit.subject,
+            body: commit.body,
+            change,
+            patch: None,
+        }
     }
 }
 

@@ -200,7 +200,7 @@ pub fn find_one(snapshot: &Snapshot, name: &str) -> Result<Method> {
     Err(ambiguity(name, "methods", lines))
 }
 
-pub(super) fn ambiguity(name: &str, plural: &str, choices: impl ExactSizeIterator<Item = String>) -> Error {
+pub fn ambiguity(name: &str, plural: &str, choices: impl ExactSizeIterator<Item = String>) -> Error {
     let count = choices.len();
     let more = if count > MAX_CHOICES { "\n  ..." } else { "" };
     let cause =

@@ -16,7 +16,7 @@ pub struct Frame<'t> {
 /// Such as `at java.base/java.util.Map$Entry.lambda$of$0(Map.java:12) ~[?:?]`.
 pub fn frame(text: &str) -> Option<Frame<'_>> {
     static FRAME: LazyLock<Regex> = LazyLock::new(|| {
-        let place = r"[^\s():]+\.java(?::(\d+))?|Native Method|Unknown Source(?::\d+)?|<generated>";
+        let place = r"[^\s():]+\.(?:java|kt|groovy|scala)(?::(\d+))?|Native Method|Unknown Source(?::\d+)?|<generated>";
         Regex::new(&format!(r"([^\s/(]+)\.([^\s.(]+) ?\((?:{place})\)")).expect("a valid pattern")
     });
     let found = FRAME.captures(text)?;
@@ -25,6 +25,31 @@ pub fn frame(text: &str) -> Option<Frame<'_>> {
     // A proxy is named after the class that it extends.
     let type_name = found.get(1)?.as_str().split("$$").next()?;
     Some(Frame { type_name, method, line: found.get(3).and_then(|line| line.as_str().parse().ok()) })
+}
+
+/// A text without the frames of its stack traces, and those frames. They may all be on one line.
+pub fn split_frames(text: &str) -> (String, Vec<Frame<'_>>) {
+    let mut prose = String::new();
+    let mut frames = Vec::new();
+    let mut follows_frame = false;
+    for mut part in text.split_inclusive(')') {
+        // A logger adds each frame's jar, as in `~[app.jar:1.0]`.
+        if follows_frame && let Some(jar) = part.trim_start_matches([' ', '~']).strip_prefix('[') {
+            part = jar.split_once(']').map_or(part, |(_, rest)| rest);
+        }
+        let found = if part.contains('(') && part.contains('.') { frame(part) } else { None };
+        follows_frame = found.is_some();
+        let Some(found) = found else {
+            prose += part;
+            continue;
+        };
+        let before = &part[..found.type_name.as_ptr() as usize - part.as_ptr() as usize];
+        // That is the name of a module or a class loader.
+        let before = before.trim_end_matches(|c: char| !c.is_whitespace()).trim_end();
+        prose += before.strip_suffix("at").unwrap_or(before);
+        frames.push(found);
+    }
+    (prose, frames)
 }
 
 /// The name alone, with its parameters if it has any.

@@ -44,7 +44,7 @@ pub struct Declaration {
 }
 
 impl Declaration {
-    fn outside(type_name: &str, name: &str, kind: &str) -> Self {
+    pub fn outside(type_name: &str, name: &str, kind: &str) -> Self {
         Self {
             type_name: type_name.into(),
             name: name.into(),
@@ -101,6 +101,13 @@ impl Symbol {
         match self {
             Self::Method(method) => &method.type_name,
             Self::Type(declared) | Self::Field(declared) => &declared.type_name,
+        }
+    }
+
+    pub fn start_line(&self) -> Option<i32> {
+        match self {
+            Self::Method(method) => method.start_line,
+            Self::Type(declared) | Self::Field(declared) => declared.start_line,
         }
     }
 
