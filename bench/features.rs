@@ -9,13 +9,13 @@ use dendra::complete::model::RankerModel;
 use dendra::progress::Silent;
 use dendra::query::neurons::ranking;
 use dendra::query::neurons::tagged;
-use dendra::query::{Direction, Method, Ranking, Reach, Service, Snapshot, Window, Workspace};
+use dendra::query::{Choice, Direction, Kinds, Method, Ranking, Reach, Service, Snapshot, Window, Workspace};
 use dendra::tables::CallRow;
 use dendra::tables::MethodRow;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::editor::{self, Client};
+use crate::editor::client::{self, Client};
 use crate::harness::{Scratch, measure, quantile};
 use crate::search::{Server, milliseconds, questions};
 
@@ -124,7 +124,14 @@ fn feature<'f>(name: &'static str, Case { method, query, call }: &'f Case, servi
         },
         "complete" => Feature {
             library: Some(Box::new(|| {
-                _ = service.complete(&call.path, None, [call.line as usize, call.col as usize], 10).unwrap();
+                _ = service
+                    .complete(
+                        &call.path,
+                        None,
+                        [call.line as usize, call.col as usize],
+                        Choice::learned(Kinds::Auto, 10),
+                    )
+                    .unwrap();
             })),
             api: Some((name, json!({ "path": call.path, "line": call.line, "col": call.col }))),
             lsp: Some("completion"),
@@ -238,9 +245,9 @@ pub fn time_all(scratch: &Scratch, index: &str) {
         ("LSP", _) => feature.lsp.map(|request| {
             let file = case.method.file().unwrap();
 let call = &case.call;
-            let uri = editor::uri(&workspace.root(&file.repo).unwrap().join(&file.path));
+            let uri = client::uri(&workspace.root(&file.repo).unwrap().join(&file.path));
 let text = workspace.indexed_text(&file).unwrap();
-            editor.tell("textDocument/didOpen", json!({ "textDocument": { "uri": uri, "languageId": "java", "version": 0, "text": text } }));
+            editor.open(&uri, &text);
             editor.ask("dendra/nothing", json!({}));
             let position = json!({ "line": call.line - 1, "character": call.col - 1 });
             let parameters = json!({ "textDocument": { "uri": uri }, "position": position, "context": { "includeDeclaration": false, "triggerKind": 1 } });

@@ -2,7 +2,6 @@
 
 Usage: fit_search.py FILE...
 
-A file of the queries from summary_queries.py must have "summaries" in its name.
 It needs numpy and safetensors. A tenth of the queries is held back, and their MRR is printed for each kind.
 """
 
@@ -62,8 +61,6 @@ def read(paths: list[str]) -> tuple[dict[str, list[Lesson]], dict[str, list[Less
         for line in Path(path).read_bytes().splitlines():
             row = json.loads(line)
             kind = "reports" if row["task"] == "judged" and "\n" in row["query"] else row["task"]
-            if "summaries" in Path(path).name:
-                kind = "summaries"
             if kind not in MIX or not row["right"]:
                 continue
             signals = (np.array(row["signals"]) / 1000).astype(np.float32)

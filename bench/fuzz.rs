@@ -10,7 +10,7 @@ use dendra::facts::FilePath;
 use dendra::java::Extractor;
 use dendra::neurons::Network;
 use dendra::progress::Silent;
-use dendra::query::{Buffer, Service, Snapshot, Window, Workspace};
+use dendra::query::{Buffer, Choice, Kinds, Service, Snapshot, Window, Workspace};
 use dendra::store::{Head, Store};
 use dendra::tables::FileRow;
 use dendra::tables::read::methods;
@@ -127,7 +127,7 @@ impl Fuzzer {
                 let text = text(&self.workspace.indexed_text(file)?.unwrap(), rng);
                 let (line, content) = rng.choice(text.lines().enumerate().collect::<Vec<_>>()).unwrap_or_default();
                 let col = rng.usize(..=content.len()) + 1;
-                self.service.complete(&file.path, Some(text), [line + 1, col], 10)?;
+                self.service.complete(&file.path, Some(text), [line + 1, col], Choice::learned(Kinds::All, 10))?;
             }
             "class" => {
                 let project = snapshot.store.project(&snapshot.manifest)?;

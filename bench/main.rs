@@ -112,7 +112,7 @@ enum Command {
     Code2vec(Projects),
     /// The dense autoencoder's training beside PyTorch's
     Autoencoder(Projects),
-    /// Completion through `lsp`: its quality, latency and memory, and those of Eclipse's server
+    /// Completion and navigation through `lsp`: their quality, latency and memory, and those of Eclipse's server
     Editor {
         /// A repository, or with --jdtls, one source root
         root: PathBuf,

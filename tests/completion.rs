@@ -63,6 +63,11 @@ fn only_what_can_be_called_is_offered() {
         ("static int f = 1 + x$0;", "xOne xStatic"),
         ("static class In { void xIn() { x$0 } }", "xIn xOne xStatic"),
         ("static void m() { new Object() { void xIn() { x$0 } }; }", "xIn xOne xStatic"),
+        (
+            "static void m() { run(new Object() { void a() { if (b) { x$0 } } void xLater() { } }); }",
+            "xLater xOne xStatic",
+        ),
+        ("static void m() { class In { void a() { x$0 } void xLater() { } } }", "xLater xOne xStatic"),
         ("static Object f = new Object() { void xA() { x$0 } void xB() {} };", "xA xB xOne xStatic"),
         ("Object f = new Thread(xO$0) { void xA() {} };", "xOne xOwn"),
         ("enum E { A {}, B(1) { void xA() { x$0 } void xB() {} }; void xE() {} }", "xA xB xE xOne xStatic"),
@@ -75,6 +80,33 @@ fn only_what_can_be_called_is_offered() {
     .into_iter()
     .unzip();
     assert_eq!(candidates(&Fixture::indexed(ACCESS), &members), expected);
+}
+
+#[test]
+fn other_names_are_offered_unless_the_question_is_which_call_comes_next() {
+    let fixture = Fixture::indexed(
+        "//- a/Box.java\npackage a; public class Box { public static final int ZERO = 0; public int zip; int zone; \
+         protected int zed; private static int zoo; public enum Zip { } }\n//- a/Zinc.java\npackage a; class Zinc { }",
+    );
+    let offered = |kinds: &str, member: &str| {
+        let buffer =
+            request("b/B.java", &format!("package b; import a.Box; class B extends Box {{ int zeta; {member} }}"));
+        let mut all = names(&fixture.with_input(&["complete", "--batch", "--limit", "999", "--kinds", kinds], &buffer));
+        all.retain(|name| {
+            ["ZERO", "zip", "zone", "zed", "zoo", "Zip", "Zinc", "zeta", "zulu"].contains(&name.as_str())
+        });
+        all.sort();
+        all.join(" ")
+    };
+    assert_eq!(offered("auto", "void m(int zulu) { z$0 }"), "ZERO Zip zed zeta zip zulu");
+    assert_eq!(offered("auto", "static void m() { { int zulu; } Z$0 }"), "ZERO Zip");
+    assert_eq!(offered("auto", "void m(Box box) { box.$0 }"), "ZERO zip");
+    assert_eq!(offered("auto", "void m() { Box.$0 }"), "ZERO Zip");
+    assert_eq!(offered("auto", "void m() { new Z$0 }"), "Zip");
+    assert_eq!(offered("auto", "void m() { int z$0 }"), "");
+    assert_eq!(offered("auto", "void m(int zulu) { $0 }"), "");
+    assert_eq!(offered("all", "void m(int zulu) { $0 }"), "ZERO Zip zed zeta zip zulu");
+    assert_eq!(offered("calls", "void m(int zulu) { z$0 }"), "");
 }
 
 #[test]

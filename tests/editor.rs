@@ -9,22 +9,31 @@ use crate::support::{Fixture, SHOP, TINY_MODELS, assert_has, feed, succeeded};
 
 const ORDERS: &str = "app/src/main/java/shop/app/Orders.java";
 
-struct Editor {
+pub struct Editor {
     server: Child,
     replies: BufReader<ChildStdout>,
-    uri: String,
+    pub uri: String,
 }
 
 impl Editor {
-    fn start(fixture: &Fixture, path: &str, text: &str) -> Self {
+    pub fn start(fixture: &Fixture, path: &str, text: &str) -> Self {
         let mut server = fixture.command(&["lsp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let uri = format!("file://{}/{path}", fixture.repo.display());
         let mut editor = Self { replies: BufReader::new(server.stdout.take().unwrap()), server, uri };
         assert_eq!(editor.ask("shutdown", Value::Null)["error"]["code"], -32002);
-        editor.ask("initialize", json!({ "capabilities": {} }));
+        let can = json!({
+            "completion": { "completionItem": { "snippetSupport": true } },
+            "documentSymbol": { "hierarchicalDocumentSymbolSupport": true },
+        });
+        let root = format!("file://{}", fixture.repo.display());
+        editor.ask("initialize", json!({ "rootUri": root, "capabilities": { "textDocument": can } }));
         let document = json!({ "uri": editor.uri, "languageId": "java", "version": 1, "text": text });
-        editor.send(&[json!({ "method": "textDocument/didOpen", "params": { "textDocument": document } }).to_string()]);
+        editor.tell("textDocument/didOpen", json!({ "textDocument": document }));
         editor
+    }
+
+    pub fn tell(&mut self, method: &str, params: Value) {
+        self.send(&[json!({ "method": method, "params": params }).to_string()]);
     }
 
     /// In one write.
@@ -43,12 +52,12 @@ impl Editor {
         serde_json::from_slice(&body).unwrap()
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(&[json!({ "id": 1, "method": method, "params": params }).to_string()]);
         self.receive()
     }
 
-    fn at(&self, line: i64, character: i64) -> Value {
+    pub fn at(&self, line: i64, character: i64) -> Value {
         json!({ "textDocument": { "uri": self.uri }, "position": { "line": line, "character": character }, "context": { "includeDeclaration": true } })
     }
 

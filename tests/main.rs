@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once. Run them with `tests/run`.
 
+mod agents;
 mod behaviours;
 mod bucket;
 mod builds;
@@ -25,6 +26,7 @@ mod lombok;
 mod losses;
 mod models;
 mod names;
+mod navigation;
 mod neurons;
 mod new_table;
 mod onnx;

@@ -174,12 +174,23 @@ fn a_bug_report_finds_its_file_and_has_no_syntax() {
 fn a_behaviour_is_found_by_its_name_in_code_that_lacks_the_words() {
     let fixture = Fixture::with(
         "//- A.java\nclass A { void a(Job job) throws Exception { while (!job.isDone()) { Thread.sleep(100); } }
-int count() { return 1; } }",
+int checks() { return 1; } }",
     );
     fixture.update_with("[networks.behaviour]\nkind = 'behaviour'");
     let first = fixture.json(&["search", "polls between checks"])["results"][0].take();
     assert_eq!(first["name"], "a");
     assert_has(&first["why"].to_string(), &["behaviour", "polls with a sleep between checks"]);
+}
+
+#[test]
+fn code_that_does_something_takes_turns_with_code_that_is_named_so() {
+    let named =
+        (0..12).map(|at| format!("//- Poll{at}.java\nclass Poll{at} {{ long pollSleepMillis() {{ return 1; }} }}\n"));
+    let doer = "//- A.java\nclass A { void a(Job job) throws Exception { while (!job.isDone()) { pause(); Thread.sleep(9); } } }";
+    let fixture = Fixture::with(&(named.collect::<String>() + doer));
+    fixture.update_with("[networks.behaviour]\nkind = 'behaviour'");
+    let results = fixture.json(&["search", "poll with sleep"])["results"].take();
+    assert_eq!([&results[0]["name"], &results[1]["name"]], ["pollSleepMillis", "a"]);
 }
 
 #[test]

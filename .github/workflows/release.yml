@@ -1,4 +1,4 @@
-# Builds dendra for Linux and macOS when a version is tagged, and attaches the archives to a draft release.
+# Builds dendra for Linux and macOS when a version is tagged, and attaches the archives and the wheels to a draft release.
 name: release
 
 on:
@@ -27,10 +27,14 @@ jobs:
           echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       - run: rustup toolchain install 1.100 --profile minimal && rustup default 1.100
       - run: deploy/archive dist
+      - uses: astral-sh/setup-uv@v7
+      # maturin tags the wheel with the oldest C library that the binary can run on.
+      - run: uvx 'maturin>=1.9,<2' build --release --out dist
+      - run: uvx --from dist/*.whl dendra --version
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
-          path: dist/*.tar.gz
+          path: dist/*
 
   publish:
     needs: build
@@ -42,7 +46,7 @@ jobs:
         with:
           merge-multiple: true
       - run: |
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --repo "$GITHUB_REPOSITORY" --notes "See CHANGELOG.md." -- *.tar.gz SHA256SUMS
+          sha256sum -- *.tar.gz *.whl > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --repo "$GITHUB_REPOSITORY" --notes "See CHANGELOG.md." -- *.tar.gz *.whl SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}

@@ -11,17 +11,18 @@ pub mod questions;
 pub mod words;
 
 pub use context::Context;
-pub use dispatcher::{Dispatcher, runtime};
+pub use dispatcher::{Dispatcher, Services, runtime};
 pub use printout::{Line, Printout};
 pub use question::{Question, Registry, Reply, Verb};
 use questions::{
-    calls, complete, diff, file, grep, history, impact, implementations, method, neuron, neurons, path, review, search,
-    show, similar, status, tag, tags, uses,
+    calls, complete, diff, explore, file, grep, history, impact, implementations, method, neuron, neurons, path,
+    review, search, show, similar, status, tag, tags, uses,
 };
 
 /// Adds every question, in the order in which the help and the list of tools show them.
 pub fn register(registry: &mut impl Registry) {
     registry.with_command::<search::Search>();
+    registry.with_command::<explore::Explore>();
     registry.with_command::<grep::Grep>();
     registry.with_command::<method::Describe>();
     registry.with_command::<show::Show>();

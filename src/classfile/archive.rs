@@ -47,6 +47,15 @@ impl Archive {
         }
     }
 
+    /// From a jar of sources. In a JDK's, the path follows the name of a module.
+    pub fn source(&self, path: &str) -> Option<Vec<u8>> {
+        let Container::Jar(jar) = &self.0 else { return None };
+        let mut jar = jar.lock();
+        let is_it = |name: &str| name == path || name.split_once('/').is_some_and(|(_, rest)| rest == path);
+        let name = jar.file_names().flatten().find(|name| is_it(name))?.to_string();
+        read_all(jar.by_name(&name).ok()?).ok()?
+    }
+
     pub fn module_info(&self, module: &str) -> Option<Vec<u8>> {
         let Container::Image(image) = &self.0 else { return None };
         image.resource(&format!("/{module}/module-info.class")).ok()?
@@ -54,18 +63,39 @@ impl Archive {
 
     /// The packages that have classes here, sorted. A JDK image finds its own, and lists none.
     pub fn packages(&self) -> Vec<Text> {
-        let package = |path: &str| {
-            let class = path.strip_suffix(".class").filter(|_| !path.starts_with("META-INF/"))?;
-            Some(super::dotted(class.rsplit_once('/').map_or("", |(package, _)| package)))
-        };
-        let packages: std::collections::BTreeSet<Text> = match &self.0 {
-            Container::Image(_) => return Vec::new(),
-            Container::Jar(jar) => jar.lock().file_names().filter_map(|name| package(name.ok()?.as_ref())).collect(),
-            Container::Folder(folder) => (WalkDir::new(folder).into_iter().flatten())
-                .filter_map(|entry| package(entry.path().strip_prefix(folder).ok()?.to_str()?))
-                .collect(),
-        };
+        let mut packages = std::collections::BTreeSet::new();
+        if !matches!(self.0, Container::Image(_)) {
+            self.for_each_class(|path| {
+                packages.insert(super::dotted(path.rsplit_once('/').map_or("", |(package, _)| package)));
+            });
+        }
         packages.into_iter().collect()
+    }
+
+    /// With its path, such as `java/util/Map$Entry`.
+    pub fn for_each_class(&self, mut visit: impl FnMut(&str)) {
+        let mut visit_file = |path: &str| {
+            if let Some(class) = path.strip_suffix(".class").filter(|_| !path.starts_with("META-INF/")) {
+                visit(class);
+            }
+        };
+        match &self.0 {
+            Container::Image(image) => {
+                for path in image.paths() {
+                    visit_file(&path);
+                }
+            }
+            Container::Jar(jar) => {
+                for path in jar.lock().file_names().flatten() {
+                    visit_file(&path);
+                }
+            }
+            Container::Folder(folder) => {
+                for entry in WalkDir::new(folder).into_iter().flatten() {
+                    visit_file(entry.path().strip_prefix(folder).ok().and_then(Path::to_str).unwrap_or_default());
+                }
+            }
+        }
     }
 }
 

@@ -76,6 +76,15 @@ impl JImage {
             direct @ ..0 => (-1 - direct) as usize,
             seed => slot(seed as u32),
         };
+        self.attributes(slot)
+    }
+
+    /// Of every resource, within its module.
+    pub fn paths(&self) -> impl Iterator<Item = String> {
+        (0..self.slots).filter_map(|slot| Some(self.name_of(&self.attributes(slot)?)?.splitn(3, '/').nth(2)?.into()))
+    }
+
+    fn attributes(&self, slot: usize) -> Option<Attributes> {
         let offset = word(&self.index, 4 * (HEADER_WORDS + self.slots + slot))? as usize;
         let mut rest = self.index.get(self.attributes_at + offset..)?;
         let mut attributes = Attributes::default();

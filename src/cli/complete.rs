@@ -1,14 +1,13 @@
-//! `complete`, `lsp` and `train-ranker`.
+//! `complete` and `train-ranker`.
 
 use std::io::BufRead;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::args::{CompleteArgs, WeightsArgs};
+use super::args::{CompleteArgs, TrainRankerArgs, WeightsArgs};
 use super::output::{self, Bar, say};
 use super::shared::Shared;
 use crate::api::Printout;
@@ -16,7 +15,7 @@ use crate::api::questions::complete::Suggestions;
 use crate::api::words::count;
 use crate::complete::model::RankerModel;
 use crate::error::{Error, IoContext, Result};
-use crate::query::{Completer, Ranker, SiteIndex, Workspace};
+use crate::query::{Choice, Completer, Ranker, SiteIndex, Workspace};
 
 #[derive(Deserialize)]
 struct Request {
@@ -53,9 +52,10 @@ pub fn run(shared: &Shared, args: &CompleteArgs) -> Result<()> {
         if ranker == Ranker::Learned { SiteIndex::new(&workspace.snapshot, None)? } else { SiteIndex::default() };
     let mut completer = Completer::new(workspace.clone(), sites.into(), args.weights.load()?);
     completer.language.prepare(ranker)?;
+    let choice = Choice { ranker, kinds: args.kinds, limit: args.limit };
     let mut answer = |Request { path, line, col, text }| {
         let text = text.map_or_else(|| workspace.text(&path), Ok)?;
-        let suggestions = completer.answer(&workspace.file(&path)?, &text, [line, col], ranker, args.limit)?;
+        let suggestions = completer.answer(&workspace.file(&path)?, &text, [line, col], choice)?;
         Ok(Suggestions { suggestions })
     };
 
@@ -93,15 +93,19 @@ fn parse_position(position: &str) -> Option<Request> {
     Some(Request { path: path.into(), line: line.parse().ok()?, col: col.parse().ok()?, text: None })
 }
 
-pub fn train(shared: &Shared, sources: &[PathBuf], out: &Path, sites: usize) -> Result<()> {
+pub fn train(shared: &Shared, args: &TrainRankerArgs) -> Result<()> {
+    let out = &args.out;
+    let kept = args.keep_calls.then(|| args.weights.load()).transpose()?;
     // An unwritable path should not be found out only after the training.
     std::fs::File::options().create(true).append(true).open(out).doing("write", out)?;
-    let (model, summary) = crate::eval::ranker::train(sources, sites, &Bar::with_losses())?;
+    let (model, summary) =
+        crate::eval::ranker::train(&args.sources, args.sites.get(), kept.as_deref(), &Bar::with_losses())?;
     std::fs::write(out, model.to_bytes()).doing("write", out)?;
     if shared.json {
         output::json(&summary);
     } else {
-        say!("Trained on {} of {}.", count(summary.sites, "call"), summary.projects.iter().join(", "));
+        let projects = summary.projects.iter().join(", ");
+        say!("Trained on {} and {} of {projects}.", count(summary.sites, "call"), count(summary.names, "name"));
         say!("Use it with `--weights {}`.", output::shell_word(&out.to_string_lossy()));
     }
     Ok(())

@@ -19,15 +19,19 @@ pub fn default_index(command: &Command) -> PathBuf {
         _ => false,
     };
     let here = std::env::current_dir().unwrap_or_default();
-    let found = nearest_index(&here).or_else(|| Some(repository_around(&here)?.join(INDEX_NAME)));
-    match found {
+    match index_for(&here) {
         Some(index) if !names_sources && index != here.join(INDEX_NAME) => index,
         _ => INDEX_NAME.into(),
     }
 }
 
+/// The nearest index, or else where one for the repository belongs.
+pub fn index_for(folder: &Path) -> Option<PathBuf> {
+    nearest_index(folder).or_else(|| Some(repository_around(folder)?.join(INDEX_NAME)))
+}
+
 /// Above the top of the repository, only an index of that repository counts.
-pub fn nearest_index(from: &Path) -> Option<PathBuf> {
+fn nearest_index(from: &Path) -> Option<PathBuf> {
     let holds = |index: &Path, top: &Path| {
         let snapshot = Snapshot::open(index, &Head::default());
         snapshot.is_ok_and(|it| it.manifest.sources.iter().any(|source| source.location.to_path().starts_with(top)))

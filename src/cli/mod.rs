@@ -16,17 +16,15 @@ mod shared;
 mod tags;
 mod upkeep;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::query::Snapshot;
 use crate::runtime;
 use crate::store::Head;
 use args::{Cli, Command};
-use location::{default_index, nearest_index};
+use location::default_index;
 use output::{OutputClosed, note};
 use questions::Asked;
 use shared::Shared;
@@ -77,13 +75,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Tag(args) => pooled(|| tags::run(shared, args)),
         Command::Eval { experiment } => pooled(|| eval::run(shared, experiment)),
         Command::Complete(args) => complete::run(shared, &args),
-        Command::Lsp { weights, .. } => {
-            let open = |root: Option<PathBuf>| {
-                let nearest = root.filter(|_| is_default_index).and_then(|root| nearest_index(&root));
-                Snapshot::open(nearest.as_deref().unwrap_or(shared.dir), &shared.head())
-            };
-            crate::lsp::serve(&open, weights.load()?)
-        }
+        Command::Lsp(args) => serving::lsp(shared, &args, is_default_index),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "dendra", &mut script);
@@ -93,7 +85,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Man { dir } => std::fs::create_dir_all(&dir)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &dir))
             .doing("write in", &dir),
-        Command::TrainRanker { sources, out, sites } => pooled(|| complete::train(shared, &sources, &out, sites.get())),
+        Command::TrainRanker(args) => pooled(|| complete::train(shared, &args)),
     }
 }
 

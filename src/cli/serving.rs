@@ -1,24 +1,34 @@
-//! `serve` and `mcp`.
+//! `serve`, `mcp` and `lsp`.
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::args::{ServeArgs, ServiceArgs};
+use super::args::{FollowArgs, LspArgs, McpArgs, ServeArgs, ServiceArgs};
 use super::indexing::{self, STOP};
+use super::location;
 use super::output::{self, Bar, note, say};
 use super::shared::Shared;
-use crate::api::Dispatcher;
+use crate::api::{Dispatcher, Services};
 use crate::error::{Error, Result};
 use crate::http::{Listener, Webhook};
-use crate::query::Service;
+use crate::index::Subject;
+use crate::progress::Silent;
+use crate::query::{Fresh, Service};
+use crate::runtime::deepen_global_pool;
 use crate::secret;
 
 impl ServiceArgs {
-    fn dispatcher(&self, shared: &Shared) -> Result<Dispatcher> {
-        crate::runtime::deepen_global_pool();
-        let warn = |error: &Error| note!("warning: still serving the last snapshot: {error}");
-        let service = Service::follow(shared.snapshot()?, self.weights.load()?, &Bar::new(), warn)?;
-        Ok(Dispatcher::new(service, Duration::from_secs(self.time_limit.into())))
+    fn dispatcher(&self, services: Services) -> Dispatcher {
+        Dispatcher::new(services, Duration::from_secs(self.time_limit.into()))
+    }
+}
+
+impl FollowArgs {
+    /// A named head is not what the work tree is an edit of.
+    fn subject(&self, shared: &Shared, index: PathBuf, folder: PathBuf) -> Subject {
+        Subject { index, head: shared.head(), folder, follows_edits: !self.no_worktree && shared.head.is_none() }
     }
 }
 
@@ -31,7 +41,10 @@ pub fn serve(shared: &Shared, args: ServeArgs) -> Result<()> {
     let (url, mut server) = (format!("http://{}/", listener.address), None);
     let start = |fetch: Option<Box<dyn Fn() + Send + Sync>>| {
         let webhook = secret.zip(fetch).map(|(secret, fetch)| Webhook { secret, fetch });
-        server = Some(listener.serve(args.service.dispatcher(shared)?, webhook)?);
+        deepen_global_pool();
+        let warn = |error: &Error| note!("warning: still serving the last snapshot: {error}");
+        let service = Service::follow(shared.snapshot()?, args.service.weights.load()?, &Bar::new(), warn)?;
+        server = Some(listener.serve(args.service.dispatcher(Services::Shared(service.into())), webhook)?);
         if shared.json {
             output::json(&serde_json::json!({ "url": url }));
         } else {
@@ -54,6 +67,23 @@ pub fn serve(shared: &Shared, args: ServeArgs) -> Result<()> {
     Ok(())
 }
 
-pub fn mcp(shared: &Shared, args: &ServiceArgs) -> Result<()> {
-    crate::mcp::serve(args.dispatcher(shared)?)
+pub fn mcp(shared: &Shared, args: &McpArgs) -> Result<()> {
+    deepen_global_pool();
+    let model = args.service.weights.load()?;
+    let subject = args.follow.subject(shared, shared.dir.into(), ".".into());
+    let make = move |snapshot, last: Option<&Service>| Service::new(snapshot, last, model.clone(), &Silent);
+    let services = Arc::new(Fresh::new(subject, make));
+    // The handshake does not wait for this. If it fails, so does the first call, which says why.
+    let early = services.clone();
+    crate::runtime::spawn_detached(move || drop(early.get()));
+    crate::mcp::serve(args.service.dispatcher(Services::Personal(services)))
+}
+
+pub fn lsp(shared: &Shared, args: &LspArgs, is_default_index: bool) -> Result<()> {
+    deepen_global_pool();
+    let subject = |root: Option<PathBuf>| {
+        let nearest = root.as_deref().filter(|_| is_default_index).and_then(location::index_for);
+        args.follow.subject(shared, nearest.unwrap_or_else(|| shared.dir.into()), root.unwrap_or_else(|| ".".into()))
+    };
+    crate::lsp::serve(&subject, args.weights.load()?)
 }

@@ -1,10 +1,11 @@
 //! An unsaved buffer at a cursor: its declarations, and the member being written, cut off there.
 //!
 //! Invariant: nothing after the cursor in the current member leaves this module, except the kind of
-//! token that the cursor is in. Only that member is parsed anew; the rest is kept from the last request.
+//! token that the cursor is in, and the later declarations of a class inside the member. Only that member is parsed anew; the rest is kept from the last request.
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -15,8 +16,8 @@ use crate::facts::outline::Nesting;
 use crate::facts::{Dialects, FilePath, Outline, Text};
 use crate::java::Extractor;
 use crate::java::layout::{Layout, Member};
-use crate::java::lexer::{self, Class};
-use crate::resolve::{Cursor, Unit};
+use crate::java::lexer::{self, Class, Token};
+use crate::resolve::{Cursor, Expects, Unit};
 
 /// Stands in for the name being typed.
 const PLACEHOLDER: &str = "dendra$cursor";
@@ -53,7 +54,7 @@ impl Buffers {
         Self {
             extractor,
             dialects,
-            reader: Reader::default(),
+            reader: Reader::with_names(),
             units: FxHashMap::default(),
             members: FxHashMap::default(),
         }
@@ -68,40 +69,64 @@ impl Buffers {
         self.declarations(file, &layout)
     }
 
-    /// `None` where no call can be written: in a comment or a literal, in a declaration, or between members.
+    /// `None` where no name can be used: in a comment or a literal, or where one is being declared.
     /// Lines end with `\n`. Deep syntax needs a stack of [`crate::runtime::STACK_BYTES`].
     pub fn focus(&mut self, file: &FilePath, text: &str, offset: usize) -> Option<Focus> {
         let start =
             offset - text.as_bytes()[..offset].iter().rev().take_while(|&&byte| lexer::is_word_byte(byte)).count();
+        let prefix = &text[start..offset];
         let layout = Layout::of(text);
-        let position = layout.members.partition_point(|member| member.text.start < start).checked_sub(1)?;
-        let member = &layout.members[position];
-        let end = member
-            .body
-            .as_ref()
-            .map_or(member.text.end - usize::from(text[..member.text.end].ends_with(';')), |it| it.end);
-        let head = &text[member.text.start..start];
+        let earlier = layout.members.partition_point(|member| member.text.start < start);
+        let last = earlier.checked_sub(1).map(|position| &layout.members[position]);
+        let member = last.filter(|member| start <= code_end(text, member));
+        let head_start = member.map_or(last.map_or(0, |last| last.text.end.min(start)), |member| member.text.start);
+        let head = &text[head_start..start];
+
         // A token that would swallow one more letter is a comment, a literal or a number that is still open.
-        let probe = format!("{head}{PLACEHOLDER}");
-        let last = lexer::tokens_from(&probe, 0).last()?;
-        if start > end || last.class != Class::Word || text[start..offset].starts_with(|c: char| c.is_ascii_digit()) {
+        let mut probe = format!("{head}{PLACEHOLDER}");
+        if lexer::tokens_from(&probe, 0).last()?.class != Class::Word
+            || prefix.starts_with(|c: char| c.is_ascii_digit())
+        {
             return None;
         }
-
+        let before = lexer::tokens(head).collect_vec();
+        let (mut expects, keyword) = expectation(&before)?;
         let situation = self.reader.situation(head);
-        let call = probe + if situation.is_reference { "" } else { "()" };
-        let finished = closers(&call);
-        let (unit, code) = self.graft(file, text, &layout, member, &(call + &finished))?;
-        let site = code.sites.iter().position(|site| site.callee == PLACEHOLDER && site.kind != SiteKind::New)?;
-        let others = layout.members.iter().enumerate().filter(|(at, _)| *at != position);
+
+        let mut in_code = None;
+        if let (Some(member), Expects::Anything | Expects::Creation) = (member, expects) {
+            // Without its `new`, the name is read as a call, and the resolver tells what it should return.
+            if let Some(keyword) = keyword {
+                probe.replace_range(keyword.start..keyword.end(), "");
+            }
+            let call = probe + if situation.is_reference { "" } else { "()" };
+            let finished = closers(&call, &text[offset.min(member.text.end)..member.text.end]);
+            let (unit, code) = self.graft(file, text, &layout, member, &(call + &finished))?;
+            let site = code.sites.iter().position(|site| site.callee == PLACEHOLDER && site.kind != SiteKind::New);
+            in_code = site.map(|site| (unit, code, Some(site as SiteIndex)));
+        }
+        if in_code.is_none() && expects == Expects::Anything {
+            expects = prefix.starts_with(char::is_uppercase).then_some(Expects::Type)?;
+        }
+        if in_code.is_none() && before.last().is_some_and(|token| token.text == ".") {
+            return None;
+        }
+        let (unit, code, site) = in_code.unwrap_or_else(|| {
+            let unit = self.declarations(file, &layout);
+            let types = unit.outline.types.iter().map(|_| TypeCode::default()).collect();
+            (unit, Code { types, ..Code::default() }, None)
+        });
+
+        let position = earlier - usize::from(member.is_some());
+        let others = layout.members[..position].iter().chain(&layout.members[earlier..]);
         Some(Focus {
-            prefix: text[start..offset].into(),
+            prefix: prefix.into(),
             situation,
-            others: others.map(|(_, member)| self.calls_in(text, member)).collect(),
+            others: others.map(|member| self.calls_in(text, member)).collect(),
             position,
             unit,
             code,
-            cursor: Cursor { site: site as SiteIndex, is_static: member.is_static },
+            cursor: Cursor { site, expects, is_static: member.is_some_and(|member| member.is_static) },
         })
     }
 
@@ -155,6 +180,35 @@ impl Buffers {
             self.extractor.extract_text(file, dialect, &format!("{before}{source}{after}"), |it| (it.outline, it.code));
         Some((Unit::new(file.clone(), outline).into(), code))
     }
+}
+
+/// Before its last brace or semicolon.
+fn code_end(text: &str, member: &Member) -> usize {
+    let without_body = member.text.end - usize::from(text[..member.text.end].ends_with(';'));
+    member.body.as_ref().map_or(without_body, |body| body.end)
+}
+
+/// What may follow some tokens, with the `new` if it is a creation. `None` if it is the name of something new.
+fn expectation<'t>(before: &[Token<'t>]) -> Option<(Expects, Option<Token<'t>>)> {
+    let mut unqualified = before;
+    while let [rest @ .., name, dot] = unqualified
+        && name.is_name()
+        && dot.text == "."
+    {
+        unqualified = rest;
+    }
+    let expects = match unqualified {
+        [.., new] if new.text == "new" => return Some((Expects::Creation, Some(*new))),
+        [.., at] if at.text == "@" => Expects::Annotation,
+        [.., keyword] if matches!(keyword.text, "instanceof" | "extends" | "implements" | "throws") => Expects::Type,
+        [.., catch, open] if (catch.text, open.text) == ("catch", "(") => Expects::Type,
+        [.., at, _] if at.text == "@" => Expects::Anything,
+        [.., word] if matches!(word.text, "yield" | "when") => Expects::Anything,
+        [.., word] if matches!(word.text, "class" | "interface" | "enum") => return None,
+        [.., ty] if ty.is_name() || lexer::is_primitive(ty.text) => return None,
+        _ => Expects::Anything,
+    };
+    Some((expects, None))
 }
 
 /// Moves the one method of a small parse to its place in the whole file. A class inside it would have none.

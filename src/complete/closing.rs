@@ -1,5 +1,6 @@
 //! Finishes a member that was cut off just after an expression, so that it parses.
 
+use crate::java::layout::Layout;
 use crate::java::lexer::{Token, tokens};
 
 /// An open bracket, or the member itself.
@@ -11,16 +12,82 @@ struct Level<'t> {
     /// Braces that hold an array's elements, or that end inside an expression.
     is_array: bool,
     is_value: bool,
+    is_class: bool,
     /// Of the current statement.
     first: &'t str,
     open_questions: usize,
     has_new: bool,
     has_colon: bool,
+    has_arrow: bool,
+    declares_class: bool,
+    /// Of a switch: whether its cases so far are written with arrows.
+    has_rules: bool,
     semicolons: usize,
 }
 
-/// What must follow the text to close all that it leaves open.
-pub fn closers(member: &str) -> String {
+/// What must follow the text to close all that it leaves open. `rest` is what was cut off. Only the later members of
+/// the classes that are open are taken from it.
+pub fn closers(member: &str, rest: &str) -> String {
+    let levels = open_levels(member);
+    let mut later_members = later_members(&levels, rest).into_iter();
+    let mut out = String::new();
+    let mut is_in_statement = true;
+    for level in levels.iter().rev() {
+        if is_in_statement {
+            out += &":null".repeat(level.open_questions);
+            if level.first == "case" && !level.has_colon && !level.has_arrow {
+                out += if level.has_rules { "->{}" } else { ":" };
+                is_in_statement = !level.has_rules;
+            }
+        }
+        let semicolon = if is_in_statement && !level.is_array { ";" } else { "" };
+        let later = if level.opener == "{" { later_members.next().unwrap_or_default() } else { String::new() };
+        out.extend(match (level.opener, level.owner) {
+            ("(", "for") if !level.has_colon => [&";;"[level.semicolons.min(2)..], "", ");"],
+            ("(", "if" | "while" | "for") => [")", "", ";"],
+            ("(", "switch" | "synchronized" | "try" | "catch") => [")", "", "{}"],
+            ("(", _) => [")", "", ""],
+            ("[", _) => ["]", "", ""],
+            ("{", "try") => [semicolon, "", "}finally{}"],
+            ("{", "do") => [semicolon, "", "}while(true);"],
+            ("{", _) => [semicolon, &later, "}"],
+            _ => [semicolon, "", ""],
+        });
+        is_in_statement =
+            if level.opener == "{" { level.is_value } else { !is_control(level.owner) || level.owner == "switch" };
+    }
+    out
+}
+
+/// For each open brace, the innermost first: if it is a class's, its later members without their bodies.
+fn later_members(levels: &[Level], rest: &str) -> Vec<String> {
+    let braces: Vec<&Level> = levels.iter().rev().filter(|level| level.opener == "{").collect();
+    if !braces.iter().any(|level| level.is_class) {
+        return Vec::new();
+    }
+    let mut ends = Vec::new();
+    let mut depth = 0;
+    for token in tokens(rest) {
+        match token.text {
+            "{" => depth += 1,
+            "}" if depth > 0 => depth -= 1,
+            "}" => ends.push(token.start),
+            _ => {}
+        }
+    }
+    // Otherwise there is no telling which brace closes which.
+    if ends.len() != braces.len() {
+        return Vec::new();
+    }
+    let mut found = vec![String::new()];
+    for (level, ends) in braces[1..].iter().zip(ends.windows(2)) {
+        let members = if level.is_class { &rest[ends[0] + 1..ends[1]] } else { "" };
+        found.push(Layout::of(members).skeleton);
+    }
+    found
+}
+
+fn open_levels(member: &str) -> Vec<Level<'_>> {
     let mut levels = vec![Level::default()];
     let mut previous = "";
     let mut last_owner = "";
@@ -37,7 +104,9 @@ pub fn closers(member: &str) -> String {
                 let is_rule = matches!(level.first, "case" | "default") && level.owner == "switch";
                 let is_value = is_array || previous == "->" && !is_rule || level.has_new && !is_control(owner);
                 let is_value = is_value || owner == "switch" && level.first != "switch";
-                levels.push(Level { opener: text, owner, is_array, is_value, ..Level::default() });
+                let is_class =
+                    text == "{" && (level.declares_class || level.has_new && previous == ")" && !is_control(owner));
+                levels.push(Level { opener: text, owner, is_array, is_value, is_class, ..Level::default() });
             }
             ")" | "]" | "}" if depth > 1 => {
                 let closed = levels.pop().unwrap_or_default();
@@ -54,34 +123,21 @@ pub fn closers(member: &str) -> String {
             "?" if !matches!(previous, "<" | ",") => level.open_questions += 1,
             ":" if level.open_questions > 0 => level.open_questions -= 1,
             ":" => level.has_colon = true,
+            "->" => {
+                level.has_arrow = true;
+                level.has_rules |= level.first == "case" && !level.has_colon;
+            }
+            "case" => {
+                level.first = text;
+                level.has_colon = false;
+            }
+            "class" | "enum" | "interface" if previous != "." => level.declares_class = true,
             "new" => level.has_new = true,
             _ => {}
         }
         previous = text;
     }
-
-    let mut out = String::new();
-    let mut is_in_statement = true;
-    for level in levels.iter().rev() {
-        if is_in_statement {
-            out += &":null".repeat(level.open_questions);
-        }
-        let semicolon = if is_in_statement && !level.is_array { ";" } else { "" };
-        out.extend(match (level.opener, level.owner) {
-            ("(", "for") if !level.has_colon => [&";;"[level.semicolons.min(2)..], ");"],
-            ("(", "if" | "while" | "for") => [")", ";"],
-            ("(", "switch" | "synchronized" | "try" | "catch") => [")", "{}"],
-            ("(", _) => [")", ""],
-            ("[", _) => ["]", ""],
-            ("{", "try") => [semicolon, "}finally{}"],
-            ("{", "do") => [semicolon, "}while(true);"],
-            ("{", _) => [semicolon, "}"],
-            _ => [semicolon, ""],
-        });
-        is_in_statement =
-            if level.opener == "{" { level.is_value } else { !is_control(level.owner) || level.owner == "switch" };
-    }
-    out
+    levels
 }
 
 impl Level<'_> {
@@ -89,6 +145,8 @@ impl Level<'_> {
         self.first = "";
         self.open_questions = 0;
         self.has_new = false;
+        self.has_arrow = false;
+        self.declares_class = false;
     }
 }
 
@@ -113,6 +171,8 @@ mod tests {
             "do { } while (",
             "switch (a) { case 1 -> { ",
             "switch (a) { case 1: b = c[",
+            "switch (a) { case 1: b(); case ",
+            "switch (a) { case 1 -> b(); case ",
             "return switch (a) { default -> ",
             "int[][] a = { { ",
             "a(b -> { if (c) { ",
@@ -121,7 +181,7 @@ mod tests {
         let mut extractor = crate::java::Extractor::new(encoding_rs::UTF_8, Default::default());
         for member in starts.map(|start| format!("void m() {{ {start}p()")).into_iter().chain(["int a = b(p()".into()])
         {
-            let text = format!("class A {{ {member}{} }}", super::closers(&member));
+            let text = format!("class A {{ {member}{} }}", super::closers(&member, ""));
             assert_eq!(
                 extractor.extract_text(&Default::default(), &Default::default(), &text, |file| file.problem),
                 None,

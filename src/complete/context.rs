@@ -33,6 +33,7 @@ pub struct Context {
     pub far: Words,
 }
 
+/// A call, or where names are read, any other name.
 pub struct Call {
     pub name: Text,
     pub hash: u32,
@@ -41,11 +42,16 @@ pub struct Call {
     /// A hash of the receiver as it is written. Zero if there is none.
     pub receiver: u32,
     pub context: Context,
+    /// Where names are read: the hash of each argument that is one token, and zero for any other.
+    pub arguments: Vec<u32>,
+    pub is_declaration: bool,
 }
 
 pub struct MemberCalls {
     pub name: Text,
     pub calls: Vec<Call>,
+    /// Of variables, fields and types.
+    pub names: Vec<Call>,
 }
 
 impl MemberCalls {
@@ -61,6 +67,10 @@ pub struct Situation {
     pub member: MemberCalls,
     pub receiver: u32,
     pub is_reference: bool,
+    /// The hash of the variable that the statement gives a value to.
+    pub assigned: u32,
+    /// How many of the member's names are in its header.
+    pub header_names: usize,
     /// The words of things nearby, with which a name may have some in common.
     pub neighbours: [Words; 12],
     /// What kind of place it is.
@@ -136,6 +146,8 @@ struct Frame {
     previous_call: u32,
     /// Between `new` and its arguments.
     is_in_new: bool,
+    /// The position of the call whose arguments these are.
+    call: Option<usize>,
 }
 
 /// Reads one member at a time.
@@ -157,9 +169,16 @@ pub struct Reader {
     types: FxHashMap<u32, Seen>,
     last_literal: Words,
     calls: Vec<Call>,
+    reads_names: bool,
+    names: Vec<Call>,
+    header_names: usize,
 }
 
 impl Reader {
+    pub fn with_names() -> Self {
+        Self { reads_names: true, ..Self::default() }
+    }
+
     pub fn calls(&mut self, member: &str) -> MemberCalls {
         self.read(member);
         self.finish()
@@ -204,11 +223,21 @@ impl Reader {
             is_qualified && second_last == ")",
             self.calls.is_empty(),
         ];
-        Situation { context, receiver, is_reference: last == "::", neighbours, traits, member: self.finish() }
+        Situation {
+            context,
+            receiver,
+            is_reference: last == "::",
+            assigned: statement.assigned.hash,
+            header_names: self.header_names,
+            neighbours,
+            traits,
+            member: self.finish(),
+        }
     }
 
     fn finish(&mut self) -> MemberCalls {
-        MemberCalls { name: self.name.take().unwrap_or_default().0, calls: std::mem::take(&mut self.calls) }
+        let name = self.name.take().unwrap_or_default().0;
+        MemberCalls { name, calls: std::mem::take(&mut self.calls), names: std::mem::take(&mut self.names) }
     }
 
     /// Returns the last two tokens.
@@ -217,13 +246,19 @@ impl Reader {
         if words.len() > MAX_CACHED_NAMES {
             words.clear();
         }
-        *self = Self { words, frames: vec![Frame { is_block: true, ..Frame::default() }], ..Self::default() };
+        let frames = vec![Frame { is_block: true, ..Frame::default() }];
+        *self = Self { words, frames, reads_names: self.reads_names, ..Self::default() };
         let mut tokens = tokens(member).peekable();
         let mut last = ["", ""];
         while let Some(token) = tokens.next() {
             let seen = self.describe(token);
             let next = tokens.peek().map_or("", |next| next.text);
-            if seen.is_name && (next == "(" || last[1] == "::") && last[1] != "@" {
+            let precedes_arguments = (next == "(" || last[1] == "::") && last[1] != "@";
+            if self.reads_names && seen.is_name && (!precedes_arguments || self.frame().is_in_new) {
+                let is_declaration = self.declares(last[1], next);
+                self.names.push(Call { is_declaration, ..self.call(token, seen, last[1] == ".") });
+            }
+            if seen.is_name && precedes_arguments {
                 self.name_before_arguments(token, seen, last[1]);
             }
             self.advance(token, seen, last[1], next);
@@ -258,11 +293,40 @@ impl Reader {
         } else if frame.is_in_new {
             self.last_calls = [seen, self.last_calls[0], self.last_calls[1]];
         } else if !self.back(1).is_name && !is_primitive(before) && before != "]" {
-            let (context, receiver) = self.context(is_qualified);
-            self.calls.push(Call { name: token.text.into(), hash: seen.hash, offset: token.start, receiver, context });
+            let call = self.call(token, seen, is_qualified);
+            let receiver = call.receiver;
+            self.calls.push(call);
             self.last_calls = [seen, self.last_calls[0], self.last_calls[1]];
             let on_receiver = self.by_receiver.entry(receiver).or_default();
             *on_receiver = [seen, on_receiver[0]];
+        }
+    }
+
+    fn call(&self, token: Token, seen: Seen, is_qualified: bool) -> Call {
+        let (context, receiver) = self.context(is_qualified);
+        let name = token.text.into();
+        Call {
+            name,
+            hash: seen.hash,
+            offset: token.start,
+            receiver,
+            context,
+            arguments: Vec::new(),
+            is_declaration: false,
+        }
+    }
+
+    /// Whether a name between these tokens is that of a new variable.
+    fn declares(&self, before: &str, next: &str) -> bool {
+        matches!(next, "=" | "," | ")" | ";" | ":")
+            && (self.back(1).is_name || matches!(before, ">" | "]") || is_primitive(before))
+    }
+
+    fn end_argument(&mut self) {
+        let frame = self.frame();
+        if let (Some(call), length @ 1..) = (frame.call, self.seen.len() - frame.start) {
+            let hash = if length == 1 { self.back(1).hash } else { 0 };
+            self.calls[call].arguments.push(hash);
         }
     }
 
@@ -270,11 +334,14 @@ impl Reader {
         let at = self.seen.len();
         let previous = self.back(1);
         let depth = self.frames.len();
-        if seen.is_name
-            && matches!(next, "=" | "," | ")" | ";" | ":")
-            && (previous.is_name || matches!(before, ">" | "]") || is_primitive(before))
-        {
+        if seen.is_name && self.declares(before, next) {
             self.types.insert(seen.hash, self.type_before(at));
+        }
+        if self.reads_names && matches!(token.text, "," | ")") {
+            self.end_argument();
+        }
+        if depth == 1 && token.text == "{" {
+            self.header_names = self.names.len();
         }
         let declared = self.types.get(&previous.hash).copied().unwrap_or_default();
         let last_call = self.last_calls[0].hash;
@@ -286,7 +353,10 @@ impl Reader {
                 frame.chain = if is_continued { frame.chain } else { at };
                 frame.is_in_new = false;
                 let owner = if is_block && before == ")" { self.closed.owner } else { previous };
-                self.frames.push(Frame { is_block, owner, start: at + 1, previous_start: at + 1, ..Frame::default() });
+                let follows_call = token.text == "(" && self.calls.last().is_some_and(|it| it.hash == previous.hash);
+                let call = follows_call.then(|| self.calls.len() - 1);
+                let start = at + 1;
+                self.frames.push(Frame { is_block, owner, call, start, previous_start: start, ..Frame::default() });
             }
             ")" | "]" | "}" if depth > 1 => {
                 self.closed = self.frames.pop().unwrap_or_default();
@@ -432,6 +502,15 @@ impl Frame {
         let owner = self.owner;
         let argument = self.argument + 1;
         let previous_start = self.start;
-        *self = Self { is_block, owner, argument, start, previous_start, previous_call, ..Self::default() };
+        *self = Self {
+            is_block,
+            owner,
+            argument,
+            start,
+            previous_start,
+            previous_call,
+            call: self.call,
+            ..Self::default()
+        };
     }
 }

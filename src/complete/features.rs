@@ -14,7 +14,7 @@ use crate::resolve::{Offer, Offers, Receiver};
 /// Raised by any change to what the features mean, since the weights are then void.
 pub const VERSION: u32 = 1;
 pub const COUNT: usize = 3 * SCOPE_FEATURES + 2 * SLOTS + 2 * prior::COUNTS + 3 * 12 + 7 + 22 + 17;
-const SCOPE_FEATURES: usize = SLOTS + 12;
+pub(super) const SCOPE_FEATURES: usize = SLOTS + 12;
 
 /// How many sites are read on each side of the file: of the same method, and of the same name.
 const MEMBER_REACH: usize = 128;
@@ -24,7 +24,7 @@ const CLOSE_CALLS: f32 = 20.0;
 
 /// How the cursor's context compares with those of one candidate's calls in one scope.
 #[derive(Clone, Default)]
-struct Tally {
+pub(super) struct Tally {
     matches: [f32; SLOTS],
     seen: f32,
     total: f32,
@@ -35,7 +35,7 @@ struct Tally {
 
 /// Adds a site. Returns whether it is the most alike so far.
 #[multiversion(targets = "simd")]
-fn compare(tally: &mut Tally, ours: &Context, theirs: &Context) -> bool {
+pub(super) fn compare(tally: &mut Tally, ours: &Context, theirs: &Context) -> bool {
     let mut equal = 0;
     for slot in 0..SLOTS {
         let is_equal = ours.slots[slot] == theirs.slots[slot];
@@ -68,7 +68,7 @@ impl Tally {
     }
 
     /// Counts and similarities, as far as they compare between candidates.
-    fn settle(&mut self) {
+    pub fn settle(&mut self) {
         self.total = self.total.max(self.seen);
         // The sites that were not read are far away, and would match less often.
         let scale = (self.total / self.seen.max(1.0)).sqrt();
@@ -76,6 +76,29 @@ impl Tally {
             *count *= scale;
         }
         self.likeness[3] /= self.seen.max(1.0);
+    }
+
+    /// For the tally of all candidates: counts are summed, and similarities take their highest.
+    pub fn include(&mut self, other: &Self) {
+        for (sum, count) in self.matches.iter_mut().zip(other.matches) {
+            *sum += count;
+        }
+        for (best, value) in self.likeness.iter_mut().zip(other.likeness) {
+            *best = best.max(value);
+        }
+        self.total += other.total;
+    }
+
+    pub fn features(&self, all: &Self, out: &mut Vec<f32>) {
+        out.extend(self.matches.iter().zip(&all.matches).map(share));
+        out.extend(self.likeness);
+        out.extend(self.likeness.iter().zip(all.likeness).map(|(own, best)| (own / best.max(1e-3)).powi(4)));
+        out.extend([
+            share((&self.total, &all.total)),
+            saturate(self.total, 1.0),
+            saturate(self.total, 20.0),
+            saturate(all.total, 30.0),
+        ]);
     }
 }
 
@@ -111,17 +134,10 @@ pub fn describe(
         evidence.scopes.iter_mut().for_each(Tally::settle);
     }
 
-    // Counts are summed over the candidates, and similarities take their highest.
     let mut all = Evidence::default();
     for own in &evidence {
         for (all, own) in all.scopes.iter_mut().zip(&own.scopes) {
-            for (sum, count) in all.matches.iter_mut().zip(own.matches) {
-                *sum += count;
-            }
-            for (best, value) in all.likeness.iter_mut().zip(own.likeness) {
-                *best = best.max(value);
-            }
-            all.total += own.total;
+            all.include(own);
         }
         for (sum, count) in all.prior.iter_mut().zip(own.prior) {
             *sum += count;
@@ -162,23 +178,18 @@ fn gather_in_file(focus: &Focus, offers: &Offers, evidence: &mut [Evidence]) {
 }
 
 /// From 0 up towards 1, with a half at `half`.
-fn saturate(value: f32, half: f32) -> f32 {
+pub(super) fn saturate(value: f32, half: f32) -> f32 {
     value / (value + half)
 }
 
+/// The root spreads out the small shares, among which most of the ranking happens.
+fn share((count, sum): (&f32, &f32)) -> f32 {
+    (count / (sum + 0.5)).sqrt()
+}
+
 fn count_features(own: &Evidence, all: &Evidence, out: &mut Vec<f32>) {
-    // The root spreads out the small shares, among which most of the ranking happens.
-    let share = |(count, sum): (&f32, &f32)| (count / (sum + 0.5)).sqrt();
     for (own, all) in own.scopes.iter().zip(&all.scopes) {
-        out.extend(own.matches.iter().zip(&all.matches).map(share));
-        out.extend(own.likeness);
-        out.extend(own.likeness.iter().zip(all.likeness).map(|(own, best)| (own / best.max(1e-3)).powi(4)));
-        out.extend([
-            share((&own.total, &all.total)),
-            saturate(own.total, 1.0),
-            saturate(own.total, 20.0),
-            saturate(all.total, 30.0),
-        ]);
+        own.features(all, out);
     }
     out.extend(own.scopes[..2].iter().flat_map(|tally| tally.matches.map(|count| count / (tally.total + 1.0))));
     out.extend(own.prior.iter().zip(&all.prior).map(share));
@@ -186,7 +197,7 @@ fn count_features(own: &Evidence, all: &Evidence, out: &mut Vec<f32>) {
     out.extend([saturate(own.in_method[0], 1.0), saturate(own.in_method[1], 1.0), own.in_method[2], own.closeness]);
 }
 
-fn name_features(name: &str, situation: &Situation, out: &mut Vec<f32>) {
+pub(super) fn name_features(name: &str, situation: &Situation, out: &mut Vec<f32>) {
     // The first word is often a bare verb, such as `get`, and the rest say what the method is about.
     let whole = Words::of(subtokens(name));
     let subject = Words::of(subtokens(name).skip(1));
@@ -213,7 +224,7 @@ fn declaration_features(offer: &Offer, last_call: Option<&Offer>, out: &mut Vec<
     out.extend([offer.arguments_at_hand, offer.takes_latest_variable, ahead, behind]);
 }
 
-fn situation_features(situation: &Situation, offers: &Offers) -> [f32; 17] {
+pub(super) fn situation_features(situation: &Situation, offers: &Offers) -> [f32; 17] {
     let kinds = [Receiver::None, Receiver::Type, Receiver::Super].map(|kind| offers.receiver == kind);
     let flags = situation.traits.into_iter().chain(kinds).chain([situation.is_reference, offers.expects_type]);
     let sizes = [saturate(offers.methods.len() as f32, 40.0), saturate(situation.member.calls.len() as f32, 5.0)];

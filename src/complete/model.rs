@@ -1,8 +1,9 @@
-//! The learned ranker: a small network that scores each candidate, trained on a softmax over each site's.
+//! The learned ranker: two small networks that score each candidate, trained on a softmax over each site's.
 
 use std::sync::{Arc, LazyLock};
 
 use super::features::{COUNT, VERSION};
+use super::merge;
 use super::prior::Prior;
 use crate::embed::kernels::{adam_rate, softmax};
 use crate::embed::matrix::Matrix;
@@ -10,7 +11,9 @@ use crate::embed::mlp::{Mlp, Optimiser, Rule};
 use crate::embed::tensors::{TensorReader, TensorWriter};
 use crate::progress::Progress;
 
-const SIZES: [usize; 4] = [COUNT, 160, 48, 1];
+pub const CALL_SIZES: [usize; 4] = [COUNT, 160, 48, 1];
+pub const MERGE_SIZES: [usize; 4] = [merge::COUNT, 96, 32, 1];
+const BUILT_IN: &[u8] = include_bytes!("ranker.safetensors");
 const SITES_PER_STEP: usize = 48;
 pub const EPOCHS: usize = 5;
 /// The rate falls evenly from this to zero.
@@ -20,37 +23,44 @@ const DECAY: f32 = 0.05;
 /// Training sees at most this many of a site's candidates.
 const MAX_CANDIDATES: usize = 96;
 
+#[derive(Clone)]
 pub struct RankerModel {
+    /// It orders the calls.
     pub network: Mlp,
+    /// It scores the other names, and corrects the logarithm of each call's probability.
+    pub merger: Mlp,
     pub prior: Prior,
     /// The projects that it was trained on, which must not be used to evaluate it.
     pub projects: Vec<String>,
 }
 
-/// A call site to learn from. Features are kept as bytes, and the right candidate's come first.
-pub struct Lesson(Vec<u8>);
+/// A site to learn from. The right candidate comes first.
+pub struct Lesson {
+    features: Vec<u8>,
+    /// What each candidate's score starts from.
+    offsets: Vec<f32>,
+}
 
 impl RankerModel {
     pub fn built_in() -> Arc<Self> {
-        static MODEL: LazyLock<Arc<RankerModel>> = LazyLock::new(|| {
-            RankerModel::from_bytes(include_bytes!("ranker.safetensors"))
-                .expect("the built-in weights suit the features")
-                .into()
-        });
+        static MODEL: LazyLock<Arc<RankerModel>> =
+            LazyLock::new(|| RankerModel::from_bytes(BUILT_IN).expect("the built-in weights suit the features").into());
         MODEL.clone()
     }
 
-    /// Each candidate's probability.
-    pub fn score(&self, features: &Matrix) -> Vec<f32> {
-        let mut scores: Vec<f32> =
-            features.data.chunks(256 * COUNT).flat_map(|rows| self.network.output(rows).data).collect();
-        softmax(&mut scores);
-        scores
+    /// The logit of each call.
+    pub fn score_calls(&self, features: &Matrix) -> Vec<f32> {
+        outputs(&self.network, features)
+    }
+
+    pub fn score_merged(&self, features: &Matrix) -> Vec<f32> {
+        outputs(&self.merger, features)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let out = TensorWriter::default().json("features", &VERSION).json("projects", &self.projects);
-        self.network.save(out.bytes("prior", bytemuck::cast_slice(&self.prior.0)), "network").finish()
+        let out = self.network.save(out.bytes("prior", bytemuck::cast_slice(&self.prior.0)), "network");
+        self.merger.save(out, "merger").finish()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
@@ -59,27 +69,44 @@ impl RankerModel {
             return Err("it was trained by another version of dendra".into());
         }
         let prior = Prior(bytemuck::pod_collect_to_vec(&tensors.bytes("prior")?));
-        Ok(Self { network: Mlp::load(&tensors, "network", &SIZES)?, prior, projects: tensors.json("projects")? })
+        let network = Mlp::load(&tensors, "network", &CALL_SIZES)?;
+        // Weights that were trained on calls alone have none.
+        let merger = Mlp::load(&tensors, "merger", &MERGE_SIZES)
+            .or_else(|_| Mlp::load(&TensorReader::new(BUILT_IN)?, "merger", &MERGE_SIZES))?;
+        Ok(Self { network, merger, prior, projects: tensors.json("projects")? })
     }
+}
+
+fn outputs(network: &Mlp, features: &Matrix) -> Vec<f32> {
+    features.data.chunks(256 * features.cols).flat_map(|rows| network.output(rows).data).collect()
 }
 
 impl Lesson {
     /// Of many wrong candidates, it keeps half that have most in their favour, and half at random.
-    pub fn new(features: &Matrix, answer: usize, rng: &mut fastrand::Rng) -> Self {
-        let mut wrong: Vec<&[f32]> =
-            features.rows().enumerate().filter(|(at, _)| *at != answer).map(|(_, row)| row).collect();
-        wrong.sort_by_cached_key(|row| -(100.0 * row.iter().sum::<f32>()) as i32);
-        if let Some(rest) = wrong.get_mut(MAX_CANDIDATES / 2..) {
+    /// `offsets` may be for the first candidates only.
+    pub fn new(features: &Matrix, offsets: &[f32], answer: usize, rng: &mut fastrand::Rng) -> Self {
+        let mut order: Vec<usize> = (0..features.row_count()).filter(|&at| at != answer).collect();
+        order.sort_by_cached_key(|&at| (at >= offsets.len(), -(100.0 * features.row(at).iter().sum::<f32>()) as i32));
+        if let Some(rest) = order.get_mut(MAX_CANDIDATES / 2..) {
             rng.shuffle(rest);
         }
-        let rows = [features.row(answer)].into_iter().chain(wrong).take(MAX_CANDIDATES);
-        Self(rows.flatten().map(|value| (255.0 * value + 0.5) as u8).collect())
+        order.insert(0, answer);
+        order.truncate(MAX_CANDIDATES);
+        Self {
+            features: order.iter().flat_map(|&at| features.row(at)).map(|value| (255.0 * value + 0.5) as u8).collect(),
+            offsets: order.iter().map(|&at| offsets.get(at).copied().unwrap_or_default()).collect(),
+        }
     }
 }
 
 /// Also returns each epoch's mean cross-entropy.
-pub fn train(mut lessons: Vec<Lesson>, rng: &mut fastrand::Rng, progress: &dyn Progress) -> (Mlp, Vec<f32>) {
-    let mut network = Mlp::random(&SIZES, rng);
+pub fn train(
+    sizes: &[usize],
+    mut lessons: Vec<Lesson>,
+    rng: &mut fastrand::Rng,
+    progress: &dyn Progress,
+) -> (Mlp, Vec<f32>) {
+    let mut network = Mlp::random(sizes, rng);
     let mut optimisers = network.optimisers();
     let mut losses = Vec::new();
     let mut step = 0;
@@ -108,11 +135,15 @@ fn learn(network: &mut Mlp, optimisers: &mut [Optimiser], batch: &[Lesson], rate
     let mut data = Vec::new();
     let mut loss = 0.0;
     for lesson in batch {
-        data.extend(lesson.0.iter().map(|&byte| f32::from(byte) * (1.0 / 255.0)));
+        data.extend(lesson.features.iter().map(|&byte| f32::from(byte) * (1.0 / 255.0)));
     }
     network.step(Matrix { cols, data }, optimisers, Rule::Adam { rate }, |_, scores| {
         let mut rest = &mut scores.data[..];
-        for own in batch.iter().filter_map(|lesson| rest.split_off_mut(..lesson.0.len() / cols)) {
+        for lesson in batch {
+            let own = rest.split_off_mut(..lesson.offsets.len()).expect("each candidate has a score");
+            for (score, offset) in own.iter_mut().zip(&lesson.offsets) {
+                *score += offset;
+            }
             softmax(own);
             loss -= own[0].max(1e-30).ln();
             own[0] -= 1.0;
@@ -128,7 +159,10 @@ mod tests {
     #[test]
     fn gradients_match_finite_differences() {
         let mut rng = fastrand::Rng::with_seed(5);
-        let batch = [3, 2].map(|candidates| Lesson((0..candidates * 5).map(|_| rng.u8(..)).collect()));
+        let batch = [3, 2].map(|candidates| Lesson {
+            features: (0..candidates * 5).map(|_| rng.u8(..)).collect(),
+            offsets: (0..candidates).map(|at| at as f32).collect(),
+        });
         crate::embed::mlp::tests::assert_gradients(
             &[5, 4, 3, 1],
             |network, optimisers| _ = learn(network, optimisers, &batch, 0.0),

@@ -15,7 +15,7 @@ const COUNT_BITS: u32 = 5;
 const STEP: f32 = 0.3;
 
 /// Sorted. Each is the top of a key's hash, and a count.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Prior(pub Vec<u32>);
 
 /// One project's counts.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::Files;
 use super::merge_policy::{Group, Limits};
+use super::names::NameIndex;
 use super::segments::{self, InUse, Segment as _};
 use crate::complete::context::{Call, RECEIVER_TYPE, Reader, hash};
 use crate::complete::features::VERSION;
@@ -25,6 +26,7 @@ const MAX_CALLS_ON_LINE: usize = 16;
 
 #[derive(Default)]
 pub struct SiteIndex {
+    pub names: NameIndex,
     parts: Vec<InUse<Part>>,
     /// Those of the parts.
     segments: Vec<Segment>,
@@ -58,7 +60,8 @@ impl SiteIndex {
             owners.extend(part.alive.iter().map(|&key| (key, position)));
         }
         let segments = parts.iter().map(|part| part.segment.segment.clone()).collect();
-        let mut index = Self { parts, segments, ..Self::default() };
+        let names = NameIndex::new(snapshot, previous.map(|previous| &previous.names))?;
+        let mut index = Self { names, parts, segments, ..Self::default() };
         for shard in snapshot.shards() {
             let key = Part::key(snapshot, shard);
             let Some(&segment) = owners.get(&key) else { continue };

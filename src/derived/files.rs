@@ -27,7 +27,10 @@ pub struct Files {
 impl Files {
     /// `name` is a folder under `derived/`, or empty for that itself.
     pub fn new(snapshot: &Snapshot, name: &str) -> Self {
-        Self { folder: folder(&snapshot.store).join(name), may_map: snapshot.is_short_lived }
+        // A draft's outlast its scratch folder, and stay apart from those of the published snapshots.
+        let parent =
+            if snapshot.is_draft { folder(snapshot.store.index()).join("drafts") } else { folder(&snapshot.store) };
+        Self { folder: parent.join(name), may_map: snapshot.is_short_lived }
     }
 
     /// The names of those that are whole.

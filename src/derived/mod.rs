@@ -5,6 +5,7 @@ pub mod completion;
 pub mod correlation;
 mod files;
 mod merge_policy;
+pub mod names;
 pub mod search;
 mod segments;
 pub mod text;

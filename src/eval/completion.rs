@@ -13,7 +13,7 @@ use crate::complete::model::RankerModel;
 use crate::error::{Error, Result};
 use crate::facts::{FilePath, Text};
 use crate::progress::Progress;
-use crate::query::{Completer, LanguageModels, Ranker, SiteIndex, Snapshot, Workspace};
+use crate::query::{Choice, Completer, Kinds, LanguageModels, Ranker, SiteIndex, Snapshot, Workspace};
 use crate::tables::{CallRow, MethodRow};
 
 const LIST: usize = 10;
@@ -132,8 +132,10 @@ fn attempt(
         completer.language.prepare(ranker)?;
         attempts.extend(exercise.for_each_site(text, |buffer, answer| {
             let started = Instant::now();
-            let suggestions =
-                buffer.map(|buffer| completer.complete(buffer, ranker, LIST)).transpose()?.unwrap_or_default();
+            let suggestions = buffer
+                .map(|buffer| completer.complete(buffer, Choice { ranker, kinds: Kinds::Calls, limit: LIST }))
+                .transpose()?
+                .unwrap_or_default();
             Ok((suggestions.iter().position(|it| it.name == answer), 1e3 * started.elapsed().as_secs_f64()))
         })?);
     }

@@ -2,6 +2,7 @@
 
 pub mod behaviours;
 pub mod completion;
+pub mod name_sites;
 pub mod naturalness;
 pub mod neurons;
 pub mod ranker;

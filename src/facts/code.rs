@@ -205,14 +205,22 @@ pub struct Body {
     pub position: Position,
     /// An index into the type's methods. Initialisers have none.
     pub method: Option<u32>,
-    pub params: Vec<Text>,
+    pub params: Vec<VariableName>,
     pub statements: Vec<Stmt>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Variable {
-    pub name: Text,
+    pub name: VariableName,
     pub ty: TypeRef,
+}
+
+/// Where a variable is declared.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct VariableName {
+    pub text: Text,
+    /// In the text that was parsed.
+    pub offset: u32,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -274,7 +282,7 @@ pub struct Try {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Catch {
-    pub name: Text,
+    pub name: VariableName,
     pub alternatives: Vec<TypeRef>,
     pub body: Vec<Stmt>,
 }

@@ -2,13 +2,13 @@
 
 use super::lexer::{Token, tokens};
 
-/// `source` is that of a method or a constructor. Tokens are enough, and far faster than a parse.
+/// `source` is that of a method, or of any other declaration. Tokens are enough, and far faster than a parse.
 pub fn of_method(source: &str) -> String {
     let mut header = String::new();
     let mut previous_end = 0;
     let mut rest = tokens(source).peekable();
     while let Some(token) = rest.next().filter(|token| !["{", ";"].contains(&token.text)) {
-        if token.text == "@" {
+        if token.text == "@" && rest.peek().is_none_or(|next| next.text != "interface") {
             skip_annotation(&mut rest);
             continue;
         }

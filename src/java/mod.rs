@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 
 use encoding_rs::Encoding;
 pub use quoted::{LITERAL_LOOKUPS, METHOD_LOOKUPS, prefix_word, quoted_words};
-pub use text::{decode, unify_line_endings};
+pub use text::{Escapes, decode, unify_line_endings};
 
 use crate::facts::code::Position;
 use crate::facts::{Code, Dialect, FilePath, Key, MethodId, Outline, Text, other_language};
@@ -41,6 +41,8 @@ pub struct Extracted<'t> {
     /// Methods, constructors and initialisers, in the order they start.
     pub methods: Vec<Method<'t>>,
     pub syntax: Option<Node<'t>>,
+    /// They set the offsets in the syntax apart from those in the text.
+    pub escapes: Escapes<'t>,
     /// All that a file in another language yields, besides its package: each identifier, with a line that has it.
     pub identifiers: BTreeMap<&'t str, u32>,
     /// And the top-level types that it seems to declare.
@@ -156,7 +158,7 @@ impl Extractor {
         let parsed = self.parse(&source);
         let lowered = parsed.as_ref().map_err(|refusal| self.explain(*refusal)).and_then(|(syntax, problem)| {
             let extracted = lower::file(file, dialect, &source, syntax.root(&source.translated))?;
-            Ok(Extracted { problem: problem.clone(), ..extracted })
+            Ok(Extracted { problem: problem.clone(), escapes: source.escapes(), ..extracted })
         });
         let mut extracted = lowered.unwrap_or_else(Extracted::refused);
         extracted.lines = text.lines().count() as u32;

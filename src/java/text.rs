@@ -86,8 +86,21 @@ impl<'a> SourceText<'a> {
 
     fn written_offset(&self, offset: usize) -> usize {
         // A repair may have closed the file with a brace that it does not have.
-        let offset = offset.min(self.translated.len());
-        match self.shifts[..self.shifts.partition_point(|&(translated, _)| translated <= offset)].last() {
+        self.escapes().written_offset(offset.min(self.translated.len()))
+    }
+
+    pub fn escapes(&self) -> Escapes<'_> {
+        Escapes(&self.shifts)
+    }
+}
+
+/// The end of each Unicode escape: in the translated text, and as it is written.
+#[derive(Clone, Copy, Default)]
+pub struct Escapes<'t>(&'t [(usize, usize)]);
+
+impl Escapes<'_> {
+    pub fn written_offset(self, offset: usize) -> usize {
+        match self.0[..self.0.partition_point(|&(translated, _)| translated <= offset)].last() {
             Some(&(translated, written)) => written + (offset - translated),
             None => offset,
         }

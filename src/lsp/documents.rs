@@ -3,11 +3,18 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use lsp_types::{DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, Position, Range};
+use lsp_types::{
+    DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams,
+    Position, Range,
+};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use crate::complete::buffer::line_start;
+use crate::error::{Error, Result};
 use crate::java::unify_line_endings;
+use crate::query::Workspace;
+use crate::query::editor::navigate::Navigator;
+use crate::query::editor::sources::Source;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -19,6 +26,13 @@ pub struct Document {
     pub path: String,
     /// Its lines end with `\n`, which moves no position.
     pub text: String,
+    is_unsaved: bool,
+}
+
+impl Document {
+    pub fn source(&self, workspace: &Workspace) -> Result<Source> {
+        Ok(Source { path: (&self.path).into(), file: workspace.file(&self.path)?, text: self.text.as_str().into() })
+    }
 }
 
 impl Documents {
@@ -26,12 +40,13 @@ impl Documents {
     pub fn open(&mut self, params: DidOpenTextDocumentParams) -> String {
         let uri = params.text_document.uri.as_str();
         let text = unify_line_endings(&params.text_document.text);
-        self.0.insert(uri.into(), Document { path: path_of(uri), text: text.into() });
+        self.0.insert(uri.into(), Document { path: path_of(uri), text: text.into(), is_unsaved: false });
         uri.into()
     }
 
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
-        let Some(Document { text, .. }) = self.0.get_mut(params.text_document.uri.as_str()) else { return };
+        let Some(Document { text, is_unsaved, .. }) = self.0.get_mut(params.text_document.uri.as_str()) else { return };
+        *is_unsaved = true;
         for change in params.content_changes {
             let (start, end) =
                 change.range.map_or((0, text.len()), |it| (offset(text, it.start), offset(text, it.end)));
@@ -43,8 +58,29 @@ impl Documents {
         self.0.remove(params.text_document.uri.as_str());
     }
 
-    pub fn get(&self, uri: &str) -> Option<&Document> {
-        self.0.get(uri)
+    pub fn save(&mut self, params: &DidSaveTextDocumentParams) {
+        if let Some(document) = self.0.get_mut(params.text_document.uri.as_str()) {
+            document.is_unsaved = false;
+        }
+    }
+
+    pub fn get(&self, uri: &str) -> Result<&Document> {
+        self.0.get(uri).ok_or_else(|| Error::usage(format!("{uri} is not open")))
+    }
+
+    pub fn any(&self) -> Option<&Document> {
+        self.0.values().min_by_key(|document| &document.path)
+    }
+
+    pub fn navigator<'w>(&self, workspace: &'w Workspace, current: Source) -> Result<Navigator<'w>> {
+        let others = self.0.values().filter(|it| it.is_unsaved && Path::new(&it.path) != current.path);
+        let unsaved = others.map(|document| document.source(workspace)).collect::<Result<_>>()?;
+        Ok(Navigator { workspace, current, unsaved })
+    }
+
+    /// As the editor spells it, if the file is open.
+    pub fn uri(&self, path: &Path) -> String {
+        self.at_path(path).map_or_else(|| uri_of(path), |(uri, _)| uri.clone())
     }
 
     /// With its URI as the editor spells it.
@@ -79,7 +115,7 @@ pub fn strict(uri: &str) -> String {
     percent_encode(uri.as_bytes(), FORBIDDEN).to_string()
 }
 
-pub fn uri_of(path: &Path) -> String {
+fn uri_of(path: &Path) -> String {
     format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED))
 }
 
@@ -94,8 +130,11 @@ pub fn offset(text: &str, position: Position) -> usize {
     start + text[start..].chars().take_while(is_before).map(char::len_utf8).sum::<usize>()
 }
 
-/// Of some bytes within one line, whose number is known.
-pub fn range(text: &str, line: u32, bytes: std::ops::Range<usize>) -> Range {
-    let start = text[..bytes.start].chars().rev().take_while(|&c| c != '\n').map(char::len_utf16).sum::<usize>() as u32;
-    Range::new(Position::new(line, start), Position::new(line, start + text[bytes].encode_utf16().count() as u32))
+pub fn range(text: &str, bytes: std::ops::Range<usize>) -> Range {
+    let line_breaks = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count() as u32;
+    let column =
+        |offset| text[..offset].chars().rev().take_while(|&c| c != '\n').map(char::len_utf16).sum::<usize>() as u32;
+    let first_line = line_breaks(&text[..bytes.start]);
+    let last_line = first_line + line_breaks(&text[bytes.clone()]);
+    Range::new(Position::new(first_line, column(bytes.start)), Position::new(last_line, column(bytes.end)))
 }

@@ -1,11 +1,11 @@
 //! Library classes, read when first asked for and then cached.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use quick_cache::sync::Cache;
 
-use super::{Jar, Output, OutputFile, Project};
+use super::{Jar, Output, OutputFile, Project, SourceRoot};
 use crate::classfile::{self, Archive};
 use crate::error::contain_panic;
 use crate::facts::{FilePath, Outline, Text, qualifier};
@@ -50,6 +50,35 @@ impl Libraries {
         })
     }
 
+    /// The source of a top-level class, from the JDK's `src.zip` or from the `-sources.jar` that goes with its jar.
+    pub fn source(&self, project: &Project, root: &SourceRoot, top_level: &str) -> Option<Vec<u8>> {
+        let module = project.modules.get(&(root.repo.clone(), root.module().into()));
+        let own = module.into_iter().flat_map(|module| &module.jars).map(|used| used.jar);
+        let mut all = own.chain(0..project.jars.len() as u32);
+        let holder = all.find(|&at| self.find([&project.jars[at as usize]], top_level).is_some())?;
+        let archives = match project.jdk.as_ref().filter(|jdk| jdk.archives.contains(&holder)) {
+            Some(jdk) => ["lib/src.zip", "src.zip"].map(|name| Path::new(&jdk.home).join(name)).into(),
+            None => jars_of_sources(Path::new(&project.jars[holder as usize].path)),
+        };
+        let path = top_level.replace('.', "/") + ".java";
+        archives.iter().find_map(|archive| Archive::open(archive).ok()?.source(&path))
+    }
+
+    /// The binary names of the top-level classes of the jars, and of the JDK's `java` and `javax` packages.
+    pub fn class_names(&self, project: &Project) -> Vec<Text> {
+        let mut names = Vec::new();
+        for (jar, at) in project.jars.iter().zip(0..) {
+            let is_jdk = project.jdk.as_ref().is_some_and(|jdk| jdk.archives.contains(&at));
+            let Ok(archive) = self.archive(jar) else { continue };
+            archive.for_each_class(|path| {
+                if !path.contains(['$', '-']) && (!is_jdk || path.starts_with("java")) {
+                    names.push(path.replace('/', ".").into());
+                }
+            });
+        }
+        names
+    }
+
     /// `None` if the file has gone since the project was worked out.
     pub fn output(&self, project: &Project, output: &Output, file: &OutputFile) -> Option<Arc<Outline>> {
         let read = || Ok::<_, ()>(output.outline(file, &project.dialects).ok().flatten().map(Arc::new));
@@ -88,4 +117,11 @@ impl Libraries {
         self.archives
             .get_or_insert_with(&jar.hash, || Ok::<_, String>(Archive::open(Path::new(&jar.path)).map(Arc::new)))?
     }
+}
+
+/// Maven keeps it beside the jar, and Gradle in a folder beside the jar's.
+fn jars_of_sources(jar: &Path) -> Vec<PathBuf> {
+    let name = format!("{}-sources.jar", jar.file_stem().unwrap_or_default().display());
+    let folders = jar.ancestors().nth(2).and_then(|above| above.read_dir().ok()).into_iter().flatten().flatten();
+    [jar.with_file_name(&name)].into_iter().chain(folders.map(|folder| folder.path().join(&name))).collect()
 }

@@ -2,6 +2,8 @@
 
 mod comparison;
 pub mod editor;
+pub mod explore;
+mod fresh;
 pub mod graph;
 pub mod grep;
 pub mod history;
@@ -17,10 +19,11 @@ mod service;
 pub mod similar;
 pub mod status;
 
-pub use editor::complete::{Answer, Buffer, Completer};
+pub use editor::complete::{Answer, Buffer, Choice, Completer, Kinds};
 pub use editor::language::{LanguageModels, Ranker};
-pub use editor::navigate::{Hover, Mention, word_at};
-pub use editor::workspace::{Details, Example, Suggestion, Workspace};
+pub use editor::suggestion::{Details, Example, Suggestion};
+pub use editor::workspace::Workspace;
+pub use fresh::Fresh;
 pub use graph::Tests;
 pub use graph::calls::{CallGraph, Direction, Edge, Manner, Reach};
 pub use history::changes::{Change, ChangeKind, Diff, Version};

@@ -7,9 +7,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::editor::complete::Answer;
-use super::editor::complete::Completer;
-use super::editor::language::Ranker;
+use super::editor::complete::{Answer, Choice, Completer};
 use super::editor::workspace::Workspace;
 use super::live::Live;
 use super::search::Searcher;
@@ -159,7 +157,7 @@ impl Service {
         path: &str,
         text: Option<String>,
         [line, col]: [usize; 2],
-        limit: usize,
+        choice: Choice,
     ) -> Result<Vec<Answer>> {
         let (workspace, sites) = self.completion(None)?;
         let file = workspace.file(path)?;
@@ -169,7 +167,7 @@ impl Service {
         })?;
         let idle = self.idle_completers.lock().pop();
         let mut completer = idle.unwrap_or_else(|| Completer::new(workspace, sites, self.model.clone()));
-        let answers = completer.answer(&file, &text, [line, col], Ranker::Learned, limit);
+        let answers = completer.answer(&file, &text, [line, col], choice);
         self.idle_completers.lock().push(completer);
         answers
     }
@@ -186,7 +184,7 @@ impl Service {
 }
 
 /// The named first, then the strongest.
-fn behaviours_of(snapshot: &Snapshot, source: &str, start_line: i32) -> Result<Vec<ActiveNeuron>> {
+pub(super) fn behaviours_of(snapshot: &Snapshot, source: &str, start_line: i32) -> Result<Vec<ActiveNeuron>> {
     let Some(name) = snapshot.behaviour_network() else { return Ok(Vec::new()) };
     let network = snapshot.network(name)?;
     let Some(behaviours) = network.behaviours() else { return Ok(Vec::new()) };

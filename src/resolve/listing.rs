@@ -7,11 +7,16 @@ use super::symbols::{Class, Symbols};
 use crate::facts::outline::{CONSTRUCTOR, FieldDecl, Flags, MethodDecl, TypeDecl, TypeKind, TypeParam, TypeRef};
 use crate::facts::{MethodId, Text};
 
+/// Damaged class files may claim to be inside each other.
+const MAX_MARGIN: usize = 40;
+
 pub struct Listing {
     /// Such as `public class Stack<E> extends Vector<E>`.
     pub declaration: String,
     /// Its own first, then each supertype's, nearest first.
     pub members: Vec<Member>,
+    /// The binary names of the direct ones.
+    pub supertypes: Vec<Text>,
     /// Why it may inherit more.
     pub gap: Option<Text>,
 }
@@ -64,13 +69,47 @@ pub fn list<'a>(symbols: &Symbols<'a>, class: &'a Class<'a>) -> Listing {
             }
         }
     }
-    Listing { declaration: spell_type(class.decl), members, gap: lineage.gap.map(Text::new) }
+    let supertypes = symbols.parents(class).iter().map(|parent| parent.name.into()).collect();
+    Listing { declaration: spell_type(class.decl), members, supertypes, gap: lineage.gap.map(Text::new) }
+}
+
+pub fn stub<'a>(symbols: &Symbols<'a>, class: &'a Class<'a>) -> String {
+    let package = if class.package().is_empty() { String::new() } else { format!("package {};\n\n", class.package()) };
+    let mut text =
+        format!("// dendra found no source for this class, and read these declarations from its jar.\n{package}");
+    write_stub(symbols, class, "", &mut text);
+    text
+}
+
+fn write_stub<'a>(symbols: &Symbols<'a>, class: &'a Class<'a>, margin: &str, text: &mut String) {
+    let decl = class.decl;
+    // An enum or a record is shown as the class that it is compiled to.
+    let header = spell_type_as(decl, if decl.kind.is_interface() { "interface" } else { "class" });
+    *text += &format!("{margin}{header} {{\n");
+    let inner = format!("{margin}    ");
+    for field in decl.fields.iter().filter(|field| !field.flags.contains(Flags::PRIVATE)) {
+        *text += &format!("{inner}{};\n", spell_field(field));
+    }
+    for method in decl.methods.iter().filter(|method| !method.flags.contains(Flags::PRIVATE)) {
+        let named = (0..).zip(spell_parameters(method)).map(|(at, ty): (usize, _)| format!("{ty} arg{at}")).join(", ");
+        let (name, end) = if method.name == CONSTRUCTOR { (&decl.name, " {}") } else { (&method.name, ";") };
+        *text += &format!("{inner}{}({named}){end}\n", spell_method_name(method, name));
+    }
+    for member in decl.member_types.iter().filter_map(|member| symbols.member_class(class, &member.name)) {
+        if member.outer == Some(class) && margin.len() < MAX_MARGIN {
+            write_stub(symbols, member, &inner, text);
+        }
+    }
+    *text += &format!("{margin}}}\n");
 }
 
 fn spell_type(decl: &TypeDecl) -> String {
+    spell_type_as(decl, if decl.kind == TypeKind::Annotation { "@interface" } else { decl.kind.name() })
+}
+
+fn spell_type_as(decl: &TypeDecl, keyword: &str) -> String {
     // All but classes are static without saying so, and the rest follows from their kind.
     let flags = if decl.kind == TypeKind::Class { decl.flags } else { decl.flags & Flags::ACCESS };
-    let keyword = if decl.kind == TypeKind::Annotation { "@interface" } else { decl.kind.name() };
     let name = if decl.name.is_empty() { simple_name(&decl.binary_name) } else { &decl.name };
     let mut text = format!("{}{keyword} {name}{}", modifiers(flags), type_params(&decl.type_params));
     if let Some(superclass) = decl.superclass.as_ref().filter(|it| **it != TypeRef::binary("java.lang.Object")) {
@@ -88,10 +127,15 @@ fn spell_field(field: &FieldDecl) -> String {
 }
 
 fn spell_method(decl: &MethodDecl, name: &str) -> String {
+    format!("{}({})", spell_method_name(decl, name), spell_parameters(decl).join(", "))
+}
+
+/// With all that comes before it.
+fn spell_method_name(decl: &MethodDecl, name: &str) -> String {
     let returns = if decl.name == CONSTRUCTOR { String::new() } else { spell(&decl.returns) };
     let before = [type_params(&decl.type_params), returns].into_iter().filter(|part| !part.is_empty());
     let head = before.chain([name.into()]).join(" ");
-    format!("{}{head}({})", modifiers(decl.flags), spell_parameters(decl).join(", "))
+    modifiers(decl.flags) + &head
 }
 
 fn type_params(params: &[TypeParam]) -> String {

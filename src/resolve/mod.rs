@@ -27,9 +27,12 @@ use crate::facts::{Code, FilePath, Outline};
 use crate::project::{Libraries, Project, SourceRoot};
 pub use exports::exports;
 pub use listing::{Listing, Member};
-pub use offers::{Cursor, Offer, Offers, Overload, Receiver, simple_name};
-pub use results::{AnnotationValue, Call, FieldType, Override, Resolved, Supertypes, Target, Use};
+pub use offers::{
+    Cursor, Expects, InScope, NameKind, NameOffer, Offer, Offers, Overload, Receiver, Wanted, simple_name,
+};
+pub use results::{AnnotationValue, Call, FieldType, Override, Resolved, Supertypes, Target, Use, Variables};
 use symbols::Symbols;
+pub use symbols::looks_like_type;
 
 /// An indexed source file's declarations.
 #[derive(Debug)]
@@ -87,18 +90,25 @@ pub fn resolve_files(world: World, files: &[(Arc<Unit>, Code)]) -> Vec<Resolved>
     results
 }
 
-/// Hands `consume` the methods with wanted names that can be called at a cursor. `None` if no call can be made there.
+/// As [`resolve_files`], for an editor, which also asks about local variables.
+pub fn resolve_buffer(world: World, unit: &Arc<Unit>, code: &Code) -> (Resolved, Variables) {
+    let arena = Bump::new();
+    let keep = symbols::Keep::default();
+    attribute::file_and_variables(&Symbols::new(world, &unit.root, &arena, &keep), unit, code)
+}
+
+/// Hands `consume` all that is wanted and can be written at a cursor. `None` if broken code hides the cursor.
 pub fn offer<T>(
     world: World,
     unit: &Arc<Unit>,
     code: &Code,
     cursor: Cursor,
-    is_wanted: &dyn Fn(&str) -> bool,
+    wanted: &Wanted,
     consume: impl FnOnce(Offers) -> T,
 ) -> Option<T> {
     let arena = Bump::new();
     let keep = symbols::Keep::default();
-    attribute::cursor(&Symbols::new(world, &unit.root, &arena, &keep), unit, code, cursor, is_wanted, consume)
+    attribute::cursor(&Symbols::new(world, &unit.root, &arena, &keep), unit, code, cursor, wanted, consume)
 }
 
 /// The members of a type, as code in a source root sees it. `None` if it is missing, or is declared inside a method.
@@ -108,6 +118,15 @@ pub fn list_members(world: World, root: &SourceRoot, binary_name: &str) -> Optio
     let symbols = Symbols::new(world, root, &arena, &keep);
     let class = symbols.class_named(binary_name);
     class.missing.is_none().then(|| listing::list(&symbols, class))
+}
+
+/// A library's class as Java without bodies, for reading where there is no source.
+pub fn stub(world: World, root: &SourceRoot, top_level: &str) -> Option<String> {
+    let arena = Bump::new();
+    let keep = symbols::Keep::default();
+    let symbols = Symbols::new(world, root, &arena, &keep);
+    let class = symbols.class_named(top_level);
+    class.missing.is_none().then(|| listing::stub(&symbols, class))
 }
 
 /// How the reason starts when a type is in no source, jar or JDK. The type's name follows.

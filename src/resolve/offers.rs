@@ -1,18 +1,79 @@
-//! What the resolver tells completion: the methods that can be called at a cursor.
+//! What the resolver tells completion: what can be written at a cursor.
 
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::symbols::Ty;
 use crate::facts::code::SiteIndex;
-use crate::facts::outline::{Flags, MethodDecl, TypeRef};
+use crate::facts::outline::{CONSTRUCTOR, Flags, MethodDecl, TypeRef};
 use crate::facts::{MethodId, Text};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Cursor {
-    pub site: SiteIndex,
+    /// A call that stands in for the name. There is none where no expression can be written.
+    pub site: Option<SiteIndex>,
+    pub expects: Expects,
     /// Whether the outermost member around it is static.
     pub is_static: bool,
+}
+
+/// What the tokens before a cursor allow there.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Expects {
+    Anything,
+    Type,
+    /// A type, after `new`.
+    Creation,
+    Annotation,
+}
+
+/// What is to be offered.
+pub struct Wanted<'w> {
+    pub has_name: &'w dyn Fn(&str) -> bool,
+    pub only_calls: bool,
+    /// The simple names of types that the file already uses.
+    pub used_types: &'w [&'w str],
+    /// The binary names of types that may need an import.
+    pub other_types: &'w [&'w str],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NameKind {
+    Method,
+    Variable,
+    Field,
+    /// A static final field, or one of an enum's.
+    Constant,
+    Type,
+}
+
+/// A variable, a field or a type.
+#[derive(Debug, Clone)]
+pub struct NameOffer<'a> {
+    pub name: &'a str,
+    pub kind: NameKind,
+    /// The binary name of a field's type of origin, or the dotted name of a type. Empty if it was not looked up.
+    pub origin: &'a str,
+    /// The type of a variable or a field, as it would be written.
+    pub ty: String,
+    pub needs_import: bool,
+    /// For a variable, how many were declared later. For the others, how far away they are declared.
+    pub distance: usize,
+    /// Whether its type is one that is expected, whether it fits one, and whether it fits one besides `Object`.
+    pub fit: [bool; 3],
+    /// Whether it is static, final, private, declared in a source, an interface or abstract, and an enum.
+    pub traits: [bool; 6],
+}
+
+/// Something that could be passed as an argument.
+#[derive(Debug, Clone)]
+pub struct InScope<'a> {
+    pub name: &'a str,
+    pub is_local: bool,
+    /// The simple names of its type, and then of others that it can be passed as.
+    pub types: Vec<&'a str>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,6 +97,11 @@ pub struct Offers<'a> {
     pub imported_unseen: Vec<&'a str>,
     /// Of one name, those with fewest parameters first.
     pub overloads: &'a dyn Fn(&str) -> Vec<Overload>,
+    /// The same for a class by its dotted name, `this` or `super`.
+    pub constructors: &'a dyn Fn(&str) -> Vec<Overload>,
+    pub names: Vec<NameOffer<'a>>,
+    /// The nearest first.
+    pub in_scope: Vec<InScope<'a>>,
 }
 
 /// All the overloads of one name, summed up.
@@ -80,6 +146,15 @@ impl<'a> Offer<'a> {
     pub fn is_guess(&self) -> bool {
         self.traits[0]
     }
+
+    pub fn returns_nothing(&self) -> bool {
+        self.traits[7]
+    }
+
+    /// Whether its result is of a type that is expected, and whether it fits one besides `Object`.
+    pub fn fit(&self) -> [bool; 2] {
+        [self.traits[11], self.traits[12]]
+    }
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -90,13 +165,21 @@ pub struct Overload {
     pub parameters: Vec<String>,
     #[serde(skip)]
     pub id: Option<MethodId>,
+    #[serde(skip)]
+    pub name: Text,
+    /// The simple name of what each parameter takes, with the receiver's type arguments filled in.
+    #[serde(skip)]
+    pub takes: Vec<Text>,
 }
 
 impl Overload {
-    pub(super) fn of(owner: &str, decl: &MethodDecl) -> Self {
+    pub(super) fn of(owner: &str, decl: &MethodDecl, takes: Vec<Text>) -> Self {
         let parameters = spell_parameters(decl);
-        let signature = format!("{} {}({})", spell(&decl.returns), decl.name, parameters.join(", "));
-        Self { signature, type_name: owner.into(), parameters, id: decl.id }
+        let is_constructor = decl.name == CONSTRUCTOR;
+        let name = if is_constructor { simple_name(owner) } else { &decl.name };
+        let returns = if is_constructor { String::new() } else { spell(&decl.returns) + " " };
+        let signature = format!("{returns}{name}({})", parameters.join(", "));
+        Self { signature, type_name: owner.into(), parameters, id: decl.id, name: name.into(), takes }
     }
 }
 
@@ -126,5 +209,28 @@ pub(super) fn spell(ty: &TypeRef) -> String {
         TypeRef::Array(element) => spell(element) + "[]",
         TypeRef::Extends(bound) => format!("? extends {}", spell(bound)),
         TypeRef::Super(bound) => format!("? super {}", spell(bound)),
+    }
+}
+
+pub(super) fn spell_resolved(ty: Ty) -> String {
+    let list = |types: &[Ty], separator| types.iter().map(|&it| spell_resolved(it)).join(separator);
+    match ty.bounded() {
+        Ty::Unknown(_) | Ty::Null | Ty::Infer(_) => "var".into(),
+        Ty::Void => "void".into(),
+        Ty::Prim(primitive) => primitive.keyword().into(),
+        Ty::Class(class, args) => match &args[..args.len().min(class.decl.type_params.len())] {
+            [] => simple_name(class.name).into(),
+            own => format!("{}<{}>", simple_name(class.name), list(own, ", ")),
+        },
+        Ty::Array(element) => spell_resolved(*element) + "[]",
+        Ty::Var(var) => match (var.decl, var.wildcard) {
+            (_, Some(Ty::Extends(bound))) => bound.class().map_or("?", |class| simple_name(class.name)).into(),
+            (Some(decl), None) => decl.name.to_string(),
+            _ => "Object".into(),
+        },
+        Ty::Wildcard => "?".into(),
+        Ty::Extends(bound) => format!("? extends {}", spell_resolved(*bound)),
+        Ty::Super(bound) => format!("? super {}", spell_resolved(*bound)),
+        Ty::Meet(parts) => list(parts, " & "),
     }
 }

@@ -1,6 +1,8 @@
 //! What resolution finds out about one file.
 
-use crate::facts::code::Site;
+use rustc_hash::FxHashMap;
+
+use crate::facts::code::{NameIndex, Site};
 use crate::facts::{Code, Key, MethodId, Text};
 
 #[derive(Debug, Default)]
@@ -20,6 +22,14 @@ pub struct Resolved {
     pub overrides: Vec<Override>,
     /// Sorted.
     pub lookups: Vec<Key>,
+}
+
+/// A file's local variables and parameters, each by the offset of its declaration.
+#[derive(Default)]
+pub struct Variables {
+    /// As they would be written.
+    pub types: FxHashMap<u32, String>,
+    pub uses: FxHashMap<NameIndex, u32>,
 }
 
 #[derive(Debug, Clone)]

@@ -401,6 +401,7 @@ fn traits(document: &Document) -> Traits {
     let is = |modifier: &str| document.modifiers.iter().any(|it| it == modifier);
     let has = |annotation: &str| document.annotations.iter().any(|it| simple_name(it) == annotation);
     let lacks_body = record.kind == "method" && record.source.ends_with(';');
+    let returned = if record.is_method() { header(record).0.trim_end() } else { "" };
     let facts = [
         (Traits::PUBLIC, is("public") || is("default") || lacks_body),
         (Traits::PRIVATE, is("private")),
@@ -412,6 +413,8 @@ fn traits(document: &Document) -> Traits {
         (Traits::INITIALIZER, record.kind == "initializer"),
         (Traits::FIELD, record.kind == "field"),
         (Traits::TYPE, record.kind != "field" && !record.is_method()),
+        (Traits::BOOLEAN, returned.ends_with("boolean")),
+        (Traits::VOID, returned.ends_with("void")),
     ];
     facts.into_iter().filter_map(|(it, holds)| holds.then_some(it)).collect()
 }

@@ -172,10 +172,13 @@ impl Choice<'_> {
             let mut best_of_file = 0f32;
             // The head is last, and by then the whole file's best member is known.
             for position in (file.types.start as usize..file.types.end as usize).rev() {
-                let ty = &segment.catalogue.types[position];
                 let document = first_type + position;
                 let of_type = scores.own[document];
                 let TypeScores { content, best_member, matching_members } = scores.types[position];
+                if of_type + content + best_member + best_of_file == 0.0 && !self.needs_no_word {
+                    continue;
+                }
+                let ty = &segment.catalogue.types[position];
                 let all_match = self.needs_no_word || of_type > 0.0;
                 total += match self.allowed {
                     None if all_match => ty.methods.len() + ty.fields.len(),

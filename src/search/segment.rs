@@ -21,7 +21,7 @@ use super::behaviours::Behaviour;
 use crate::facts::{MethodId, Text};
 
 /// Raised by any change to what a segment holds.
-pub(super) const VERSION: u32 = 7;
+pub(super) const VERSION: u32 = 8;
 /// tantivy has one field, and a term's first letter says which of these it belongs to.
 pub(super) const TERMS: tantivy::schema::Field = tantivy::schema::Field::from_field_id(0);
 
@@ -154,6 +154,9 @@ bitflags! {
         const INITIALIZER = 128;
         const FIELD = 256;
         const TYPE = 512;
+        /// What a method returns.
+        const BOOLEAN = 1024;
+        const VOID = 2048;
     }
 }
 

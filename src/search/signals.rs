@@ -42,6 +42,9 @@ signals! {
     is_report,
     starts_with_verb,
     has_frames,
+    asks_whether,
+    asks_value,
+    asks_new,
     // The member.
     name,
     lead_name,
@@ -60,6 +63,8 @@ signals! {
     doc,
     summary,
     in_declaration,
+    /// The share of the query's words in its name, its type's and their summaries, however common they are.
+    named_words,
     anywhere,
     /// Beside the best of the candidates, as are the others of such a name.
     relative_anywhere,
@@ -71,6 +76,11 @@ signals! {
     constructor,
     initializer,
     overriding,
+    returns_boolean,
+    returns_nothing,
+    /// Whether it returns what the query asks for, and whether it cannot.
+    fitting_result,
+    unfitting_result,
     // The type.
     type_name,
     lead_type_name,
@@ -209,6 +219,9 @@ impl Signals {
             is_action: intent.is_action.into(),
             is_name: intent.is_name.into(),
             is_report: intent.is_report.into(),
+            asks_whether: intent.asks_whether.into(),
+            asks_value: intent.asks_value.into(),
+            asks_new: intent.asks_new.into(),
             starts_with_verb: asked.matches.verb_share,
             file_length: (file.words as f32).ln_1p() / 8.0,
             file_complexity: (subject.file_complexity as f32).ln_1p() / 6.0,
@@ -259,6 +272,10 @@ impl Signals {
         self.constructor = is_constructor.into();
         self.initializer = member.has(Traits::INITIALIZER).into();
         self.overriding = member.has(Traits::OVERRIDE).into();
+        self.returns_boolean = member.has(Traits::BOOLEAN).into();
+        self.returns_nothing = member.has(Traits::VOID).into();
+        self.fitting_result = self.asks_whether * self.returns_boolean + self.asks_new * self.constructor;
+        self.unfitting_result = self.asks_value * (self.returns_nothing + self.constructor);
     }
 
     fn add_type(&mut self, ty: &TypeEntry, sums: &Sums) {
@@ -306,6 +323,7 @@ impl Signals {
             self.in_type += share * (2.0 * best(&[TypeName, TypeDoc, Members, Setting])).min(1.0);
             if word.is_weighty() && word.is_in_lead {
                 lead_words += 1.0;
+                self.named_words += best(&[Name, TypeName, Summary, TypeSummary]);
                 self.type_words += best(&[TypeName]);
                 self.described_words += best(&[TypeName, TypeSummary]);
             }
@@ -323,6 +341,7 @@ impl Signals {
                 self.lead_present += weight * present;
             }
         }
+        self.named_words /= lead_words;
         self.type_words /= lead_words;
         self.described_words /= lead_words;
         self.type_opens = strengths.first().map_or(0.0, |first| first[TypeName as usize]);

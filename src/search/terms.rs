@@ -85,6 +85,10 @@ pub(super) struct Intent {
     pub is_name: bool,
     pub is_report: bool,
     pub mentions_tests: bool,
+    /// What the method should return, as in `check if a file exists`, `get the size` and `create a parser`.
+    pub asks_whether: bool,
+    pub asks_value: bool,
+    pub asks_new: bool,
 }
 
 /// Words between spaces.
@@ -280,7 +284,14 @@ impl Intent {
             && !first.ends_with("ss")
             && words.len() > 2
             && !matches!(words[1], "and" | "for" | "of" | "that");
+        let opens_with = |choices: &[&str], reach| {
+            let is_choice = |word: &&str| choices.contains(word) || choices.contains(&word.trim_end_matches('s'));
+            !is_report && words.iter().take(reach).any(is_choice)
+        };
         Self {
+            asks_whether: opens_with(&["whether", "true", "if"], 4) || opens_with(&["is", "has", "can"], 1),
+            asks_value: opens_with(&["return", "get", "retrieve", "obtain"], 1),
+            asks_new: opens_with(&["create", "construct", "new", "instantiate"], 1) || opens_with(&["constructor"], 4),
             is_action: !is_report && (VERBS.has(first) || VERBS.has(first.trim_end_matches('s')) || is_third_person),
             is_name,
             is_report,

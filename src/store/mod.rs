@@ -89,6 +89,11 @@ impl Store {
         Self { below: Some(index), ..self }
     }
 
+    /// The index that a scratch folder is on top of, or else this one.
+    pub fn index(&self) -> &Self {
+        self.below.as_deref().map_or(self, Self::index)
+    }
+
     /// The folder or the bucket, as [`Self::new`] takes it.
     pub fn location(&self) -> &Path {
         self.bucket.as_ref().map_or(self.dir(), |bucket| Path::new(&bucket.url))
@@ -121,7 +126,7 @@ impl Store {
 
     /// The folder of the mirrors of remote sources.
     pub fn mirrors(&self) -> PathBuf {
-        self.dir().join("mirrors")
+        self.index().dir().join("mirrors")
     }
 
     pub fn read<T: Table>(&self, object: Option<&Object>) -> Result<Vec<T>> {

@@ -12,7 +12,7 @@ use crate::api::question::{Question, Reply};
 use crate::error::{ErrorKind, Result};
 use crate::query::graph::calls::{call_graph, called_methods};
 use crate::query::graph::other_languages::{self, Mention};
-use crate::query::{CallGraph, Direction, Edge, Manner, Method, Page, Reach, Symbol, Tests, Window};
+use crate::query::{CallGraph, Direction, Edge, MAX_RESULTS, Manner, Method, Page, Reach, Symbol, Tests, Window};
 
 const MAX_DEPTH: usize = 4;
 
@@ -76,6 +76,7 @@ macro_rules! calls {
             }
 
             fn print_briefly(&self, calls: &Calls, out: &mut Printout) {
+                calls.print_depths(out);
                 for call in &calls.page.results {
                     out.line(call.describe(Direction::$question, out));
                 }
@@ -123,8 +124,10 @@ fn roots(context: &Context, name: &MethodName, takes_all: bool) -> Result<Vec<Me
 pub struct Calls {
     #[serde(flatten)]
     page: Page<Call>,
-    /// On all pages. A server stops counting once it has a deeper search's page.
+    /// On all pages. A server stops counting a deeper search at 10,000.
     total: Option<usize>,
+    /// How many were counted at each depth. They are listed in that order.
+    depth_totals: Vec<usize>,
     /// How many more the filter for tests took out.
     filtered_out: usize,
     /// For callers, the Kotlin, Groovy and Scala files that have the method's name.
@@ -150,16 +153,31 @@ impl Calls {
             Direction::Callers => other_languages::mentions(snapshot, &Symbol::Method(roots[0].clone()), tests)?,
             Direction::Callees => Vec::new(),
         };
-        let enough = if context.is_server() && reach.depth > 1 { window.reach() } else { usize::MAX };
+        let enough = if context.is_server() && reach.depth > 1 { MAX_RESULTS + 1 } else { usize::MAX };
         let mut graph = call_graph(snapshot, roots, reach, tests, enough)?;
         let total = Some(graph.edges.len()).filter(|total| *total < enough);
+        let depth_totals = graph.edges.chunk_by(|a, b| a.depth == b.depth).map(<[_]>::len).collect();
         let Page { results, next_offset } = window.of(std::mem::take(&mut graph.edges));
         let page = Page { results: results.iter().map(|edge| Call::new(&graph, edge)).collect(), next_offset };
         // Methods are numbered as the edges reach them.
         let reached = results.iter().map(|edge| edge.caller.max(edge.callee) + 1).max().unwrap_or(0);
         graph.methods.truncate(reached.max(graph.roots));
         graph.edges = results;
-        Ok(Self { page, total, filtered_out: graph.filtered_out, mentions, graph })
+        Ok(Self { page, total, depth_totals, filtered_out: graph.filtered_out, mentions, graph })
+    }
+
+    /// With the offset at which each starts, since the first depth may fill the page.
+    fn print_depths(&self, out: &mut Printout) {
+        if self.depth_totals.len() < 2 {
+            return;
+        }
+        let mut parts = Vec::new();
+        let mut offset = 0;
+        for (depth, total) in (1..).zip(&self.depth_totals) {
+            parts.push(format!("{total} at depth {depth} (from offset {offset})"));
+            offset += total;
+        }
+        out.note(format!("Calls: {}{}", parts.join(", "), if self.total.is_none() { ", and more" } else { "" }));
     }
 
     fn print_rest(&self, out: &mut Printout) {
@@ -173,6 +191,8 @@ impl Calls {
 struct Call {
     caller: Method,
     callee: Method,
+    /// From 1.
+    depth: usize,
     /// In the caller's file.
     lines: Vec<i32>,
     #[serde(flatten)]
@@ -184,6 +204,7 @@ impl Call {
         Self {
             caller: graph.methods[edge.caller].clone(),
             callee: graph.methods[edge.callee].clone(),
+            depth: edge.depth,
             lines: edge.lines.clone(),
             manner: edge.manner.clone(),
         }

@@ -12,12 +12,13 @@ use crate::api::printout::Printout;
 use crate::api::question::Question;
 use crate::api::words::count;
 use crate::error::Result;
-use crate::query::Answer;
+use crate::query::{Answer, Choice, Kinds, Suggestion};
+use crate::resolve::NameKind;
 
 /// How many overloads of each name an agent gets.
 const BRIEF_OVERLOADS: usize = 4;
 
-/// Rank the methods that can be called at a cursor, in a file that need not compile or be saved.
+/// Rank the calls and other names that can be written at a cursor, in a file that need not compile or be saved.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Complete {
@@ -29,6 +30,9 @@ pub struct Complete {
     col: u32,
     /// The whole file. By default, the indexed version.
     text: Option<String>,
+    /// By default, only calls are suggested before any dot or letter is typed.
+    #[serde(default)]
+    kinds: Kinds,
     /// The most suggestions to return.
     #[serde(default = "default_limit")]
     #[schemars(range(min = 1, max = MAX_LIMIT))]
@@ -47,9 +51,9 @@ impl Question for Complete {
     const VERBS: &[Verb] = &[Verb::Post];
 
     fn answer(&self, context: &Context) -> Result<Suggestions> {
-        let limit = context.limited("limit", self.limit, MAX_LIMIT)?;
+        let choice = Choice::learned(self.kinds, context.limited("limit", self.limit, MAX_LIMIT)?);
         let cursor = [self.line as usize, self.col as usize];
-        Ok(Suggestions { suggestions: context.service()?.complete(&self.path, self.text.clone(), cursor, limit)? })
+        Ok(Suggestions { suggestions: context.service()?.complete(&self.path, self.text.clone(), cursor, choice)? })
     }
 
     fn print(&self, answer: &Suggestions, out: &mut Printout) {
@@ -59,6 +63,7 @@ impl Question for Complete {
     fn print_briefly(&self, answer: &Suggestions, out: &mut Printout) {
         for Answer { suggestion, .. } in &answer.suggestions {
             match &suggestion.overloads[..] {
+                [] if suggestion.kind != NameKind::Method => out.line(describe_name(suggestion)),
                 [] => out.line(format!("{} (a guess)", suggestion.name)),
                 overloads => out.line(overloads.iter().take(BRIEF_OVERLOADS).map(|it| &it.signature).join(" | ")),
             }
@@ -73,6 +78,7 @@ impl Suggestions {
     pub fn print(&self, out: &mut Printout) {
         for Answer { suggestion, details } in &self.suggestions {
             let call = match &suggestion.overloads[..] {
+                [] if suggestion.kind != NameKind::Method => describe_name(suggestion),
                 [] => format!("{} (a guess: its type is missing)", suggestion.name),
                 [only] => only.signature.to_string(),
                 [first, others @ ..] => format!("{} and {}", first.signature, count(others.len(), "overload")),
@@ -87,9 +93,15 @@ impl Suggestions {
             }
         }
         if self.suggestions.is_empty() {
-            out.note(
-                "No suggestions: the position must be inside the file, where a method's name can be written in code.",
-            );
+            out.note("No suggestions: the position must be inside the file, where a name can be used in code.");
         }
+    }
+}
+
+fn describe_name(Suggestion { name, kind, detail, import, .. }: &Suggestion) -> String {
+    match (kind, detail, import) {
+        (_, _, Some(import)) => format!("{name} (import {import})"),
+        (NameKind::Type, ..) | (_, None, _) => name.to_string(),
+        (_, Some(ty), _) => format!("{ty} {name}"),
     }
 }

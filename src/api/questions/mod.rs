@@ -3,6 +3,7 @@
 pub mod calls;
 pub mod complete;
 pub mod diff;
+pub mod explore;
 pub mod file;
 mod graph;
 pub mod grep;

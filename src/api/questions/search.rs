@@ -87,7 +87,10 @@ impl Question for Search {
         print_notes(notes, out);
     }
 
-    fn print_briefly(&self, Results { page, notes, .. }: &Results, out: &mut Printout) {
+    fn print_briefly(&self, Results { page, notes, total }: &Results, out: &mut Printout) {
+        if let (Some(total), Some(_)) = (total, page.next_offset) {
+            out.note(format!("{total} match some of the query. The best come first."));
+        }
         out.page(page, |out, found| {
             let summary = found.summary.as_ref().map_or(String::new(), |summary| format!("\n  /** {summary} */"));
             format!("{}{summary}\n  {}", out.place(&found.method), best_lines(&found.snippet).join("\n  "))

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use crate::eval::completion::Mode;
-use crate::query::Ranker;
+use crate::query::{Kinds, Ranker};
 
 #[derive(Args)]
 pub struct CompleteArgs {
@@ -18,9 +18,30 @@ pub struct CompleteArgs {
     pub batch: bool,
     #[arg(long, value_enum, default_value_t = RankerName::Learned)]
     pub ranker: RankerName,
+    /// What to suggest. Only the learned ranker suggests more than calls
+    #[arg(long, value_enum, default_value_t)]
+    pub kinds: Kinds,
     /// The most suggestions to give
     #[arg(long, default_value_t = 10, value_name = "N")]
     pub limit: usize,
+    #[command(flatten)]
+    pub weights: WeightsArgs,
+}
+
+#[derive(Args)]
+pub struct TrainRankerArgs {
+    /// Git repositories or plain folders, one for each project
+    #[arg(value_name = "SOURCE", required = true)]
+    pub sources: Vec<PathBuf>,
+    /// The file to write, for --weights
+    #[arg(long, value_name = "FILE")]
+    pub out: PathBuf,
+    /// How many calls to learn from, and how many names
+    #[arg(long, default_value = "200000", value_name = "N")]
+    pub sites: NonZeroUsize,
+    /// Keep the network that orders calls, from the built-in weights or from --weights, and train only the second
+    #[arg(long)]
+    pub keep_calls: bool,
     #[command(flatten)]
     pub weights: WeightsArgs,
 }

@@ -6,7 +6,6 @@ mod serving;
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -48,7 +47,7 @@ pub enum Command {
     /// Serve the web page and the JSON API
     Serve(ServeArgs),
     /// Serve coding agents over the Model Context Protocol, on stdin and stdout
-    Mcp(ServiceArgs),
+    Mcp(McpArgs),
     /// Check every file of the index, and compare its tables with a rebuild
     Verify,
     /// Print the SQL that defines the DuckDB views
@@ -87,32 +86,16 @@ pub enum Command {
         #[command(subcommand)]
         experiment: Experiment,
     },
-    /// Rank the calls that may be written at a cursor
+    /// Rank the calls and other names that may be written at a cursor
     Complete(CompleteArgs),
-    /// Serve completion, definition, references and hover to an editor, on stdin and stdout
-    Lsp {
-        #[command(flatten)]
-        weights: WeightsArgs,
-        /// Some editors pass this, which is the only way there is
-        #[arg(long, hide = true)]
-        stdio: bool,
-    },
+    /// Serve completion and navigation to an editor, on stdin and stdout
+    Lsp(LspArgs),
     /// Print a script that completes dendra's arguments in a shell
     Completions { shell: clap_complete::Shell },
     /// Write the man pages to a folder
     Man { dir: PathBuf },
     /// Train the weights of the learned ranker on some projects
-    TrainRanker {
-        /// Git repositories or plain folders, one for each project
-        #[arg(value_name = "SOURCE", required = true)]
-        sources: Vec<PathBuf>,
-        /// The file to write, for --weights
-        #[arg(long, value_name = "FILE")]
-        out: PathBuf,
-        /// How many calls to learn from
-        #[arg(long, default_value = "200000", value_name = "N")]
-        sites: NonZeroUsize,
-    },
+    TrainRanker(TrainRankerArgs),
 }
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-//! The grammar of `serve` and `mcp`, and of the experiment on search.
+//! The grammar of `serve`, `mcp` and `lsp`, and of the experiment on search.
 
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
@@ -30,6 +30,32 @@ pub struct ServeArgs {
     pub watch: bool,
     #[command(flatten, next_help_heading = "With --watch")]
     pub watching: WatchArgs,
+}
+
+#[derive(Args)]
+pub struct FollowArgs {
+    /// Answer from the index as it stands, without the edits in the work tree
+    #[arg(long)]
+    pub no_worktree: bool,
+}
+
+#[derive(Args)]
+pub struct McpArgs {
+    #[command(flatten)]
+    pub follow: FollowArgs,
+    #[command(flatten)]
+    pub service: ServiceArgs,
+}
+
+#[derive(Args)]
+pub struct LspArgs {
+    #[command(flatten)]
+    pub follow: FollowArgs,
+    #[command(flatten)]
+    pub weights: WeightsArgs,
+    /// Some editors pass this, which is the only way there is
+    #[arg(long, hide = true)]
+    stdio: bool,
 }
 
 #[derive(Args)]

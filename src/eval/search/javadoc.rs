@@ -1,4 +1,4 @@
-//! Queries from the first sentences of Javadoc, which are taken out of the documents.
+//! Queries from the first sentences of Javadoc, most of which are taken out of the documents.
 
 use itertools::Itertools;
 
@@ -56,6 +56,30 @@ pub fn hide(files: &mut [FileDocument], hidden: Hidden) -> Tasks {
     }
     let tasks = [(Task::Methods, methods), (Task::Types, types), (Task::Fields, fields), (Task::Keywords, keywords)];
     tasks.map(|(task, judgements)| (task, judgements.finish(None))).into()
+}
+
+pub fn excerpts(files: &[FileDocument]) -> Tasks {
+    let mut judgements = Judgements::default();
+    for file in files.iter().filter(|file| !file.is_test) {
+        let head = &file.types[0].own.record;
+        if let Some(query) = excerpt_of(head) {
+            judgements.add(query, Target::File(head.path.to_string()));
+        }
+        for member in file.types.iter().flat_map(|ty| ty.methods.iter().chain(&ty.fields)) {
+            if let Some(query) = excerpt_of(&member.record) {
+                judgements.add(query, Target::Id(member.record.id));
+            }
+        }
+    }
+    vec![(Task::Summaries, judgements.finish(None))]
+}
+
+/// Four to ten words from near the start of its Javadoc.
+fn excerpt_of(record: &Record) -> Option<String> {
+    let (summary, _) = words::split_summary(record.doc.as_ref()?);
+    let choice = fingerprint(summary) as usize;
+    let excerpt = words::prose(summary).skip(choice % 3).take(4 + choice % 7).collect_vec();
+    (excerpt.len() >= 4).then(|| excerpt.join(" ").to_lowercase())
 }
 
 /// Returns it, if it makes a query.

@@ -37,6 +37,8 @@ pub enum Task {
     Fields,
     /// Two to four words of a method's or a type's sentence.
     Keywords,
+    /// Some words of a first sentence that stays in the index. Without these, the ranker would learn to ignore it.
+    Summaries,
     /// A method's name in several forms, or a type's name as separate words.
     Names,
     TypeNames,
@@ -87,7 +89,12 @@ pub fn evaluate(
         let mut files = documents(snapshot)?;
         let tasks = match hidden {
             Some(hidden) => javadoc::hide(&mut files, hidden),
-            None => names::tasks(&files).into_iter().chain(commits::tasks(snapshot, &files, count)?).collect(),
+            None => {
+                let mut tasks = javadoc::excerpts(&files);
+                tasks.extend(names::tasks(&files));
+                tasks.extend(commits::tasks(snapshot, &files, count)?);
+                tasks
+            }
         };
         let contest = Contest::new(snapshot, &files)?;
         for (task, judgements) in tasks.into_iter().filter(|(_, judgements)| !judgements.is_empty()) {

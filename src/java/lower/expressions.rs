@@ -150,7 +150,7 @@ impl<'t> Lowering<'t> {
     }
 
     fn lambda(&mut self, node: Node<'t>) -> Expr {
-        let untyped = |name: Node| Variable { name: name.text().into(), ty: TypeRef::Inferred };
+        let untyped = |name: Node| Variable { name: types::name_at(name), ty: TypeRef::Inferred };
         let params = match node.children().next() {
             Some(list) if list.kind() == Kind::Parameters => types::parameters(node).variables,
             Some(list) if list.kind() == Kind::InferredParameters => list.children().map(untyped).collect(),
@@ -260,7 +260,7 @@ impl<'t> Lowering<'t> {
         let pattern = match (node.child(Kind::RecordPattern), name) {
             (Some(record), _) => pattern(record),
             (None, Some(name)) => {
-                Pattern::Binding(Variable { name: name.text().into(), ty: types::declared_type(node) })
+                Pattern::Binding(Variable { name: types::name_at(name), ty: types::declared_type(node) })
             }
             (None, None) => Pattern::Any,
         };

@@ -91,7 +91,7 @@ impl<'t> Lowering<'t> {
             field: None,
         };
         let index = self.current_index();
-        let named = params.iter().cloned().zip(types::parameter_nodes(with_parameters));
+        let named = params.iter().map(|it| it.text.clone()).zip(types::parameter_nodes(with_parameters));
         self.lombok.note_method(index, &mut self.out.outline.types[index], &mut decl, node, named);
         let method = Some(self.current_type().methods.push(decl));
         let position = self.position(types::name_node(node));
@@ -108,7 +108,7 @@ impl<'t> Lowering<'t> {
     pub(super) fn components(&mut self, record: Node<'t>, list: Node<'t>) {
         let nodes = list.children().filter(|node| matches!(node.kind(), Kind::Parameter | Kind::SpreadParameter));
         for (node, component) in nodes.zip(types::parameters(record).variables) {
-            let mut field = FieldDecl::new(&component.name, Flags::PRIVATE | Flags::FINAL, component.ty);
+            let mut field = FieldDecl::new(&component.name.text, Flags::PRIVATE | Flags::FINAL, component.ty);
             self.note_field(&mut field, node, false);
             let written = self.written(node, node, Modifiers::of(node), None);
             self.push_field(field, node, FieldKind::RecordComponent, written);

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::declarations::Place;
-use super::types::{self, Modifiers, declared_name, declared_type, variable};
+use super::types::{self, Modifiers, declared_type, variable};
 use crate::facts::Text;
 use crate::facts::code::{Case, Catch, Expr, ForEach, Loop, Pattern, Stmt, Switch, Try, TypeScope, Variable};
 use crate::facts::outline::{Flags, TypeRef};
@@ -73,7 +73,7 @@ impl<'t> Lowering<'t> {
         for declarator in node.children_of(Kind::Declarator) {
             let ty = base.clone().array(types::dimensions(declarator));
             let value = declarator.child_after("=").map(|value| self.expr(value));
-            let variable = Box::new(Variable { name: declared_name(declarator).into(), ty });
+            let variable = Box::new(Variable { name: types::variable_name(declarator), ty });
             out.push(Stmt::Local { variable, value, is_final });
             if let Some(method) = self.lombok.cleanup_method(node) {
                 out.push(Stmt::Cleanup(method, self.position(types::name_node(declarator))));
@@ -147,7 +147,7 @@ impl<'t> Lowering<'t> {
                     let parameter = part.child(Kind::CatchParameter).unwrap_or(part);
                     let alternatives = parameter.child(Kind::CatchType).map(types::types_in).unwrap_or_default();
                     lowered.catches.push(Catch {
-                        name: declared_name(parameter).into(),
+                        name: types::variable_name(parameter),
                         alternatives,
                         body: block(self),
                     });

@@ -2,7 +2,7 @@
 
 use super::dotted_name;
 use crate::facts::Text;
-use crate::facts::code::Variable;
+use crate::facts::code::{Variable, VariableName};
 use crate::facts::outline::{Flags, Primitive, Segment, TypeParam, TypeRef};
 use crate::java::syntax::{Kind, Node};
 
@@ -109,9 +109,19 @@ pub fn name_node(declaration: Node) -> Node {
     named.child(Kind::Identifier).filter(|_| declaration.kind() != Kind::New).unwrap_or(declaration)
 }
 
+/// That which `parent` declares.
+pub fn variable_name(parent: Node) -> VariableName {
+    let unnamed = || VariableName { text: "_".into(), offset: parent.range().start as u32 };
+    parent.child(Kind::Identifier).map_or_else(unnamed, name_at)
+}
+
+pub fn name_at(name: Node) -> VariableName {
+    VariableName { text: name.text().into(), offset: name.range().start as u32 }
+}
+
 /// A variable whose type and name are both children of `node`.
 pub fn variable(node: Node) -> Variable {
-    Variable { name: declared_name(node).into(), ty: declared_type(node).array(dimensions(node)) }
+    Variable { name: variable_name(node), ty: declared_type(node).array(dimensions(node)) }
 }
 
 #[derive(Default)]
@@ -132,7 +142,7 @@ pub fn parameters(parent: Node) -> Parameters {
         write_type(&parameter.ty, &mut list.written);
         list.is_varargs = node.kind() == Kind::SpreadParameter;
         if list.is_varargs {
-            parameter.name = node.child(Kind::Declarator).map_or("_", declared_name).into();
+            parameter.name = variable_name(node.child(Kind::Declarator).unwrap_or(node));
             parameter.ty = parameter.ty.array(1);
             list.written.push_str("...");
         }

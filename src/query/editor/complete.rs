@@ -1,5 +1,6 @@
-//! Call completion: the resolver says what can be called at a cursor, and a ranker puts that in order.
+//! Completion: the resolver says what can be written at a cursor, and a ranker puts that in order.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -8,20 +9,25 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::language::{LanguageModels, Ranker};
-use super::workspace::{Details, Suggestion, Workspace};
+use super::ranking::Scene;
+use super::suggestion::{Details, Suggestion};
+use super::workspace::Workspace;
 use crate::complete::buffer::{Buffers, Focus, offset_of};
 use crate::complete::context::{RECEIVER_NAME, hash};
-use crate::complete::features;
 use crate::complete::matches_prefix;
+use crate::complete::merge::type_key;
 use crate::complete::model::RankerModel;
 use crate::complete::sites::{Key, Neighbourhood};
 use crate::derived::completion::SiteIndex;
-use crate::embed::matrix::Matrix;
 use crate::error::{Error, Result, contain_panic};
 use crate::facts::{FilePath, Text};
 use crate::java::unify_line_endings;
-use crate::resolve::{self, Offer, Offers, Receiver};
+use crate::resolve::{self, Expects, Offer, Offers, Overload, Receiver, Wanted, looks_like_type, simple_name};
 
+/// So many of the types that the file does not use yet are looked up.
+const OTHER_TYPES: usize = 24;
+/// With fewer letters in lower case, a variable or a call is what is meant.
+const MIN_LOWER_CASE_TYPE: usize = 4;
 /// Names are guessed from this many sites on each side of the file.
 const GUESS_REACH: usize = 400;
 
@@ -31,6 +37,35 @@ pub struct Buffer<'b> {
     pub file: &'b FilePath,
     pub text: &'b str,
     pub offset: usize,
+}
+
+/// What is suggested.
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum Kinds {
+    /// All, except that before any dot or letter is typed, the question is which call comes next.
+    #[default]
+    Auto,
+    /// Calls, variables, fields, constants and types.
+    All,
+    /// Calls alone.
+    Calls,
+}
+
+/// How suggestions are chosen.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    /// Only the learned one suggests more than calls.
+    pub ranker: Ranker,
+    pub kinds: Kinds,
+    pub limit: usize,
+}
+
+impl Choice {
+    pub fn learned(kinds: Kinds, limit: usize) -> Self {
+        Self { ranker: Ranker::Learned, kinds, limit }
+    }
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -76,101 +111,117 @@ impl Completer {
         file: &FilePath,
         text: &str,
         [line, col]: [usize; 2],
-        ranker: Ranker,
-        limit: usize,
+        choice: Choice,
     ) -> Result<Vec<Answer>> {
         let text = unify_line_endings(text.trim_start_matches('\u{FEFF}'));
         let Some(offset) = offset_of(&text, line, col) else { return Ok(Vec::new()) };
-        let suggestions = self.complete(Buffer { file, text: &text, offset }, ranker, limit)?.into_iter();
+        let suggestions = self.complete(Buffer { file, text: &text, offset }, choice)?.into_iter();
         suggestions.map(|suggestion| Ok(Answer { details: self.workspace.details(&suggestion)?, suggestion })).collect()
     }
 
     /// One suggestion for each name, best first. The buffer replaces its file's indexed version. Deep
     /// syntax needs a stack of [`crate::runtime::STACK_BYTES`].
-    pub fn complete(&mut self, buffer: Buffer, ranker: Ranker, limit: usize) -> Result<Vec<Suggestion>> {
+    pub fn complete(&mut self, buffer: Buffer, Choice { ranker, kinds, limit }: Choice) -> Result<Vec<Suggestion>> {
         let model = self.model.clone();
         let language = self.language.clone();
-        let sites = self.sites.clone();
-        let suggestions = self.with_offers(buffer, |focus, offers, project| {
-            let names = offers.methods.iter().map(|offer| offer.name).collect_vec();
-            let (scores, examples) = match ranker {
-                Ranker::Learned => {
-                    let (features, examples) = features::describe(focus, offers, project, &model.prior);
-                    (model.score(&features), examples)
-                }
-                _ => (language.score(ranker, focus, &names)?, vec![None; names.len()]),
-            };
-            let order = |&a: &usize, &b: &usize| scores[b].total_cmp(&scores[a]).then(names[a].cmp(names[b]));
-            let suggest = |at: usize| Suggestion {
-                name: names[at].into(),
-                score: scores[at],
-                is_guess: offers.methods[at].is_guess(),
-                overloads: (offers.overloads)(names[at]),
-                example: examples[at].map(|place| sites.locate(place)),
-            };
-            Ok((0..names.len()).k_smallest_by(limit, order).map(suggest).collect())
+        let kinds = if ranker == Ranker::Learned { kinds } else { Kinds::Calls };
+        let suggestions = self.with_scene(buffer, kinds, |scene| {
+            if ranker == Ranker::Learned {
+                return Ok(scene.learned(&model, limit));
+            }
+            let names = scene.offers.methods.iter().map(|offer| offer.name).collect_vec();
+            Ok(scene.by_scores(&language.score(ranker, scene.focus, &names)?, limit))
         })?;
         suggestions.unwrap_or(Ok(Vec::new()))
     }
 
-    /// The candidates' names, and all that the learned ranker is told of them.
-    pub fn describe(
-        &mut self,
-        buffer: Buffer,
-        prior: &crate::complete::prior::Prior,
-    ) -> Result<Option<(Vec<Text>, Matrix)>> {
-        self.with_offers(buffer, |focus, offers, project| {
-            (
-                offers.methods.iter().map(|offer| offer.name.into()).collect(),
-                features::describe(focus, offers, project, prior).0,
-            )
-        })
+    /// Those of the method whose name starts at the cursor.
+    pub fn overloads(&mut self, buffer: Buffer, name: &str) -> Result<Vec<Overload>> {
+        Ok(self.with_scene(buffer, Kinds::Calls, |scene| (scene.offers.overloads)(name))?.unwrap_or_default())
+    }
+
+    /// Those of a class, `this` or `super`, for the creation or the call that starts at the cursor.
+    pub fn constructors(&mut self, buffer: Buffer, name: &str) -> Result<Vec<Overload>> {
+        Ok(self.with_scene(buffer, Kinds::Calls, |scene| (scene.offers.constructors)(name))?.unwrap_or_default())
     }
 
     /// What the paper's rankers are told: the method's name and its calls so far, and the candidates.
     pub fn sequence_and_candidates(&mut self, buffer: Buffer) -> Result<Option<[Vec<Text>; 2]>> {
-        self.with_offers(buffer, |focus, offers, _| {
+        self.with_scene(buffer, Kinds::Calls, |Scene { focus, offers, .. }| {
             [focus.situation.member.sequence(), offers.methods.iter().map(|offer| offer.name.into()).collect()]
         })
     }
 
-    /// `None` where no call can be written.
-    fn with_offers<T>(
+    /// `None` where no name can be written.
+    pub fn with_scene<T>(
         &mut self,
         buffer: Buffer,
-        consume: impl FnOnce(&Focus, &Offers, &Neighbourhood) -> T,
+        kinds: Kinds,
+        consume: impl FnOnce(&Scene) -> T,
     ) -> Result<Option<T>> {
         self.workspace.check_size(buffer.file, buffer.text)?;
-        let attempt = contain_panic(|| {
-            let Some(focus) = self.buffers.focus(buffer.file, buffer.text, buffer.offset) else { return Ok(None) };
-            let project = self.sites.around(buffer.file);
-            let is_wanted = |name: &str| matches_prefix(name, &focus.prefix);
-            self.workspace.with_world(&focus.unit, |world| {
-                resolve::offer(world, &focus.unit, &focus.code, focus.cursor, &is_wanted, |offers| {
-                    let owner = offers.receiver_type.clone();
-                    let mut offers = offers;
-                    let guesses = guesses(&focus, &offers, &project, &self.sites).filter(|name| is_wanted(name));
-                    let methods = offers
-                        .methods
-                        .iter()
-                        .cloned()
-                        .chain(guesses.map(|name| Offer::guessed(name, &owner)))
-                        .collect();
-                    let offers = Offers {
-                        methods,
-                        receiver_type: std::mem::take(&mut offers.receiver_type),
-                        imported_unseen: Vec::new(),
-                        ..offers
-                    };
-                    consume(&focus, &offers, &project)
-                })
-            })
+        let attempt = contain_panic(|| match self.buffers.focus(buffer.file, buffer.text, buffer.offset) {
+            Some(focus) => self.at_focus(&focus, kinds, consume),
+            None => Ok(None),
         });
         if attempt.is_err() {
             self.buffers = Buffers::new(self.workspace.extractor(), self.workspace.dialects().clone());
         }
         attempt.map_err(Error::new)?
     }
+
+    fn at_focus<T>(&self, focus: &Focus, kinds: Kinds, consume: impl FnOnce(&Scene) -> T) -> Result<Option<T>> {
+        let is_qualified = focus.situation.receiver != 0;
+        let is_blank = focus.prefix.is_empty() && !is_qualified && focus.cursor.expects == Expects::Anything;
+        let only_calls = kinds == Kinds::Calls || kinds == Kinds::Auto && is_blank;
+        let has_name = |name: &str| matches_prefix(name, &focus.prefix);
+        let (used_types, other_types) =
+            if only_calls || is_qualified { Default::default() } else { (used_types(focus), self.other_types(focus)) };
+        let wanted = Wanted { has_name: &has_name, only_calls, used_types: &used_types, other_types: &other_types };
+
+        let sites = &*self.sites;
+        let project = &sites.around(&focus.unit.file);
+        self.workspace.with_world(&focus.unit, |world| {
+            resolve::offer(world, &focus.unit, &focus.code, focus.cursor, &wanted, |offers| {
+                let owner = offers.receiver_type.clone();
+                let mut offers: Offers = offers;
+                let guesses = guesses(focus, &offers, project, sites).filter(|name| has_name(name));
+                offers.methods.extend(guesses.map(|name| Offer::guessed(name, &owner)));
+                consume(&Scene { focus, offers: &offers, project, sites })
+            })
+        })
+    }
+
+    /// The likeliest of those in the index and in the libraries that match what is typed.
+    fn other_types(&self, focus: &Focus) -> Vec<&str> {
+        let prefix = focus.prefix.as_str();
+        let may_be_value = focus.cursor.expects == Expects::Anything && !prefix.starts_with(char::is_uppercase);
+        if prefix.is_empty() || may_be_value && prefix.len() < MIN_LOWER_CASE_TYPE {
+            return Vec::new();
+        }
+        let usage = self.sites.names.usage_around(&focus.unit.file);
+        let merit = |name: &&str| {
+            let [everywhere, nearby] = usage(type_key(&name.replace('$', ".")));
+            let simple = simple_name(name);
+            let is_beside = crate::facts::qualifier(name) == focus.unit.outline.package;
+            let merit = (1.0 + everywhere as f32).ln()
+                + 2.0 * (1.0 + nearby as f32).ln()
+                + 2.0 * f32::from(is_beside)
+                + f32::from(simple.starts_with(prefix))
+                + 4.0 * prefix.len() as f32 / simple.len() as f32;
+            (1000.0 * merit) as u32
+        };
+        let matching = self.sites.names.types().matching(prefix).chain(self.workspace.library_types().matching(prefix));
+        let scored = matching.map(|name| (Reverse(merit(&name)), name));
+        scored.k_smallest(OTHER_TYPES).map(|(_, name)| name).collect()
+    }
+}
+
+fn used_types(focus: &Focus) -> Vec<&str> {
+    let names = focus.others.iter().flat_map(|member| &member.names).chain(&focus.situation.member.names);
+    let mut seen = FxHashSet::default();
+    let unqualified = names.filter(|name| name.receiver == 0 && !name.is_declaration && seen.insert(name.hash));
+    unqualified.map(|name| name.name.as_str()).filter(|name| looks_like_type(name)).collect()
 }
 
 /// Where a type is missing: the names that the file and the project call on such a receiver.

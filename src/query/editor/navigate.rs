@@ -1,211 +1,239 @@
-//! What a name in a buffer stands for, and where else that is.
+//! From a name in a buffer to its declaration, and to its uses.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
-use super::complete::Buffer;
+use super::meanings::{Meaning, Meanings, Occurrence};
+use super::outline::{self, Lines, Outlined};
+use super::sources::Source;
 use super::workspace::Workspace;
-use crate::error::{Error, Result, contain_panic};
-use crate::facts::code::{Position, SiteKind};
-use crate::facts::outline::ImportKind;
-use crate::facts::{FilePath, Key, Text, qualify};
-use crate::java::Extracted;
-use crate::java::lexer::is_word_byte;
-use crate::query::graph::calls::Direction;
-use crate::query::graph::calls::Reach;
-use crate::query::graph::{Tests, calls};
-use crate::query::search::Searcher;
-use crate::query::similar;
-use crate::query::similar::Similar;
-use crate::resolve::{Unit, resolve_files, simple_name};
-use crate::tables::read::Method;
-use crate::tables::read::{methods, symbols};
-use crate::tables::{MethodRow, TagRow, TypeRow};
+use crate::error::Result;
+use crate::facts::FilePath;
+use crate::facts::code::Position;
+use crate::query::graph::{file, implementations, overrides, uses};
+use crate::tables::read::{Method, Symbol, methods, symbols};
 
-const SIMILAR_METHODS: usize = 3;
-
-/// A name somewhere on a line, or on one soon after it if annotations come first.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Mention {
-    pub file: FilePath,
-    /// From 1.
-    pub line: u32,
-    pub name: Text,
+/// Answers about one buffer.
+pub struct Navigator<'n> {
+    pub workspace: &'n Workspace,
+    pub current: Source,
+    /// The other buffers that differ from their files.
+    pub unsaved: Vec<Source>,
 }
 
-pub struct Hover {
-    pub method: Method,
-    pub doc: Option<Text>,
-    pub tags: Vec<Text>,
-    pub similar: Vec<Similar>,
+/// A name in a text.
+#[derive(Clone)]
+pub struct Spot {
+    pub source: Source,
+    pub range: Range<usize>,
 }
 
-impl Method {
-    pub fn declaration(&self) -> Option<Mention> {
-        Some(Mention { file: self.file()?, line: self.start_line? as u32, name: self.name.clone() })
+/// A declaration, with the text that it is in.
+pub struct Located {
+    pub source: Source,
+    pub declared: Outlined,
+}
+
+impl Located {
+    pub fn spot(&self) -> Spot {
+        Spot { source: self.source.clone(), range: self.declared.name.clone() }
     }
 }
 
-impl Workspace {
-    /// The method that is called or declared at the cursor, as the buffer now stands.
-    pub fn method_at(&self, buffer: Buffer) -> Result<Option<Method>> {
-        self.check_size(buffer.file, buffer.text)?;
-        let (start, name) = word_at(buffer);
-        let before = &buffer.text[..start];
-        let line = before.matches('\n').count() + 1;
-        let col = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-        let read = |file: Extracted| {
-            let site = file
-                .code
-                .sites
-                .iter()
-                .position(|site| site.position == Position { line: line as u32, col: col as u32 });
-            let describe = |it: &crate::java::Method| Method {
-                method_id: Some(it.id),
-                type_name: it.type_name.clone(),
-                name: it.name.clone(),
-                signature: it.signature.clone(),
-                kind: it.kind.name().into(),
-                repo: Some(buffer.file.repo.clone()),
-                path: Some(buffer.file.path.clone()),
-                start_line: Some(it.start_line as i32),
-            };
-            let Some(site) = site else {
-                let is_here = |it: &&crate::java::Method| {
-                    it.name == name && (it.start_line..=it.end_line).contains(&(line as u32))
-                };
-                return Ok(file.methods.iter().rfind(is_here).map(describe));
-            };
-            let is_constructor =
-                !matches!(file.code.sites[site].kind, SiteKind::Call | SiteKind::Reference) || name == "new";
-            let files = [(Arc::new(Unit::new(buffer.file.clone(), file.outline)), file.code)];
-            let Ok(target) = self
-                .with_world(&files[0].0, |world| resolve_files(world, &files).remove(0).calls.swap_remove(site))?
-                .target
-            else {
-                return Ok(None);
-            };
-            let mut declared = file.methods.iter().find(|it| Some(it.id) == target.id).map(describe);
-            for (file, id) in
-                itertools::iproduct!(methods::files_declaring(&self.snapshot, &target.type_name)?, target.id)
-            {
-                declared = declared.or(methods::method_in(&self.snapshot, self.snapshot.manifest.shard_of(&file), id)?);
+impl Navigator<'_> {
+    pub fn meanings(&self) -> Result<Arc<Meanings>> {
+        self.workspace.meanings(&self.current)
+    }
+
+    pub(super) fn buffers(&self) -> impl Iterator<Item = &Source> {
+        [&self.current].into_iter().chain(&self.unsaved)
+    }
+
+    fn buffer(&self, file: &FilePath) -> Option<&Source> {
+        self.buffers().find(|buffer| buffer.file == *file)
+    }
+
+    pub(super) fn source(&self, file: &FilePath) -> Result<Option<Source>> {
+        self.buffer(file).map_or_else(|| self.workspace.saved_source(file), |buffer| Ok(Some(buffer.clone())))
+    }
+
+    /// The types, fields and methods that are named at an offset. After `new`, that is a constructor and its class.
+    pub fn symbols_at(&self, offset: usize) -> Result<Vec<Symbol>> {
+        self.meanings()?.all_at(offset).iter().filter_map(|it| self.symbol(&it.meaning).transpose()).collect()
+    }
+
+    /// With its place, if it is in the buffer or in the index.
+    pub fn symbol(&self, meaning: &Meaning) -> Result<Option<Symbol>> {
+        let snapshot = &self.workspace.snapshot;
+        let named = match meaning {
+            Meaning::Local(_) => return Ok(None),
+            Meaning::Symbol(symbol) if symbol.place().is_some() => return Ok(Some(symbol.clone())),
+            Meaning::Symbol(symbol) => symbol,
+            Meaning::Accessor(owner, name) => {
+                return Ok(symbols::accessed_field(snapshot, owner, name, &self.current.file)?.map(Symbol::Field));
             }
-            let (name, kind) =
-                if is_constructor { (simple_name(&target.type_name), "constructor") } else { (name, "method") };
-            Ok(declared.or_else(|| {
-                Some(Method::outside(target.type_name.clone(), name.into(), &target.parameters, kind.into()))
-            }))
         };
-        let dialect = self.dialects().of(buffer.file);
-        contain_panic(|| self.extractor().extract_text(buffer.file, dialect, buffer.text, read)).map_err(Error::new)?
+        if let Some(own) = outline::find(&self.meanings()?.declarations, named) {
+            return Ok(Some(own.symbol.clone()));
+        }
+        let ty = symbols::type_called(snapshot, named.type_name(), Some(self.current.file.clone()))?;
+        let Some(file) = ty.file() else { return Ok(Some(named.clone())) };
+        let declared = file::declarations(snapshot, &file)?.into_iter().map(|it| it.symbol).collect_vec();
+        // What is not written, such as an enum's `values`, is shown by its type.
+        Ok(Some(outline::closest(&declared, |it| it, named).cloned().unwrap_or(Symbol::Type(ty))))
     }
 
-    /// The declaration of the method or the type at the cursor, if it is in the index.
-    pub fn definitions(&self, buffer: Buffer) -> Result<Vec<Mention>> {
-        let method = self.method_at(buffer)?;
-        if let Some(declaration) = method.as_ref().and_then(Method::declaration) {
-            return Ok(vec![declaration]);
-        }
-        if let Some(accessor) = method
-            && let Some(field) = symbols::field_behind(&self.snapshot, &accessor)?
-        {
-            let mention = |(file, line)| Mention { file, line: line as u32, name: field.name.clone() };
-            return Ok(field.file().zip(field.start_line).map(mention).into_iter().collect());
-        }
-        let name = word_at(buffer).1;
-        let snapshot = &self.snapshot;
-        let dialect = self.dialects().of(buffer.file);
-        let (outline, code) =
-            self.extractor().extract_text(buffer.file, dialect, buffer.text, |file| (file.outline, file.code));
-        if let Some((_, code)) =
-            outline.types.iter().zip(&code.types).find(|(decl, _)| decl.name == name && !name.is_empty())
-        {
-            return Ok(vec![Mention { file: buffer.file.clone(), line: code.written.start_line, name: name.into() }]);
-        }
-        // A single import hides the package's own types, and those hide the rest.
-        let rank = |row: &TypeRow| {
-            let dotted = row.name.replace('$', ".");
-            let is_imported = |kind| {
-                outline
-                    .imports
-                    .iter()
-                    .any(|it| it.kind == kind && (it.path == dotted || qualify(&it.path, name) == dotted))
+    /// It parses the file, and so is for a few symbols.
+    pub fn locate(&self, symbol: &Symbol) -> Result<Option<Located>> {
+        let source = match symbol.place() {
+            Some((file, _)) => self.source(&file)?,
+            None => self.workspace.library_source(symbol.type_name(), &self.current.file)?,
+        };
+        let Some(source) = source else { return Ok(None) };
+        let declarations = self.workspace.declarations(&source)?;
+        let owner = || outline::find(&declarations, &super::meanings::type_symbol(symbol.type_name()));
+        let declared = outline::find(&declarations, symbol).or_else(owner).cloned();
+        Ok(declared.map(|declared| Located { source, declared }))
+    }
+
+    /// The names of any number of declarations, in their order. Most are placed by the index.
+    pub fn spots(&self, all: &[Symbol]) -> Result<Vec<(Symbol, Spot)>> {
+        let file_of = |symbol: &Symbol| symbol.place().map(|(file, _)| file);
+        let in_file = |same: &[Symbol]| {
+            let mut found = Vec::new();
+            let Some(file) = file_of(&same[0]).filter(|file| self.buffer(file).is_none()) else {
+                for symbol in same {
+                    found.extend(self.locate(symbol)?.map(|located| (symbol.clone(), located.spot())));
+                }
+                return Ok(found);
             };
-            let tests = [
-                is_imported(ImportKind::Single),
-                qualify(&outline.package, name) == dotted,
-                is_imported(ImportKind::OnDemand),
-                row.name.contains('$'),
-            ];
-            tests.iter().position(|&holds| holds)
+            let Some(source) = self.source(&file)? else { return Ok(found) };
+            let declared = file::declarations(&self.workspace.snapshot, &file)?;
+            let mut lines = Lines::new(&source.text);
+            for symbol in same {
+                if let Some(own) = outline::closest(&declared, |it| &it.symbol, symbol) {
+                    let range = lines.word(position(own.position));
+                    found.push((symbol.clone(), Spot { source: source.clone(), range }));
+                }
+            }
+            Ok(found)
         };
-        let is_named_outside =
-            outline.imports.iter().any(|it| it.kind == ImportKind::Single && simple_name(&it.path) == name);
-        let mut types =
-            methods::types_in(snapshot, &snapshot.places(Key::nickname(name))?, |own| simple_name(own) == name)?;
-        types.retain(|row| rank(row).is_some_and(|rank| rank == 0 || !is_named_outside));
-        let mention = |row: TypeRow| Mention {
-            file: FilePath::new(&row.repo, &row.path),
-            line: row.start_line as u32,
-            name: name.into(),
-        };
-        Ok(types.into_iter().min_set_by_key(rank).into_iter().map(mention).collect())
+        let parts: Vec<_> = all.par_chunk_by(|a, b| file_of(a) == file_of(b)).map(in_file).collect::<Result<_>>()?;
+        Ok(parts.into_iter().flatten().collect())
     }
 
-    /// The indexed lines that call a method, directly or through one that it overrides.
-    pub fn references(&self, method: &Method) -> Result<Vec<Mention>> {
-        let indexed = method
-            .file()
-            .zip(method.method_id)
-            .map(|(file, id)| methods::method_in(&self.snapshot, self.snapshot.manifest.shard_of(&file), id));
-        let root = indexed.transpose()?.flatten().unwrap_or_else(|| method.clone());
-        let graph = calls::call_graph(
-            &self.snapshot,
-            vec![root],
-            Reach { direction: Direction::Callers, depth: 1, through_overrides: true },
-            Tests::Last,
-            usize::MAX,
-        )?;
-        let written = graph.edges.iter().filter(|edge| !edge.manner.implicit && edge.manner.unresolved.is_none());
-        let calls = written.filter_map(|edge| Some((graph.methods[edge.caller].file()?, &edge.lines)));
-        let mentions = calls.flat_map(|(file, lines)| lines.iter().map(move |&line| (file.clone(), line as u32)));
-        Ok(mentions.sorted().dedup().map(|(file, line)| Mention { file, line, name: method.name.clone() }).collect())
+    pub fn definition(&self, offset: usize) -> Result<Option<Spot>> {
+        let meanings = self.meanings()?;
+        let Some(Occurrence { meaning, .. }) = meanings.at(offset) else { return Ok(None) };
+        if let Meaning::Local(start) = *meaning {
+            let range = outline::word_from(&self.current.text, start);
+            return Ok(Some(Spot { source: self.current.clone(), range }));
+        }
+        Ok(self.spots(self.symbol(meaning)?.as_slice())?.pop().map(|(_, spot)| spot))
     }
 
-    /// A large index has similar methods only with a `searcher`.
-    pub fn hover(&self, method: Method, searcher: Option<&Searcher>) -> Result<Hover> {
-        let snapshot = &self.snapshot;
-        let shard = method.file().and_then(|file| self.snapshot.manifest.shard_of(&file));
-        let docs = snapshot.rows::<MethodRow>(shard, &["method_id", "doc"])?;
-        let indexed = docs.iter().find(|row| Some(row.method_id) == method.method_id);
-        let tags = snapshot.rows::<TagRow>(shard, TagRow::COLUMNS)?;
-        let similar = match (indexed.and(snapshot.search_embedding()), searcher) {
-            (Some(_), Some(searcher)) if searcher.record(&method).is_some() => {
-                searcher.similar(&method, None, SIMILAR_METHODS)?
-            }
-            (Some(name), _) if similar::is_quick_to_scan(snapshot) => {
-                similar::nearest(snapshot, &method, Some(name), SIMILAR_METHODS)?
-            }
-            _ => Vec::new(),
+    pub fn implementations(&self, offset: usize) -> Result<Vec<Spot>> {
+        let Some(symbol @ (Symbol::Type(_) | Symbol::Method(_))) = self.symbols_at(offset)?.pop() else {
+            return Ok(Vec::new());
         };
-        Ok(Hover {
-            doc: indexed.and_then(|row| row.doc.clone()),
-            tags: tags
-                .iter()
-                .filter(|row| Some(row.method_id) == method.method_id)
-                .map(|row| row.tag.clone())
-                .collect(),
-            similar,
-            method,
-        })
+        let found = implementations::of_symbol(&self.workspace.snapshot, &symbol)?;
+        let spots = self.spots(&found.into_iter().map(|it| it.symbol).collect_vec())?;
+        Ok(spots.into_iter().map(|(_, spot)| spot).collect())
+    }
+
+    /// For a method, those of the methods above and below it too. The declaration comes first.
+    pub fn references(&self, offset: usize, with_declaration: bool) -> Result<Vec<Spot>> {
+        let meanings = self.meanings()?;
+        let Some(Occurrence { meaning, .. }) = meanings.at(offset) else { return Ok(Vec::new()) };
+        let mut spots = Vec::from_iter(if with_declaration { self.definition(offset)? } else { None });
+        if let Meaning::Local(start) = *meaning {
+            for it in meanings.occurrences.iter().filter(|it| !it.is_declaration) {
+                if matches!(it.meaning, Meaning::Local(other) if other == start) {
+                    spots.push(Spot { source: self.current.clone(), range: it.range.clone() });
+                }
+            }
+        } else if let Some(symbol) = self.symbol(meaning)? {
+            spots.extend(self.uses(&symbol)?.into_iter().map(|(spot, _)| spot));
+        }
+        Ok(spots)
+    }
+
+    /// In the order of their paths. A call comes with the method that makes it.
+    pub(super) fn uses(&self, symbol: &Symbol) -> Result<Vec<(Spot, Option<Method>)>> {
+        let snapshot = &self.workspace.snapshot;
+        let mut indexed = uses::of_symbol(snapshot, symbol)?;
+        indexed.retain(|it| !it.manner.implicit && it.manner.unresolved.is_none() && self.buffer(&it.file()).is_none());
+        let in_file = |same: &[uses::Use]| {
+            let Some(source) = self.source(&same[0].file())? else { return Ok(Vec::new()) };
+            let shard = snapshot.manifest.shard_of(&source.file);
+            let mut lines = Lines::new(&source.text);
+            let mut found = Vec::new();
+            for used in same {
+                let caller = used.method_id.filter(|_| matches!(symbol, Symbol::Method(_)));
+                let caller = caller.map(|id| methods::method_in(snapshot, shard, id)).transpose()?.flatten();
+                found.push((
+                    Spot { source: source.clone(), range: lines.word(position([used.line, used.col])) },
+                    caller,
+                ));
+            }
+            Ok(found)
+        };
+        let by_file = indexed.par_chunk_by(|a, b| (&a.repo, &a.path) == (&b.repo, &b.path));
+        let mut found = by_file.map(in_file).collect::<Result<Vec<_>>>()?.concat();
+        found.append(&mut self.uses_in_buffers(symbol)?);
+        found.sort_by(|(a, _), (b, _)| (&a.source.path, a.range.start).cmp(&(&b.source.path, b.range.start)));
+        found.dedup_by(|(a, _), (b, _)| a.range == b.range && a.source.path == b.source.path);
+        Ok(found)
+    }
+
+    fn uses_in_buffers(&self, symbol: &Symbol) -> Result<Vec<(Spot, Option<Method>)>> {
+        let snapshot = &self.workspace.snapshot;
+        let mut family = vec![symbol.clone()];
+        if let Symbol::Method(method) = symbol {
+            // As in the index: a call of `Object`'s method on some other type says nothing about this one.
+            let above = overrides::above(snapshot, method)?.into_iter().filter(|it| it.type_name != "java.lang.Object");
+            family.extend(above.chain(overrides::below(snapshot, method)?).map(Symbol::Method));
+        }
+        let mut found = Vec::new();
+        for buffer in self.buffers() {
+            let meanings = self.workspace.meanings(buffer)?;
+            for occurrence in meanings.occurrences.iter().filter(|it| !it.is_declaration) {
+                if family.iter().any(|symbol| stands_for(&occurrence.meaning, symbol)) {
+                    let caller = meanings.declarations.iter().find_map(|it| match &it.symbol {
+                        Symbol::Method(method) if method.method_id == occurrence.caller => Some(method.clone()),
+                        _ => None,
+                    });
+                    found.push((Spot { source: buffer.clone(), range: occurrence.range.clone() }, caller));
+                }
+            }
+        }
+        Ok(found)
     }
 }
 
-/// The word that the cursor is in or just after, and its offset.
-pub fn word_at(Buffer { text, offset, .. }: Buffer<'_>) -> (usize, &str) {
-    let (before, after) = text.as_bytes().split_at(offset);
-    let start = offset - before.iter().rev().take_while(|&&byte| is_word_byte(byte)).count();
-    (start, &text[start..offset + after.iter().take_while(|&&byte| is_word_byte(byte)).count()])
+fn position([line, col]: [i32; 2]) -> Position {
+    Position { line: line as u32, col: col as u32 }
+}
+
+fn stands_for(meaning: &Meaning, symbol: &Symbol) -> bool {
+    match (meaning, symbol) {
+        (Meaning::Symbol(Symbol::Method(one)), Symbol::Method(other)) if other.method_id.is_some() => {
+            one.method_id == other.method_id
+        }
+        (Meaning::Symbol(Symbol::Method(one)), Symbol::Method(other)) => {
+            one.type_name == other.type_name && one.signature == other.signature
+        }
+        (Meaning::Symbol(Symbol::Type(one)), Symbol::Type(other)) => one.type_name == other.type_name,
+        (Meaning::Symbol(Symbol::Field(one)), Symbol::Field(other)) => {
+            one.type_name == other.type_name && one.name == other.name
+        }
+        (Meaning::Accessor(owner, name), Symbol::Field(field)) => {
+            let inside = owner.strip_prefix(field.type_name.as_str());
+            field.name == name && inside.is_some_and(|rest| rest.is_empty() || rest.starts_with('$'))
+        }
+        _ => false,
+    }
 }

@@ -1,57 +1,40 @@
 //! A snapshot as an editor sees it: with its libraries, and with an unsaved buffer in place of one file.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
+use quick_cache::sync::Cache;
 use rayon::prelude::*;
-use schemars::JsonSchema;
-use serde::Serialize;
 
-use crate::error::{Error, IoContext, Result};
+use super::meanings::Meanings;
+use super::outline::{self, Outlined};
+use super::sources::Source;
+use crate::complete::types::TypeList;
+use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::facts::outline::ImportKind;
-use crate::facts::{Dialects, FilePath, Text, qualifier};
-use crate::java::{Extractor, decode};
+use crate::facts::{Dialects, FilePath, fingerprint, qualifier};
+use crate::java::{Extracted, Extractor, decode};
 use crate::project::{Libraries, Project, SourceRoot};
-use crate::resolve::{Overload, Sources, Unit, World};
+use crate::query::graph::file;
+use crate::resolve::{Sources, Unit, World};
 use crate::store::Reading;
-use crate::tables::read::Declarations;
-use crate::tables::read::Snapshot;
-use crate::tables::read::methods;
-use crate::tables::{EXCLUDED, FileRow, MethodRow};
+use crate::tables::read::{Declarations, Snapshot, methods};
+
+/// How many texts each cache holds.
+const CACHED_TEXTS: usize = 64;
 
 pub struct Workspace {
     pub snapshot: Arc<Snapshot>,
-    project: Project,
-    libraries: Arc<Libraries>,
+    pub(super) project: Arc<Project>,
+    pub(super) libraries: Arc<Libraries>,
+    /// Made when a type is first completed.
+    library_types: Arc<OnceLock<TypeList>>,
     reading: Reading,
-}
-
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct Suggestion {
-    pub name: Text,
-    pub score: f32,
-    /// No declaration of it is in sight, since a type is missing, but it is called like this elsewhere.
-    pub is_guess: bool,
-    pub overloads: Vec<Overload>,
-    /// The file and line of the project's call of it that is most like this one.
-    #[serde(skip)]
-    pub example: Option<(FilePath, u32)>,
-}
-
-/// What is worth reading about a suggestion, but takes a moment to fetch.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Details {
-    /// The Javadoc of its first overload that has any, if that is in the index.
-    pub doc: Option<Text>,
-    pub example: Option<Example>,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Example {
-    pub repo: Text,
-    pub path: Text,
-    pub line: u32,
-    pub text: Text,
+    /// By a hash of the file's path and text.
+    meanings: Cache<u64, Arc<Meanings>>,
+    declarations: Cache<u64, Arc<Vec<Outlined>>>,
+    /// By a hash of the class's name and of its user.
+    pub(super) library_sources: Cache<u64, Source>,
 }
 
 struct Overlay<'o> {
@@ -73,9 +56,41 @@ impl Sources for Overlay<'_> {
 impl Workspace {
     /// What `previous` has read of the libraries is kept.
     pub fn new(snapshot: Arc<Snapshot>, previous: Option<&Self>) -> Result<Self> {
-        let project = snapshot.store.project(&snapshot.manifest)?;
+        let project = snapshot.project()?;
         let libraries = previous.map(|it| it.libraries.clone()).unwrap_or_default();
-        Ok(Self { reading: snapshot.manifest.reading.clone(), snapshot, project, libraries })
+        let with_same_jars = previous.filter(|it| it.snapshot.manifest.project == snapshot.manifest.project);
+        Ok(Self {
+            library_types: with_same_jars.map(|it| it.library_types.clone()).unwrap_or_default(),
+            reading: snapshot.manifest.reading.clone(),
+            snapshot,
+            project,
+            libraries,
+            meanings: Cache::new(CACHED_TEXTS),
+            declarations: Cache::new(CACHED_TEXTS),
+            library_sources: Cache::new(CACHED_TEXTS),
+        })
+    }
+
+    pub fn library_types(&self) -> &TypeList {
+        self.library_types.get_or_init(|| TypeList::new(self.libraries.class_names(&self.project)))
+    }
+
+    pub fn meanings(&self, Source { file, text, .. }: &Source) -> Result<Arc<Meanings>> {
+        self.meanings.get_or_insert_with(&fingerprint(&(file, text)), || self.read_meanings(file, text).map(Arc::new))
+    }
+
+    /// Nothing is resolved for these.
+    pub fn declarations(&self, Source { file, text, .. }: &Source) -> Result<Arc<Vec<Outlined>>> {
+        self.check_size(file, text)?;
+        self.declarations.get_or_insert_with(&fingerprint(&(file, text)), || {
+            let read = |extracted: Extracted| outline::declarations(file, text, &extracted);
+            Ok(self.extractor().extract_text(file, self.dialects().of(file), text, read).into())
+        })
+    }
+
+    pub(super) fn root_of(&self, file: &FilePath) -> Result<SourceRoot> {
+        let unit = Declarations::new(&self.snapshot.store, &self.snapshot.manifest).unit(file)?;
+        Ok(unit.map_or_else(|| SourceRoot::of(file, ""), |unit| unit.root.clone()))
     }
 
     pub fn extractor(&self) -> Extractor {
@@ -86,7 +101,7 @@ impl Workspace {
         &self.project.dialects
     }
 
-    fn decode(&self, file: &FilePath, bytes: &[u8]) -> String {
+    pub(super) fn decode(&self, file: &FilePath, bytes: &[u8]) -> String {
         decode(bytes, self.project.dialect_of(file), self.reading.files.encoding.0).0
     }
 
@@ -164,37 +179,9 @@ impl Workspace {
 
     /// `None` if the file is not in the index, is left out of it, or its source no longer has that content.
     pub fn indexed_text(&self, file: &FilePath) -> Result<Option<String>> {
-        let snapshot = &self.snapshot;
-        let rows = snapshot.rows::<FileRow>(snapshot.manifest.shard_of(file), &["path", "blob", "problem"])?;
-        let is_excluded = |row: &FileRow| row.problem.as_ref().is_some_and(|it| it.starts_with(EXCLUDED));
-        let Some(row) = rows.iter().find(|row| row.path == file.path && !is_excluded(row)) else { return Ok(None) };
-        let source = snapshot.source(Some(&file.repo))?;
-        let bytes = snapshot.locate(source, source.version.on_disk.is_some())?.reader()?.read(
-            &row.path,
-            &row.blob,
-            self.reading.limits.file_bytes.0,
-        );
-        Ok(bytes.ok().map(|bytes| self.decode(file, &bytes)))
-    }
-
-    pub fn details(&self, suggestion: &Suggestion) -> Result<Details> {
-        let mut docs = suggestion
-            .overloads
-            .iter()
-            .filter_map(|it| methods::doc_of(&self.snapshot, &it.type_name, it.id?).transpose());
-        let example = suggestion.example.as_ref().map(|(file, line)| self.example(file, *line)).transpose()?;
-        Ok(Details { doc: docs.next().transpose()?, example: example.flatten() })
-    }
-
-    fn example(&self, file: &FilePath, line: u32) -> Result<Option<Example>> {
-        let rows = self
-            .snapshot
-            .rows::<MethodRow>(self.snapshot.manifest.shard_of(file), &["path", "start_line", "end_line", "source"])?;
-        let method =
-            rows.iter().find(|row| row.path == file.path && (row.start_line..=row.end_line).contains(&(line as i32)));
-        let text =
-            method.and_then(|row| row.source.lines().nth(line as usize - row.start_line as usize)).map(str::trim);
-        let FilePath { repo, path } = file.clone();
-        Ok(text.map(|text| Example { repo, path, line, text: text[..text.floor_char_boundary(200)].into() }))
+        match file::text(&self.snapshot, file) {
+            Err(error) if error.kind == ErrorKind::Damaged => Err(error),
+            outcome => Ok(outcome.ok()),
+        }
     }
 }

@@ -59,6 +59,8 @@ pub struct Edge {
     /// A position in `methods`.
     pub caller: usize,
     pub callee: usize,
+    /// How many calls away from the methods asked about it leads, from 1.
+    pub depth: usize,
     /// The lines of the calls, in the caller's file.
     pub lines: Vec<i32>,
     #[serde(flatten)]
@@ -127,7 +129,7 @@ pub fn call_graph(
                     graph.methods.len() - 1
                 });
                 let (caller, callee) = if reach.direction == Direction::Callers { (to, from) } else { (from, to) };
-                graph.edges.push(Edge { caller, callee, lines, manner: link.manner });
+                graph.edges.push(Edge { caller, callee, depth, lines, manner: link.manner });
             }
         }
     }

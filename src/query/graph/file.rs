@@ -45,8 +45,9 @@ pub struct Declared {
     #[serde(flatten)]
     pub symbol: Symbol,
     pub end_line: i32,
+    /// The line and the column of its name.
     #[serde(skip)]
-    position: [i32; 2],
+    pub position: [i32; 2],
 }
 
 /// Only a file of the index is ever read, whatever the path is. It may be the end of a Java file's path.
@@ -83,8 +84,9 @@ fn row_of(snapshot: &Snapshot, file: &FilePath) -> Result<Option<FileRow>> {
     Ok(java.or(other).filter(|row| !row.is_excluded()))
 }
 
-pub fn read(snapshot: &Snapshot, file: FilePath) -> Result<SourceFile> {
-    let row = row_of(snapshot, &file)?;
+/// As it is indexed.
+pub fn text(snapshot: &Snapshot, file: &FilePath) -> Result<String> {
+    let row = row_of(snapshot, file)?;
     let row = row.ok_or_else(|| Error::not_found(format!("the pipeline excludes {}", file.path)))?;
     let reading = &snapshot.manifest.reading;
     let source = snapshot.source(Some(&file.repo))?;
@@ -97,9 +99,12 @@ pub fn read(snapshot: &Snapshot, file: FilePath) -> Result<SourceFile> {
             return Err(Error::not_found(format!("{} cannot be shown: {cause}", file.path)));
         }
     };
-    let dialects = snapshot.store.project(&snapshot.manifest)?.dialects;
-    let (text, _) = crate::java::decode(&bytes, dialects.of(&file), reading.files.encoding.0);
+    Ok(crate::java::decode(&bytes, snapshot.project()?.dialect_of(file), reading.files.encoding.0).0)
+}
 
+pub fn read(snapshot: &Snapshot, file: FilePath) -> Result<SourceFile> {
+    let text = text(snapshot, &file)?;
+    let problem = row_of(snapshot, &file)?.and_then(|row| row.problem);
     let shard = snapshot.manifest.shard_of(&file);
     let declarations = declarations(snapshot, &file)?;
     let mut names: Vec<_> = declarations.iter().map(|it| it.position).collect();
@@ -115,10 +120,10 @@ pub fn read(snapshot: &Snapshot, file: FilePath) -> Result<SourceFile> {
     }
     names.sort_unstable();
     names.dedup();
-    Ok(SourceFile { repo: file.repo, path: file.path, text, problem: row.problem, declarations, names })
+    Ok(SourceFile { repo: file.repo, path: file.path, text, problem, declarations, names })
 }
 
-fn declarations(snapshot: &Snapshot, file: &FilePath) -> Result<Vec<Declared>> {
+pub fn declarations(snapshot: &Snapshot, file: &FilePath) -> Result<Vec<Declared>> {
     let shard = snapshot.manifest.shard_of(file);
     let mut found = Vec::new();
     let mut add = |symbol, end_line, position| found.push(Declared { symbol, end_line, position });

@@ -109,7 +109,7 @@ fn add_field(snapshot: &Snapshot, field: &Declaration, shown: &mut Shown) -> Res
         shown.constant.clone_from(&row.constant);
     }
     let owner = symbols::type_called(snapshot, &field.type_name, field.file())?;
-    let mut members = listing(snapshot, &owner)?.into_iter().flat_map(|listing| listing.members);
+    let mut members = listing(snapshot, &owner, None)?.into_iter().flat_map(|listing| listing.members);
     shown.declaration = members.find(|it| it.kind == "field" && it.name == field.name).map(|it| it.declaration);
     Ok(())
 }
@@ -125,7 +125,7 @@ fn add_type(snapshot: &Snapshot, ty: &Declaration, shown: &mut Shown) -> Result<
     }
     let methods = snapshot.rows::<MethodRow>(shard, METHOD_COLUMNS)?;
     let methods = methods.iter().filter(|row| is_in(ty, &row.path, &row.type_name) && row.kind != "initializer");
-    let Some(listing) = listing(snapshot, ty)? else {
+    let Some(listing) = listing(snapshot, ty, None)? else {
         let reason = if ty.path.is_some() {
             "only the methods of a class inside a method are listed"
         } else {
@@ -198,15 +198,15 @@ fn is_in(declared: &Declaration, path: &Text, type_name: &Text) -> bool {
     declared.type_name == type_name && declared.path.as_ref() == Some(path)
 }
 
-/// A library's type is seen as its first user sees it.
-fn listing(snapshot: &Snapshot, ty: &Declaration) -> Result<Option<Listing>> {
-    let viewer: Option<FilePath> = match ty.file() {
+/// A library's type is seen as `user` sees it, or else as its first user does.
+pub fn listing(snapshot: &Snapshot, ty: &Declaration, user: Option<&FilePath>) -> Result<Option<Listing>> {
+    let viewer: Option<FilePath> = match ty.file().or(user.cloned()) {
         Some(file) => Some(file),
         None => users::of_keys(snapshot, &[ty.type_key()])?.first().map(|users| users.first().clone()),
     };
     let declarations = Declarations::new(&snapshot.store, &snapshot.manifest);
     let Some(unit) = viewer.map(|file| declarations.unit(&file)).transpose()?.flatten() else { return Ok(None) };
-    let project = snapshot.store.project(&snapshot.manifest)?;
+    let project = snapshot.project()?;
     let world = World { sources: &declarations, project: &project, libraries: &Libraries::default() };
     let listing = resolve::list_members(world, &unit.root, &ty.type_name);
     declarations.finish().map(|()| listing)

@@ -34,7 +34,7 @@ pub struct Use {
     #[serde(flatten)]
     pub manner: Manner,
     #[serde(skip)]
-    pub(super) method_id: Option<MethodId>,
+    pub method_id: Option<MethodId>,
 }
 
 /// In the order of their files, but with tests last, and imports after the other uses.
@@ -123,7 +123,7 @@ fn through_accessors(snapshot: &Snapshot, users: &Users, field: &Declaration) ->
 }
 
 impl Use {
-    fn file(&self) -> FilePath {
+    pub fn file(&self) -> FilePath {
         FilePath::new(&self.repo, &self.path)
     }
 }

@@ -7,11 +7,11 @@ use super::arguments::Arg;
 use super::overloads::{Failure, Invocation, Overloads, Phase};
 use super::variables::Qualifier;
 use super::{Env, Walk};
-use crate::facts::code::{SiteIndex, SiteKind};
-use crate::facts::outline::{CONSTRUCTOR, Flags, ImportKind, Nesting, Primitive, TypeRef};
-use crate::facts::{last_segment, qualifier};
-use crate::resolve::offers::{Cursor, Offer, Offers, Overload, Receiver, simple_name};
-use crate::resolve::symbols::{Class, Method, OBJECT, Reason, Ty};
+use crate::facts::code::{Expr, SiteIndex, SiteKind};
+use crate::facts::outline::{CONSTRUCTOR, Flags, ImportKind, Nesting, Primitive, TypeKind, TypeRef};
+use crate::facts::{Text, last_segment, qualifier};
+use crate::resolve::offers::{Cursor, Expects, Offer, Offers, Overload, Receiver, Wanted, simple_name};
+use crate::resolve::symbols::{Class, File, Method, OBJECT, Reason, Scope, Ty};
 
 /// The type of the call at the cursor, by which it is recognised wherever its value goes.
 const AT_CURSOR: Reason = "at the cursor";
@@ -32,15 +32,15 @@ impl Watch<'_> {
     }
 }
 
-/// Where methods come from: a type, and which of its members count.
+/// Where members come from: a type, and which of its members count.
 #[derive(Clone, Copy)]
-struct Origin<'a> {
-    qualifier: Qualifier<'a>,
-    only_static: bool,
+pub(super) struct Origin<'a> {
+    pub qualifier: Qualifier<'a>,
+    pub only_static: bool,
     /// A single static import's.
-    only_name: Option<&'a str>,
+    pub only_name: Option<&'a str>,
     /// Counts the classes around the cursor, and then the imports.
-    distance: usize,
+    pub distance: usize,
 }
 
 impl<'a> Walk<'_, 'a> {
@@ -51,8 +51,19 @@ impl<'a> Walk<'_, 'a> {
         qualifier: Option<Qualifier<'a>>,
         env: Env<'a>,
     ) -> Option<Arg<'a>> {
-        self.watch.as_mut().filter(|watch| watch.cursor.site == site)?.place = Some((qualifier, env));
+        self.watch.as_mut().filter(|watch| watch.cursor.site == Some(site))?.place = Some((qualifier, env));
         Some(Arg::Typed(Ty::Unknown(AT_CURSOR)))
+    }
+
+    /// The constants of an enum are written bare in its `case` labels, as if they followed the enum's name.
+    pub(super) fn meet_cursor_in_case(&mut self, label: &Expr, selector: Ty<'a>, env: Env<'a>) -> bool {
+        let Expr::Call(call) = label else { return false };
+        if selector.class().is_none_or(|class| class.decl.kind != TypeKind::Enum) {
+            return false;
+        }
+        let Some(value) = self.meet_cursor(call.site, Some(Qualifier::Type(selector)), env) else { return false };
+        self.expect(value, |_| vec![selector]);
+        true
     }
 
     /// Notes what a value should be, if it is the cursor's.
@@ -106,11 +117,22 @@ impl<'a> Walk<'_, 'a> {
     }
 
     /// `None` if the walk never reached the cursor.
-    pub(super) fn offer<T>(&self, is_wanted: &dyn Fn(&str) -> bool, consume: impl FnOnce(Offers) -> T) -> Option<T> {
+    pub(super) fn offer<T>(
+        &self,
+        file: &'a File<'a>,
+        wanted: &'a Wanted<'a>,
+        consume: impl FnOnce(Offers) -> T,
+    ) -> Option<T> {
         let symbols = self.symbols;
         let watch = self.watch.as_ref()?;
-        let (qualifier, env) = watch.place?;
-        let is_reference = self.code.sites[watch.cursor.site as usize].kind == SiteKind::Reference;
+        let (qualifier, env) = match watch.cursor.site {
+            Some(_) => watch.place?,
+            None => {
+                let class = file.classes.first()?.get()?;
+                (None, Env { class, scope: Scope::Body(class), locals: None })
+            }
+        };
+        let is_reference = watch.cursor.site.is_some_and(|it| self.code.sites[it as usize].kind == SiteKind::Reference);
         let origins = match qualifier {
             Some(qualifier) => {
                 let only_static = matches!(qualifier, Qualifier::Type(_)) && !is_reference;
@@ -126,35 +148,21 @@ impl<'a> Walk<'_, 'a> {
             .filter(|ty| !matches!(ty, Ty::Unknown(_) | Ty::Void));
         let scene = Scene { expected: expected.dedup().collect(), at_hand: self.types_at_hand(env), env };
 
-        let mut methods = Vec::<Offer>::new();
-        let mut by_name = FxHashMap::<&str, (usize, Origin)>::default();
-        for origin in origins.iter().copied() {
-            for (depth, position, method) in self.callable(origin, env, is_wanted) {
-                let name = method.decl.name.as_str();
-                let (at, first) = *by_name.entry(name).or_insert((methods.len(), origin));
-                if at == methods.len() {
-                    methods.push(Offer::declared(name, depth + 2 * origin.distance, position));
-                }
-                // An inner class's methods hide all others of their name. Imports hide none.
-                if first.distance == origin.distance {
-                    self.add_overload(&mut methods[at], method, origin, &scene);
-                }
+        let takes_value = watch.cursor.expects == Expects::Anything;
+        let (methods, by_name) = self.methods(if takes_value { &origins } else { &[] }, wanted.has_name, &scene);
+        let mut names = Vec::new();
+        if !wanted.only_calls && !is_reference {
+            if takes_value {
+                names = self.values(qualifier, &origins, wanted.has_name, &scene);
             }
+            names.append(&mut self.types(qualifier, watch.cursor.expects, wanted, &scene));
         }
         let receiver_type = qualifier.and_then(|it| symbols.erased_name(self.type_of(it, env))).unwrap_or_default();
-        let overloads = |name: &str| {
-            let members = by_name
-                .get(name)
-                .map(|(_, origin)| (self.members(origin.qualifier, name, &[], &[], env), origin.only_static));
-            let usable = members.into_iter().flat_map(|(it, only_static)| {
-                it.candidates.into_iter().filter(move |it| !only_static || it.method.is(Flags::STATIC))
-            });
-            usable
-                .map(|it| Overload::of(it.method.owner.name, it.method.decl))
-                .sorted_by_key(|it| it.parameters.len())
-                .collect()
-        };
-        let unseen = |origin: &&Origin<'a>| symbols.gap_in(self.type_of(origin.qualifier, env)).is_some();
+        let overloads =
+            |name: &str| by_name.get(name).map_or_else(Vec::new, |&(_, origin)| self.overloads(origin, name, env));
+        let constructors = |name: &str| self.constructors_of(name, env);
+        let unseen =
+            |origin: &&Origin<'a>| takes_value && symbols.gap_in(self.type_of(origin.qualifier, env)).is_some();
         Some(consume(Offers {
             receiver: match qualifier {
                 None => Receiver::None,
@@ -168,11 +176,87 @@ impl<'a> Walk<'_, 'a> {
             imported_unseen: origins.iter().filter(unseen).filter_map(|origin| origin.only_name).collect(),
             methods,
             overloads: &overloads,
+            constructors: &constructors,
+            names,
+            in_scope: self.in_scope(env, watch.cursor.is_static),
         }))
     }
 
+    /// With each name's position among them, and where it comes from.
+    fn methods(
+        &self,
+        origins: &[Origin<'a>],
+        is_wanted: &dyn Fn(&str) -> bool,
+        scene: &Scene<'a>,
+    ) -> (Vec<Offer<'a>>, FxHashMap<&'a str, (usize, Origin<'a>)>) {
+        let mut methods = Vec::<Offer>::new();
+        let mut by_name = FxHashMap::default();
+        for &origin in origins {
+            for (depth, position, method) in self.callable(origin, scene.env, is_wanted) {
+                let name = method.decl.name.as_str();
+                let (at, first) = *by_name.entry(name).or_insert((methods.len(), origin));
+                if at == methods.len() {
+                    methods.push(Offer::declared(name, depth + 2 * origin.distance, position));
+                }
+                // An inner class's methods hide all others of their name. Imports hide none.
+                if first.distance == origin.distance {
+                    self.add_overload(&mut methods[at], method, origin, scene);
+                }
+            }
+        }
+        (methods, by_name)
+    }
+
+    fn overloads(&self, origin: Origin<'a>, name: &str, env: Env<'a>) -> Vec<Overload> {
+        let receiver = self.type_of(origin.qualifier, env);
+        let mut found = Vec::new();
+        for candidate in self.members(origin.qualifier, name, &[], &[], env).candidates {
+            let Method { owner, decl, .. } = candidate.method;
+            if !origin.only_static || candidate.method.is(Flags::STATIC) {
+                let takes = decl.params.iter().map(|param| self.taken_by(param, candidate.method, receiver));
+                found.push(Overload::of(owner.name, decl, takes.collect()));
+            }
+        }
+        found.sort_by_key(|it| it.parameters.len());
+        found
+    }
+
+    /// The simple name of a parameter's type. Only a type variable is looked up.
+    fn taken_by(&self, param: &'a TypeRef, method: &'a Method<'a>, receiver: Ty<'a>) -> Text {
+        let symbols = self.symbols;
+        let written = self.written_name(param);
+        if !is_type_variable(written, method) {
+            return written.into();
+        }
+        let ty = symbols.seen_from(symbols.ty(param, method.scope), method.owner, receiver);
+        symbols.erased_name(ty).map_or("Object".into(), |name| simple_name(&name).into())
+    }
+
+    fn constructors_of(&self, dotted: &str, env: Env<'a>) -> Vec<Overload> {
+        let symbols = self.symbols;
+        let class = match dotted {
+            "this" => Some(env.class),
+            "super" => symbols.superclass(env.class).and_then(Ty::class),
+            _ => {
+                let mut parts = dotted.split('.');
+                let first = symbols.simple_type(parts.next().unwrap_or_default(), env.scope).and_then(Ty::class);
+                let in_scope =
+                    first.and_then(|first| parts.try_fold(first, |outer, name| symbols.member_class(outer, name)));
+                in_scope.or_else(|| symbols.qualified(dotted))
+            }
+        };
+        let mut found = Vec::new();
+        for method in class.into_iter().flat_map(|class| symbols.constructors(class)) {
+            if method.is(Flags::PROTECTED) || self.can_access(method.decl.flags, method.owner, env) {
+                found.push(Overload::of(method.owner.name, method.decl, Vec::new()));
+            }
+        }
+        found.sort_by_key(|it| it.parameters.len());
+        found
+    }
+
     /// The classes around the cursor, innermost first, then the static imports.
-    fn origins_in_scope(&self, env: Env<'a>, is_static_member: bool) -> Vec<Origin<'a>> {
+    pub(super) fn origins_in_scope(&self, env: Env<'a>, is_static_member: bool) -> Vec<Origin<'a>> {
         let mut origins = Vec::new();
         let mut only_static = false;
         let mut is_in_member = true;
@@ -268,7 +352,7 @@ impl<'a> Walk<'_, 'a> {
     }
 
     /// Without resolving it, which for every parameter of every candidate would cost too much.
-    fn written_name(&self, ty: &'a TypeRef) -> &'a str {
+    pub(super) fn written_name(&self, ty: &'a TypeRef) -> &'a str {
         match ty {
             TypeRef::Named(segments) => segments.last().map_or("", |last| &last.name),
             TypeRef::Binary(name, _) => simple_name(name),
@@ -282,11 +366,8 @@ impl<'a> Walk<'_, 'a> {
         let symbols = self.symbols;
         let decl = method.decl;
         let receiver = self.type_of(origin.qualifier, scene.env);
-        let is_variable = |name: &str| {
-            method.vars.iter().chain(method.owner.vars).any(|var| var.decl.is_some_and(|it| it.name == name))
-        };
         let rank = |ty: &'a TypeRef| match self.written_name(ty) {
-            name if is_variable(name) => Some(LATEST_VARIABLES),
+            name if is_type_variable(name, method) => Some(LATEST_VARIABLES),
             name => scene.at_hand.get(name).copied(),
         };
         let at_hand = decl.params.iter().filter_map(rank).count() as f32 / decl.params.len().max(1) as f32;
@@ -329,10 +410,14 @@ impl<'a> Walk<'_, 'a> {
     }
 }
 
+fn is_type_variable(name: &str, method: &Method) -> bool {
+    method.vars.iter().chain(method.owner.vars).any(|var| var.decl.is_some_and(|it| it.name == name))
+}
+
 /// What all the candidates at a cursor are compared with.
-struct Scene<'a> {
+pub(super) struct Scene<'a> {
     /// Erased.
-    expected: Vec<Ty<'a>>,
+    pub expected: Vec<Ty<'a>>,
     at_hand: FxHashMap<&'a str, usize>,
-    env: Env<'a>,
+    pub env: Env<'a>,
 }

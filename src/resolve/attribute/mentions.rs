@@ -100,7 +100,12 @@ impl<'a> Walk<'_, 'a> {
             }
             Meaning::Type(Ty::Class(class, _)) => self.record_class(name, class),
             Meaning::Unknown(reason) => self.record_unknown(name, reason),
-            Meaning::Type(_) | Meaning::Local(_) | Meaning::Length | Meaning::Package(_) => {}
+            Meaning::Local(local) => {
+                if let Some(variables) = self.variables {
+                    variables.borrow_mut().uses.insert(name, local.name.offset);
+                }
+            }
+            Meaning::Type(_) | Meaning::Length | Meaning::Package(_) => {}
         }
     }
 

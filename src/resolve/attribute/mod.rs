@@ -14,6 +14,7 @@ mod extensions;
 mod flow;
 mod functional;
 mod implicit;
+mod in_scope;
 mod mentions;
 mod overloads;
 mod overrides;
@@ -21,15 +22,17 @@ mod references;
 mod statements;
 mod variables;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use compact_str::ToCompactString;
 use rustc_hash::FxHashSet;
 
+use super::offers::spell_resolved;
 use super::symbols::{Class, Field, Local, Locals, Method, Reason, Scope, Symbols, TOO_COMPLEX, Ty};
 use super::typing::{Budget, Solver};
-use super::{Call, Cursor, FieldType, Offers, Resolved, Target, Unit};
-use crate::facts::code::{Body, Expr, SiteIndex};
+use super::{Call, Cursor, FieldType, Offers, Resolved, Target, Unit, Variables, Wanted};
+use crate::facts::code::{Body, Expr, SiteIndex, VariableName};
 use crate::facts::outline::Nesting;
 use crate::facts::{Code, Key, MethodId, Text};
 use arguments::Arg;
@@ -44,12 +47,14 @@ const BODY_BUDGET: i64 = 20_000;
 const SYNTAX_ERROR: Reason = "syntax error";
 
 pub fn file<'a>(symbols: &Symbols<'a>, unit: &Arc<Unit>, code: &'a Code) -> Resolved {
+    Walk::new(symbols, &Budget::default(), code).whole_file(unit)
+}
+
+pub fn file_and_variables<'a>(symbols: &Symbols<'a>, unit: &Arc<Unit>, code: &'a Code) -> (Resolved, Variables) {
+    let variables = RefCell::default();
     let budget = Budget::default();
-    let mut walk = Walk::through(symbols, &budget, unit, code, None);
-    let file = symbols.source_file(unit);
-    walk.mentions(file);
-    walk.annotations(file);
-    if symbols.recorder.too_deep.get() { Resolved::failed(code, TOO_COMPLEX) } else { walk.out }
+    let resolved = Walk { variables: Some(&variables), ..Walk::new(symbols, &budget, code) }.whole_file(unit);
+    (resolved, variables.into_inner())
 }
 
 pub fn cursor<'a, T>(
@@ -57,10 +62,13 @@ pub fn cursor<'a, T>(
     unit: &Arc<Unit>,
     code: &'a Code,
     cursor: Cursor,
-    is_wanted: &dyn Fn(&str) -> bool,
+    wanted: &'a Wanted<'a>,
     consume: impl FnOnce(Offers) -> T,
 ) -> Option<T> {
-    Walk::through(symbols, &Budget::default(), unit, code, Some(Watch::new(cursor))).offer(is_wanted, consume)
+    let budget = Budget::default();
+    let mut walk = Walk { watch: Some(Watch::new(cursor)), ..Walk::new(symbols, &budget, code) };
+    walk.classes(unit);
+    walk.offer(symbols.source_file(unit), wanted, consume)
 }
 
 struct Walk<'s, 'a> {
@@ -80,6 +88,8 @@ struct Walk<'s, 'a> {
     true_conditions: FxHashSet<*const Expr>,
     /// Only for completion.
     watch: Option<Watch<'a>>,
+    /// Only for navigation.
+    variables: Option<&'s RefCell<Variables>>,
 }
 
 /// What becomes of the value of a `return`.
@@ -98,33 +108,37 @@ struct Env<'a> {
 }
 
 impl<'s, 'a> Walk<'s, 'a> {
-    fn through(
-        symbols: &'s Symbols<'a>,
-        budget: &'s Budget,
-        unit: &Arc<Unit>,
-        code: &'a Code,
-        watch: Option<Watch<'a>>,
-    ) -> Self {
-        let file = symbols.source_file(unit);
-        let out = Resolved::failed(code, SYNTAX_ERROR);
+    fn new(symbols: &'s Symbols<'a>, budget: &'s Budget, code: &'a Code) -> Self {
         budget.grant(FILE_BUDGET + SITE_BUDGET * code.sites.len() as i64);
-        let mut walk = Self {
+        Self {
             symbols,
             budget,
             code,
-            out,
+            out: Resolved::failed(code, SYNTAX_ERROR),
             returns: Results::Typed(None),
             yields: Vec::new(),
             nesting: 0,
             caller: None,
             constants: Constants::default(),
             true_conditions: FxHashSet::default(),
-            watch,
-        };
-        for (index, _) in file.outline.types.iter().enumerate().filter(|(_, decl)| decl.nesting == Nesting::TopLevel) {
-            walk.class(symbols.class_in(file, index), index);
+            watch: None,
+            variables: None,
         }
-        walk
+    }
+
+    fn whole_file(mut self, unit: &Arc<Unit>) -> Resolved {
+        self.classes(unit);
+        let file = self.symbols.source_file(unit);
+        self.mentions(file);
+        self.annotations(file);
+        if self.symbols.recorder.too_deep.get() { Resolved::failed(self.code, TOO_COMPLEX) } else { self.out }
+    }
+
+    fn classes(&mut self, unit: &Arc<Unit>) {
+        let file = self.symbols.source_file(unit);
+        for (index, _) in file.outline.types.iter().enumerate().filter(|(_, decl)| decl.nesting == Nesting::TopLevel) {
+            self.class(self.symbols.class_in(file, index), index);
+        }
     }
 
     fn class(&mut self, class: &'a Class<'a>, index: usize) {
@@ -185,11 +199,14 @@ impl<'s, 'a> Walk<'s, 'a> {
         self.returns = outer;
     }
 
-    fn declare(&self, env: Env<'a>, name: &'a Text, ty: Ty<'a>) -> Env<'a> {
+    fn declare(&self, env: Env<'a>, name: &'a VariableName, ty: Ty<'a>) -> Env<'a> {
         self.declare_local(env, Local { name, ty, constant: None, earlier: None })
     }
 
     fn declare_local(&self, env: Env<'a>, local: Local<'a>) -> Env<'a> {
+        if let Some(variables) = self.variables {
+            variables.borrow_mut().types.insert(local.name.offset, spell_resolved(local.ty));
+        }
         Env { locals: Some(self.symbols.arena.alloc(Local { earlier: env.locals, ..local })), ..env }
     }
 

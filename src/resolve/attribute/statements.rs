@@ -4,8 +4,7 @@ use super::arguments::Arg;
 use super::flow::Flow;
 use super::variables::{Meaning, Qualifier};
 use super::{Env, Results, SYNTAX_ERROR, Walk, flow};
-use crate::facts::Text;
-use crate::facts::code::{Expr, ForEach, Link, Loop, Operator, Pattern, Stmt, Switch, Try, Variable};
+use crate::facts::code::{Expr, ForEach, Link, Loop, Operator, Pattern, Stmt, Switch, Try, Variable, VariableName};
 use crate::facts::constant::Value;
 use crate::facts::outline::{TypeKind, TypeRef};
 use crate::resolve::symbols::{Local, Scope, Ty};
@@ -13,8 +12,8 @@ use crate::resolve::symbols::{Local, Scope, Ty};
 /// The pattern variables that a condition binds when it is true, and when it is false.
 #[derive(Default)]
 pub struct Bindings<'a> {
-    pub when_true: Vec<(&'a Text, Ty<'a>)>,
-    pub when_false: Vec<(&'a Text, Ty<'a>)>,
+    pub when_true: Vec<(&'a VariableName, Ty<'a>)>,
+    pub when_false: Vec<(&'a VariableName, Ty<'a>)>,
 }
 
 impl<'a> Walk<'_, 'a> {
@@ -195,6 +194,9 @@ impl<'a> Walk<'_, 'a> {
 
     /// An enum's constants need not be in scope.
     fn case_constant(&mut self, constant: &'a Expr, selector: Ty<'a>, env: Env<'a>) {
+        if self.meet_cursor_in_case(constant, selector, env) {
+            return;
+        }
         let Expr::Name(name) = *constant else { return self.visit(constant, env) };
         let is_enum = |ty: &Ty| ty.class().is_some_and(|class| class.decl.kind == TypeKind::Enum);
         let is_member = self.symbols.class_bounds(selector).iter().any(is_enum)
@@ -248,13 +250,19 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    pub(super) fn bind(&self, env: Env<'a>, bindings: &[(&'a Text, Ty<'a>)]) -> Env<'a> {
+    pub(super) fn bind(&self, env: Env<'a>, bindings: &[(&'a VariableName, Ty<'a>)]) -> Env<'a> {
         // Past the budget every call is unresolved anyway.
         let affordable = bindings.iter().take_while(|_| self.budget.spend(1));
         affordable.fold(env, |env, &(name, ty)| self.declare(env, name, ty))
     }
 
-    fn pattern(&mut self, pattern: &'a Pattern, value: Ty<'a>, env: Env<'a>, out: &mut Vec<(&'a Text, Ty<'a>)>) {
+    fn pattern(
+        &mut self,
+        pattern: &'a Pattern,
+        value: Ty<'a>,
+        env: Env<'a>,
+        out: &mut Vec<(&'a VariableName, Ty<'a>)>,
+    ) {
         let symbols = self.symbols;
         match pattern {
             Pattern::Any => {}

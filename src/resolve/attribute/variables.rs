@@ -124,7 +124,7 @@ impl<'a> Walk<'_, 'a> {
             let mut passed = 0;
             let local = std::iter::successors(locals, |local| local.earlier)
                 .inspect(|_| passed += 1)
-                .find(|local| local.name == name);
+                .find(|local| local.name.text == name);
             self.budget.spend(passed / 64);
             if let Some(local) = local {
                 return Some(Meaning::Local(local));

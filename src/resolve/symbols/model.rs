@@ -3,8 +3,9 @@
 use std::cell::Cell;
 
 use super::memo::Memo;
+use crate::facts::code::VariableName;
 use crate::facts::outline::{FieldDecl, Flags, MethodDecl, Primitive, TypeDecl, TypeParam};
-use crate::facts::{Key, Outline, Text};
+use crate::facts::{Key, Outline};
 use crate::project::SourceRoot;
 
 /// Why something is not known, as shown in `calls.unresolved`.
@@ -240,7 +241,7 @@ pub type Locals<'a> = Option<&'a Local<'a>>;
 
 #[derive(Clone, Copy)]
 pub struct Local<'a> {
-    pub name: &'a Text,
+    pub name: &'a VariableName,
     pub ty: Ty<'a>,
     /// For a constant, an index into the values that the walk of its file keeps.
     pub constant: Option<usize>,

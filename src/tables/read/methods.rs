@@ -169,7 +169,7 @@ impl<'p> CallPatterns<'p> {
 }
 
 /// The simple, erased name of each type in `Map<K, V> map, int... rest)`.
-fn parameter_names(list: &str) -> Vec<String> {
+pub fn parameter_names(list: &str) -> Vec<String> {
     let mut depth = 0;
     let is_outside_arguments = |c: &char| {
         depth += i32::from(*c == '<') - i32::from(*c == '>');

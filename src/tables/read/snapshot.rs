@@ -13,6 +13,7 @@ use crate::git::Source;
 use crate::git::remote::Remote;
 use crate::neurons::Network;
 use crate::pipeline::{Pipeline, is_url};
+use crate::project::Project;
 use crate::store::{self, Head, Manifest, Shard, SourceState, Store, Table, part_of};
 use crate::tables::EmbeddingRow;
 
@@ -26,6 +27,8 @@ pub struct Snapshot {
     pub manifest: Manifest,
     /// The process gives one answer and exits, so it may map files that a server must copy.
     pub is_short_lived: bool,
+    /// It has the edits in a work tree, and was never published.
+    pub is_draft: bool,
 }
 
 /// A column of method ids.
@@ -42,7 +45,7 @@ impl Snapshot {
     }
 
     pub fn new(store: Arc<Store>, head: Head, manifest: Manifest) -> Self {
-        Self { store, head, manifest, is_short_lived: false }
+        Self { store, head, manifest, is_short_lived: false, is_draft: false }
     }
 
     /// The head's snapshot, if that is no longer this one. What has been read of their common files is kept.
@@ -54,6 +57,11 @@ impl Snapshot {
 
     pub fn pipeline(&self) -> Result<Pipeline> {
         self.manifest.settings.load_pipeline()
+    }
+
+    pub fn project(&self) -> Result<Arc<Project>> {
+        let Some(object) = &self.manifest.project else { return Ok(Arc::default()) };
+        self.store.cached(object, 0, || Ok((4 * object.bytes as usize, self.store.project(&self.manifest)?)))
     }
 
     pub fn shards(&self) -> Vec<&Shard> {
