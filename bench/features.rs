@@ -247,7 +247,7 @@ pub fn time_all(scratch: &Scratch, index: &str) {
 let call = &case.call;
             let uri = client::uri(&workspace.root(&file.repo).unwrap().join(&file.path));
 let text = workspace.indexed_text(&file).unwrap();
-            editor.open(&uri, &text);
+            editor.open(&uri, text.as_deref().unwrap());
             editor.ask("dendra/nothing", json!({}));
             let position = json!({ "line": call.line - 1, "character": call.col - 1 });
             let parameters = json!({ "textDocument": { "uri": uri }, "position": position, "context": { "includeDeclaration": false, "triggerKind": 1 } });

@@ -10,7 +10,9 @@ use dendra::facts::FilePath;
 use dendra::java::Extractor;
 use dendra::neurons::Network;
 use dendra::progress::Silent;
-use dendra::query::{Buffer, Choice, Kinds, Service, Snapshot, Window, Workspace};
+use dendra::query::editor::navigate::Navigator;
+use dendra::query::editor::sources::Source;
+use dendra::query::{Choice, Kinds, Service, Snapshot, Window, Workspace};
 use dendra::store::{Head, Store};
 use dendra::tables::FileRow;
 use dendra::tables::read::methods;
@@ -121,7 +123,13 @@ impl Fuzzer {
                 let text = dendra::java::unify_line_endings(&String::from_utf8_lossy(&bytes)).to_string();
                 let offset =
                     rng.choice(sites).and_then(|(line, col)| dendra::complete::buffer::offset_of(&text, line, col));
-                self.workspace.definitions(Buffer { file, text: &text, offset: offset.unwrap_or(0) })?;
+                let current = Source { path: Default::default(), file: file.clone(), text: text.into() };
+                let navigator = Navigator { workspace: &self.workspace, current, unsaved: Vec::new() };
+                navigator.meanings()?.at(offset.unwrap_or(0)).map(|it| navigator.symbol(&it.meaning)).transpose()?;
+                for declared in navigator.workspace.declarations(&navigator.current)?.iter() {
+                    dendra::java::header::of_method(&navigator.current.text[declared.whole.clone()]);
+                    assert!(navigator.current.text.get(declared.name.clone()).is_some());
+                }
             }
             "cursor" => {
                 let text = text(&self.workspace.indexed_text(file)?.unwrap(), rng);

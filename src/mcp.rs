@@ -25,7 +25,7 @@ const INSTRUCTIONS: &str = "The Java code of this repository, with every name re
 const LISTED: [(&str, Option<usize>); 8] = [
     ("explore", None),
     ("search", None),
-    ("show", Some(150)),
+    ("show", Some(300)),
     ("uses", Some(30)),
     ("implementations", Some(40)),
     ("callers", Some(20)),

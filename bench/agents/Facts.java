@@ -110,7 +110,8 @@ public class Facts extends TreePathScanner<Void, String> {
 
     void use(Tree tree, String user) {
         Element used = trees.getElement(getCurrentPath());
-        if (used != null && (used.getKind().isField() || used.getKind() == ElementKind.METHOD)) {
+        if (used == null || !(used.getEnclosingElement() instanceof TypeElement)) return;
+        if (used.getKind().isField() || used.getKind() == ElementKind.METHOD) {
             print("use", symbol(used), tree, user);
         }
     }

@@ -38,7 +38,8 @@ class Declaration:
 
     @property
     def using_files(self) -> set[str]:
-        return {Path(path).name for _, path in self.users}
+        """Without its own, which an answer may name for other reasons."""
+        return {Path(path).name for _, path in self.users if path != self.path}
 
 
 class Project:
@@ -86,6 +87,7 @@ class Project:
     def implementations(self) -> Iterator[Question]:
         for ty in self.draw("type"):
             files = {Path(it.path).name for it in self.declared["type"].values() if ty.symbol in it.more}
+            files.discard(Path(ty.path).name)
             if len(files) in FILES:
                 yield Question("implementations", [ty.name], ty.path, files)
 

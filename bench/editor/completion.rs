@@ -123,7 +123,8 @@ pub fn summary(attempts: &[Attempt]) -> String {
     let arguments = attempts.iter().filter_map(|it| it.first_argument).collect_vec();
     let any = mean(arguments.iter().map(|&(_, is_right)| is_right.into()).collect());
     let bare = mean(arguments.iter().filter(|(is_name, _)| *is_name).map(|&(_, is_right)| is_right.into()).collect());
-    let [median, worst] = [0.5, 0.99].map(|share| quantile(attempts.iter().map(|it| it.milliseconds).collect(), share));
+    let [median, worst] =
+        [0.5, 0.99].map(|share| quantile(attempts.iter().map(|it| it.milliseconds).collect_vec(), share));
     format!(
         "MRR@10 {all} names, {calls} calls alone; first argument right for {any} calls, {bare} where it is a name; \
          median {median:.2} ms, 99th percentile {worst:.2} ms"

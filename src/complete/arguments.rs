@@ -75,6 +75,10 @@ impl<'s> Supply<'s> {
         Self { variables, calls }
     }
 
+    pub fn is_called_in_file(&self, name: &str) -> bool {
+        self.calls.contains_key(&hash(name))
+    }
+
     pub fn guess(&self, name: &str, overloads: &[Overload]) -> Guess {
         let earlier = self.calls.get(&hash(name)).map_or(&[][..], Vec::as_slice);
         let words = Words::of(subtokens(name));

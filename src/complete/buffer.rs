@@ -24,11 +24,15 @@ const PLACEHOLDER: &str = "dendra$cursor";
 /// The caches are emptied when they have this many entries.
 const MAX_FILES: usize = 64;
 const MAX_MEMBERS: usize = 20_000;
+/// Only the start of a comment is read.
+const MAX_COMMENT_BYTES: usize = 1200;
 
 pub struct Focus {
     /// The part of the name that is already typed.
     pub prefix: Text,
     pub situation: Situation,
+    /// The last comment before the current member, and the last one in it.
+    pub comments: [String; 2],
     /// The file's other members.
     pub others: Vec<Arc<MemberCalls>>,
     /// How many of those come before the cursor.
@@ -99,6 +103,10 @@ impl Buffers {
             if let Some(keyword) = keyword {
                 probe.replace_range(keyword.start..keyword.end(), "");
             }
+            // A bare call would be read as a record's pattern.
+            if is_case_label(&before) {
+                probe.insert(head.len(), '(');
+            }
             let call = probe + if situation.is_reference { "" } else { "()" };
             let finished = closers(&call, &text[offset.min(member.text.end)..member.text.end]);
             let (unit, code) = self.graft(file, text, &layout, member, &(call + &finished))?;
@@ -118,10 +126,12 @@ impl Buffers {
         });
 
         let position = earlier - usize::from(member.is_some());
+        let after_previous = layout.members[..position].last().map_or(0, |previous| previous.text.end);
         let others = layout.members[..position].iter().chain(&layout.members[earlier..]);
         Some(Focus {
             prefix: prefix.into(),
             situation,
+            comments: [&text[after_previous.min(head_start)..head_start], head].map(|text| last_comment(text).into()),
             others: others.map(|member| self.calls_in(text, member)).collect(),
             position,
             unit,
@@ -182,6 +192,11 @@ impl Buffers {
     }
 }
 
+fn last_comment(text: &str) -> &str {
+    let last = lexer::tokens_from(text, 0).filter(|token| token.class == Class::Comment).last();
+    last.map_or("", |comment| &comment.text[..comment.text.floor_char_boundary(MAX_COMMENT_BYTES)])
+}
+
 /// Before its last brace or semicolon.
 fn code_end(text: &str, member: &Member) -> usize {
     let without_body = member.text.end - usize::from(text[..member.text.end].ends_with(';'));
@@ -209,6 +224,16 @@ fn expectation<'t>(before: &[Token<'t>]) -> Option<(Expects, Option<Token<'t>>)>
         _ => Expects::Anything,
     };
     Some((expects, None))
+}
+
+fn is_case_label(mut before: &[Token]) -> bool {
+    while let [rest @ .., constant, comma] = before
+        && constant.is_name()
+        && comma.text == ","
+    {
+        before = rest;
+    }
+    before.last().is_some_and(|token| token.text == "case")
 }
 
 /// Moves the one method of a small parse to its place in the whole file. A class inside it would have none.

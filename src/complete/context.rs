@@ -90,11 +90,16 @@ pub fn mix(left: u32, right: u32) -> u32 {
         >> 32) as u32
 }
 
+/// The same in any case, and in the plural.
+pub fn word_hash(word: &str) -> u32 {
+    let singular = word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(word);
+    singular.bytes().fold(0, |hash, byte| mix(hash, byte.to_ascii_lowercase().into()))
+}
+
 impl Words {
     pub fn of<'w>(words: impl Iterator<Item = &'w str>) -> Self {
         words.fold(Self::default(), |mut set, word| {
-            let singular = word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(word);
-            let bit = singular.bytes().fold(0, |hash, byte| mix(hash, byte.to_ascii_lowercase().into())) as u8;
+            let bit = word_hash(word) as u8;
             set.0[usize::from(bit / 32)] |= 1 << (bit % 32);
             set
         })

@@ -126,9 +126,11 @@ pub fn describe(
     gather_in_file(focus, offers, &mut evidence);
     for (offer, evidence) in offers.methods.iter().zip(&mut evidence) {
         let name = hash(offer.name);
-        for owner in offer.owners.iter().map(|owner| hash(owner)) {
-            evidence.scopes[1].gather(project, Key::Member(owner, name), MEMBER_REACH, name, &context);
-            prior.add(owner, name, &context, &mut evidence.prior);
+        for owner in &offer.owners {
+            evidence.scopes[1].gather(project, Key::Member(hash(owner), name), MEMBER_REACH, name, &context);
+            if prior::covers(owner) {
+                prior.add(hash(owner), name, &context, &mut evidence.prior);
+            }
         }
         evidence.scopes[2].gather(project, Key::Name(name), NAME_REACH, name, &context);
         evidence.scopes.iter_mut().for_each(Tally::settle);

@@ -3,11 +3,11 @@
 //! A call's row does not depend on the names beside it, so the calls keep their order when they are listed alone.
 //! Every feature is from 0 to 1.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::{Guess, Supply};
 use super::buffer::Focus;
-use super::context::{Words, hash, mix};
+use super::context::{Words, hash, mix, word_hash};
 use super::features::{SCOPE_FEATURES, Tally, compare, name_features, saturate, situation_features};
 use crate::embed::matrix::Matrix;
 use crate::embed::words::subtokens;
@@ -16,9 +16,9 @@ use crate::resolve::{Expects, NameKind, NameOffer, Offer, Offers};
 /// So many of the best calls are ranked again. The others follow them.
 pub const CALLS: usize = 12;
 pub const COUNT: usize = CALL_FEATURES + NAME_FEATURES + SHARED_FEATURES;
-const CALL_FEATURES: usize = 16;
+const CALL_FEATURES: usize = 22;
 const NAME_FEATURES: usize = 2 * SCOPE_FEATURES + 30;
-const SHARED_FEATURES: usize = 3 * 12 + 3 + 6 + 17 + 3;
+const SHARED_FEATURES: usize = 3 * 12 + 3 + 6 + 6 + 17 + 3;
 /// How many names away in the file a name still counts as close.
 const CLOSE_NAMES: f32 = 60.0;
 
@@ -29,6 +29,7 @@ pub struct RankedCall<'r> {
     pub probability: f32,
     pub logit: f32,
     pub guess: &'r Guess,
+    pub is_called_anywhere: bool,
 }
 
 /// How many other files use a type or a field: in the whole project, and among the file's neighbours.
@@ -59,13 +60,18 @@ pub fn describe(focus: &Focus, offers: &Offers, calls: &[RankedCall], supply: &S
         [Expects::Type, Expects::Creation, Expects::Annotation].map(|it| f32::from(focus.cursor.expects == it)),
     );
     let mut data = Vec::with_capacity(COUNT * (calls.len() + offers.names.len()));
+    let comments = focus.comments.each_ref().map(|text| Comment::new(text));
     let finish_row = |name: &str, data: &mut Vec<f32>| {
         name_features(name, &focus.situation, data);
         prefix_features(name, &focus.prefix, data);
+        for comment in &comments {
+            comment.features(name, data);
+        }
         data.extend(&shared);
     };
     for call in calls {
         call_features(call, &calls[0], supply, &mut data);
+        place_features(call, offers, &mut data);
         data.extend([0.0; NAME_FEATURES]);
         finish_row(call.offer.name, &mut data);
     }
@@ -117,7 +123,7 @@ fn gather(focus: &Focus, names: &[NameOffer]) -> Vec<Evidence> {
 }
 
 fn call_features(call: &RankedCall, best: &RankedCall, supply: &Supply, out: &mut Vec<f32>) {
-    let RankedCall { offer, probability, logit, guess } = call;
+    let RankedCall { offer, probability, logit, guess, .. } = call;
     let squash = |logit: f32| 1.0 / (1.0 + (-logit / 5.0).exp());
     out.extend([1.0, probability.sqrt(), best.probability, squash(*logit), squash(best.logit)]);
 
@@ -137,6 +143,40 @@ fn call_features(call: &RankedCall, best: &RankedCall, supply: &Supply, out: &mu
     out.extend([saturate(parameters, 1.0), saturate(unfilled, 1.0), saturate(guess.merit, 3.0), saturate(unused, 1.0)]);
     out.extend([guess.takes_unused, offer.is_guess(), offer.returns_nothing()].map(f32::from));
     out.extend(offer.fit().map(f32::from));
+}
+
+/// A helper is often declared just after its only caller.
+fn place_features(call: &RankedCall, offers: &Offers, out: &mut Vec<f32>) {
+    let offer = call.offer;
+    let current = offers.current_method.filter(|(class, _)| offer.owners.first() == Some(class));
+    let step = current.map_or(0.0, |(_, position)| offer.position as f32 - position as f32);
+    let ahead = if step > 0.0 { step.recip().sqrt() } else { 0.0 };
+    let behind = if step < 0.0 { (-step).recip().sqrt() } else { 0.0 };
+    let is_uncalled = f32::from(!call.is_called_anywhere);
+    out.extend([current.is_some().into(), ahead, behind, is_uncalled, is_uncalled * ahead, offer.is_private().into()]);
+}
+
+struct Comment<'c> {
+    identifiers: FxHashSet<&'c str>,
+    words: FxHashSet<u32>,
+}
+
+impl<'c> Comment<'c> {
+    fn new(text: &'c str) -> Self {
+        let identifiers: FxHashSet<&str> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        Self { words: identifiers.iter().flat_map(|it| subtokens(it)).map(word_hash).collect(), identifiers }
+    }
+
+    /// Whether it has the name, whether that is more than a word, and the share of the name's words that it has.
+    fn features(&self, name: &str, out: &mut Vec<f32>) {
+        if self.words.is_empty() {
+            return out.extend([0.0; 3]);
+        }
+        let words = subtokens(name).count();
+        let shared = subtokens(name).filter(|word| self.words.contains(&word_hash(word))).count();
+        let is_named = self.identifiers.contains(name);
+        out.extend([is_named.into(), (is_named && words > 1).into(), shared as f32 / words.max(1) as f32]);
+    }
 }
 
 fn history_features(offer: &NameOffer, own: &Evidence, focus: &Focus, out: &mut Vec<f32>) {

@@ -21,6 +21,11 @@ pub struct Prior(pub Vec<u32>);
 /// One project's counts.
 pub type Usage = FxHashMap<u32, u32>;
 
+/// Whether it may have counts for the methods of a type.
+pub fn covers(binary_name: &str) -> bool {
+    binary_name.starts_with("java")
+}
+
 fn keys(owner: u32, name: u32, context: &Context) -> impl Iterator<Item = u32> {
     let member = mix(owner, name);
     let in_context =

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use bytes::Bytes;
 use rayon::prelude::*;
 
-use super::context::{Context, RECEIVER_NAME, mix};
+use super::context::{Context, RECEIVER_NAME, SLOTS, mix};
 use crate::packed;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -125,7 +125,9 @@ impl<'s> Neighbourhood<'s> {
                     [sites.start, sites.end].map(|at| postings[*segment].partition_point(|it| (*it as u32) < at));
                 let own = &postings[*segment][start..end];
                 let all = self.segments[*segment].sites();
-                for nth in 0..left.min(own.len()) {
+                let count = left.min(own.len());
+                preload(all, if side == 0 { &own[own.len() - count..] } else { &own[..count] });
+                for nth in 0..count {
                     let at = own[if side == 0 { own.len() - 1 - nth } else { nth }] as u32;
                     visit(&all[at as usize], (*segment, at));
                 }
@@ -135,4 +137,14 @@ impl<'s> Neighbourhood<'s> {
         }
         total
     }
+}
+
+/// The sites are scattered in memory. A loop that does nothing else waits for many of them at once.
+fn preload(sites: &[Site], postings: &[u64]) {
+    let mut sum = 0;
+    for &posting in postings {
+        let Site { context, name, .. } = &sites[posting as u32 as usize];
+        sum ^= name ^ u32::from(context.slots[0] ^ context.slots[SLOTS - 1]);
+    }
+    std::hint::black_box(sum);
 }

@@ -13,6 +13,7 @@ use super::names::NameIndex;
 use super::segments::{self, InUse, Segment as _};
 use crate::complete::context::{Call, RECEIVER_TYPE, Reader, hash};
 use crate::complete::features::VERSION;
+use crate::complete::prior;
 use crate::complete::sites::{Neighbourhood, Place, Run, Segment, Site};
 use crate::error::Result;
 use crate::facts::{FilePath, Text, fingerprint};
@@ -248,7 +249,7 @@ fn site(call: &Call, row: &CallRow) -> Site {
     context.slots[RECEIVER_TYPE] = hash(receiver) as u16;
     let origin = match (&row.target_type, row.target_id) {
         (None, _) => Site::UNRESOLVED,
-        (Some(owner), None) if owner.starts_with("java") => Site::LIBRARY,
+        (Some(owner), None) if prior::covers(owner) => Site::LIBRARY,
         _ => Site::PROJECT,
     };
     Site {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::error::Result;
 use crate::facts::{FilePath, fingerprint};
 use crate::java::layout::Layout;
-use crate::query::editor::meanings::Meaning;
+use crate::query::editor::meanings::{Meaning, Occurrence};
 use crate::query::editor::sources::Source;
 use crate::query::{Symbol, Workspace};
 use crate::tables::FileRow;
@@ -39,21 +39,31 @@ pub fn draw(workspace: &Workspace, file: &FilePath, count: usize, rng: &mut fast
     let meanings = workspace.meanings(&Source { path: Default::default(), file: file.clone(), text: text.clone() })?;
     let members = Layout::of(&text).members;
     let mut sites = Vec::new();
-    for same in meanings.occurrences.chunk_by(|a, b| a.range == b.range) {
-        // That of a creation is its type.
-        let occurrence = &same[same.len() - 1];
-        let range = occurrence.range.clone();
+    let mut add = |range: &Range<usize>, is_call, dotted_type| {
         let member = members[..members.partition_point(|it| it.text.start <= range.start)].last();
-        let Some(member) = member.filter(|it| it.text.end > range.start && it.class.is_some()) else { continue };
-        let (is_call, dotted_type) = match &occurrence.meaning {
-            Meaning::Symbol(Symbol::Method(method)) if method.kind != "method" => continue,
-            Meaning::Symbol(Symbol::Method(_)) | Meaning::Accessor(..) => (true, None),
-            Meaning::Symbol(Symbol::Type(ty)) => (false, Some(ty.type_name.replace('$', "."))),
-            Meaning::Symbol(Symbol::Field(_)) | Meaning::Local(_) => (false, None),
-        };
-        if !same[0].is_declaration {
-            sites.push(Site { text: text.clone(), range, member_end: member.text.end, is_call, dotted_type });
+        if let Some(member) = member.filter(|it| it.text.end > range.start && it.class.is_some()) {
+            sites.push(Site {
+                text: text.clone(),
+                range: range.clone(),
+                member_end: member.text.end,
+                is_call,
+                dotted_type,
+            });
         }
+    };
+    for same in meanings.occurrences.chunk_by(|a, b| a.range == b.range).filter(|same| !same[0].is_declaration) {
+        // That of a creation is its type.
+        let Occurrence { range, meaning, .. } = &same[same.len() - 1];
+        match meaning {
+            Meaning::Symbol(Symbol::Method(method)) if method.kind != "method" => {}
+            Meaning::Symbol(Symbol::Method(_)) | Meaning::Accessor(..) => add(range, true, None),
+            Meaning::Symbol(Symbol::Type(ty)) => add(range, false, Some(ty.type_name.replace('$', "."))),
+            Meaning::Symbol(Symbol::Field(_)) | Meaning::Local(_) => add(range, false, None),
+        }
+    }
+    // Without these, the ranker would learn that a guess is never right.
+    for range in &meanings.unresolved_calls {
+        add(range, true, None);
     }
     Ok(rng.choose_multiple(sites, count))
 }

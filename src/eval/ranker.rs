@@ -27,7 +27,9 @@ const UNSEEN_ONE_IN: u64 = 5;
 /// Keeps huge and generated files from filling the sample.
 const SITES_PER_FILE: usize = 80;
 /// A file's names are all resolved at once, so it pays to take many from each.
-const NAMES_PER_FILE: usize = 60;
+const NAMES_PER_FILE: usize = 100;
+/// Calls are the hardest to order, so of the other names only one in this many is kept.
+const NAME_ONE_IN: u8 = 3;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
@@ -138,7 +140,11 @@ fn name_lessons(
             let mut completer = project.completer(file, model);
             let mut rng = fastrand::Rng::with_seed(fingerprint(&file.path));
             let mut lessons = Vec::new();
-            for site in name_sites::draw(&project.workspace, file, NAMES_PER_FILE, &mut rng)? {
+            let mut sites =
+                name_sites::draw(&project.workspace, file, usize::from(NAME_ONE_IN) * NAMES_PER_FILE, &mut rng)?;
+            sites.retain(|site| site.is_call || rng.u8(..NAME_ONE_IN) == 0);
+            rng.shuffle(&mut sites);
+            for site in sites.into_iter().take(NAMES_PER_FILE) {
                 let typed = *rng.choice(&[0, 0, 0, 0, 0, 1, 1, 2, 3]).expect("there are some");
                 let (text, offset) = site.buffer(typed);
                 let buffer = crate::query::Buffer { file, text: &text, offset };
@@ -170,6 +176,7 @@ fn name_lesson(scene: &Scene, site: &name_sites::Site, model: &RankerModel, rng:
         };
         calls.len() + scene.offers.names.iter().position(is_right)?
     };
-    let offsets = calls.iter().map(|&(_, start)| start).collect_vec();
+    // The calls are that much likelier here than they are in use, which the network should not learn.
+    let offsets = calls.iter().map(|&(_, start)| start + f32::from(NAME_ONE_IN).ln()).collect_vec();
     Some(Lesson::new(&shortlist.features, &offsets, right, rng))
 }

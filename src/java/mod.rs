@@ -6,6 +6,7 @@
 pub mod header;
 mod implicit;
 mod indentation;
+pub mod javadoc;
 pub mod layout;
 pub mod lexer;
 mod lombok;

@@ -76,7 +76,7 @@ impl Session {
     fn types(
         &mut self,
         request: &Expand,
-        find: fn(&Navigator, &Declaration) -> Result<Vec<(Symbol, Spot)>>,
+        find: impl Fn(&Navigator, &Declaration) -> Result<Vec<(Symbol, Spot)>>,
     ) -> Result<Value> {
         let workspace = self.index.workspace()?;
         let symbol = self.items.get(&request.item.data);

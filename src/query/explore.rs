@@ -10,12 +10,14 @@ use super::page::Window;
 use super::search::{Found, Searcher};
 use crate::error::Result;
 use crate::facts::Text;
+use crate::java::javadoc;
 use crate::search::{Condition, Kind, Query, words};
 use crate::tables::read::{Method, Snapshot, Symbol, symbols};
 
 /// How many results of each search are considered.
 const METHODS: usize = 12;
 const FILES: usize = 3;
+const METHODS_OF_BEST_FILE: usize = 4;
 /// Routes are looked for among so many of the methods, and are this many calls long at most.
 const JOINED_METHODS: usize = 8;
 const ROUTE_CALLS: usize = 3;
@@ -76,18 +78,37 @@ pub struct Excerpt {
 /// All that might be shown. The caller cuts it to its budget.
 pub fn explore(searcher: &Searcher, task: &str) -> Result<Exploration> {
     let snapshot = &*searcher.snapshot;
-    let search = |kind, limit| {
-        let mut query = Query::parse(task)?;
-        query.conditions.retain(|(condition, _)| !matches!(condition, Condition::Kind(_)));
+    let mut asked = Query::parse(task)?;
+    asked.conditions.retain(|(condition, _)| !matches!(condition, Condition::Kind(_)));
+    let sets_tests = asked.conditions.iter().any(|(condition, _)| matches!(condition, Condition::Test(_)));
+    if !sets_tests && !words::stems(task.lines().next().unwrap_or_default()).any(|stem| stem == "test") {
+        asked.conditions.push((Condition::Test(false), true));
+    }
+    let search = |kind, path: Option<&Text>, limit| {
+        let mut query = asked.clone();
         query.conditions.push((Condition::Kind(kind), true));
+        if let Some(path) = path {
+            query.conditions.retain(|it| !matches!(it, (Condition::Path(_), true)));
+            query.conditions.push((Condition::Path(path.to_string()), true));
+        }
         searcher.results(task, query, Window { offset: 0, limit }, None)
     };
-    let methods = search(Kind::Method, METHODS)?;
-    let mut exploration = Exploration { notes: methods.notes, ..Exploration::default() };
-    for found in methods.page.results {
+    let files = search(Kind::File, None, FILES)?.page.results;
+    let anywhere = search(Kind::Method, None, METHODS)?;
+    // A task is often about one file, whose methods say little of it one by one.
+    let in_best_file = match files.first() {
+        Some(file) => search(Kind::Method, file.method.path.as_ref(), METHODS_OF_BEST_FILE)?.page.results,
+        None => Vec::new(),
+    };
+
+    let mut exploration = Exploration { notes: anywhere.notes, ..Exploration::default() };
+    for found in anywhere.page.results.into_iter().interleave(in_best_file).unique_by(|it| it.method.method_id) {
         exploration.methods.extend(excerpt(searcher, found)?);
     }
-    for file in search(Kind::File, FILES)?.page.results {
+    // A signature or a getter takes the room of code that does something.
+    let is_trivial = |source: &str| source.matches(';').count() <= 1 && source.matches('(').count() <= 1;
+    exploration.methods.sort_by_key(|it| is_trivial(&it.source) && !task.contains(it.method.name.as_str()));
+    for file in files {
         exploration.outlines.push(outline(snapshot, &file.method, task)?);
     }
     let best = exploration.methods.iter().take(JOINED_METHODS).map(|it| it.method.clone()).collect_vec();
@@ -95,7 +116,7 @@ pub fn explore(searcher: &Searcher, task: &str) -> Result<Exploration> {
     Ok(exploration)
 }
 
-fn excerpt(searcher: &Searcher, Found { method, end_line, summary, snippet, .. }: Found) -> Result<Option<Excerpt>> {
+fn excerpt(searcher: &Searcher, Found { method, end_line, snippet, .. }: Found) -> Result<Option<Excerpt>> {
     let Some(record) = searcher.record(&method) else { return Ok(None) };
     let reach = Reach { direction: Direction::Callers, depth: 1, through_overrides: true };
     let graph = call_graph(&searcher.snapshot, vec![method.clone()], reach, Tests::Exclude, usize::MAX)?;
@@ -107,8 +128,12 @@ fn excerpt(searcher: &Searcher, Found { method, end_line, summary, snippet, .. }
         best_lines: (snippet.line, snippet.text),
         method,
         end_line,
-        summary,
+        summary: record.doc.as_deref().and_then(summary),
     }))
+}
+
+fn summary(doc: &str) -> Option<String> {
+    words::short_summary(javadoc::plain(doc).split("\n\n").next()?)
 }
 
 /// The first line has lost its indentation already.
@@ -134,7 +159,7 @@ fn outline(snapshot: &Snapshot, file: &Method, task: &str) -> Result<TypeOutline
     Ok(TypeOutline {
         symbol: shown.symbol,
         declaration: shown.declaration.unwrap_or_default(),
-        summary: shown.doc.and_then(|doc| words::short_summary(&doc)),
+        summary: shown.doc.as_deref().and_then(summary),
         member_count: own.len(),
         members: own.into_iter().map(describe).collect(),
     })

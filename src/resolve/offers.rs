@@ -89,6 +89,8 @@ pub struct Offers<'a> {
     /// Erased. Empty if there is none, or it is not known.
     pub receiver_type: Text,
     pub expects_type: bool,
+    /// The class of the method that the cursor is in, and that method's position there.
+    pub current_method: Option<(&'a str, usize)>,
     /// One for each name.
     pub methods: Vec<Offer<'a>>,
     /// A type is missing, so there may be others.
@@ -145,6 +147,10 @@ impl<'a> Offer<'a> {
 
     pub fn is_guess(&self) -> bool {
         self.traits[0]
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.traits[2]
     }
 
     pub fn returns_nothing(&self) -> bool {

@@ -12,9 +12,11 @@ use crate::api::question::{Question, Reply};
 use crate::error::{ErrorKind, Result};
 use crate::query::graph::calls::{call_graph, called_methods};
 use crate::query::graph::other_languages::{self, Mention};
-use crate::query::{CallGraph, Direction, Edge, MAX_RESULTS, Manner, Method, Page, Reach, Symbol, Tests, Window};
+use crate::query::{CallGraph, Direction, Edge, Manner, Method, Page, Reach, Symbol, Tests, Window};
 
 const MAX_DEPTH: usize = 4;
+/// A few levels may reach most of a project, which takes seconds.
+const COUNTED_CALLS: usize = 1000;
 
 fn default_depth() -> usize {
     1
@@ -124,7 +126,7 @@ fn roots(context: &Context, name: &MethodName, takes_all: bool) -> Result<Vec<Me
 pub struct Calls {
     #[serde(flatten)]
     page: Page<Call>,
-    /// On all pages. A server stops counting a deeper search at 10,000.
+    /// On all pages. A server stops counting a deeper search soon after 1,000 calls, or after the page.
     total: Option<usize>,
     /// How many were counted at each depth. They are listed in that order.
     depth_totals: Vec<usize>,
@@ -153,7 +155,8 @@ impl Calls {
             Direction::Callers => other_languages::mentions(snapshot, &Symbol::Method(roots[0].clone()), tests)?,
             Direction::Callees => Vec::new(),
         };
-        let enough = if context.is_server() && reach.depth > 1 { MAX_RESULTS + 1 } else { usize::MAX };
+        let enough =
+            if context.is_server() && reach.depth > 1 { window.reach().max(COUNTED_CALLS) } else { usize::MAX };
         let mut graph = call_graph(snapshot, roots, reach, tests, enough)?;
         let total = Some(graph.edges.len()).filter(|total| *total < enough);
         let depth_totals = graph.edges.chunk_by(|a, b| a.depth == b.depth).map(<[_]>::len).collect();
@@ -168,7 +171,7 @@ impl Calls {
 
     /// With the offset at which each starts, since the first depth may fill the page.
     fn print_depths(&self, out: &mut Printout) {
-        if self.depth_totals.len() < 2 {
+        if self.depth_totals.len() < 2 && self.total.is_some() {
             return;
         }
         let mut parts = Vec::new();
@@ -177,7 +180,11 @@ impl Calls {
             parts.push(format!("{total} at depth {depth} (from offset {offset})"));
             offset += total;
         }
-        out.note(format!("Calls: {}{}", parts.join(", "), if self.total.is_none() { ", and more" } else { "" }));
+        out.note(format!(
+            "Calls: {}{}",
+            parts.join(", "),
+            if self.total.is_none() { ", and more that are not counted" } else { "" }
+        ));
     }
 
     fn print_rest(&self, out: &mut Printout) {

@@ -22,7 +22,7 @@ const BYTES_PER_TOKEN: f32 = 3.5;
 const OUTLINES: f32 = 0.25;
 const ROUTES: f32 = 0.1;
 const OTHERS: f32 = 0.1;
-/// A method that needs more than this share of what is left is cut down to its best lines.
+/// A long method that needs more than this share of what is left is cut down to its best lines.
 const ONE_METHOD: f32 = 0.6;
 /// For the headings, and the line that a server adds.
 const FRAME_BYTES: usize = 120;
@@ -125,7 +125,8 @@ fn within(whole: Exploration, bytes: usize, out: &Printout) -> Exploration {
     let mut for_methods = Budget(left.0.saturating_sub(for_others.0));
     let mut others = Vec::new();
     for mut excerpt in whole.methods {
-        if !for_methods.share(ONE_METHOD).spend(&excerpt_text(&excerpt, out)) {
+        let is_long = excerpt.source.lines().count() > 2 * excerpt.best_lines.1.lines().count();
+        if is_long && !for_methods.share(ONE_METHOD).spend(&excerpt_text(&excerpt, out)) {
             (excerpt.source_line, excerpt.source) = std::mem::take(&mut excerpt.best_lines);
         }
         let text = excerpt_text(&excerpt, out);

@@ -46,7 +46,19 @@ impl Question for Show {
         Ok(Outline { shown, members })
     }
 
-    fn print(&self, Outline { shown, members }: &Outline, out: &mut Printout) {
+    fn print(&self, outline: &Outline, out: &mut Printout) {
+        outline.print(true, out);
+    }
+
+    fn print_briefly(&self, outline: &Outline, out: &mut Printout) {
+        outline.print(false, out);
+    }
+}
+
+impl Outline {
+    /// Private members are either declared like the others, or only named.
+    fn print(&self, declares_private: bool, out: &mut Printout) {
+        let Self { shown, members } = self;
         out.line(heading(&shown.symbol) + &shown.end_line.map_or(String::new(), |line| format!("-{line}")));
         for above in &shown.overrides {
             out.line(format!("overrides {}", located(above)).trim_end());
@@ -68,8 +80,15 @@ impl Question for Show {
         }
         for group in members.page.results.chunk_by(|a, b| a.inherited_from == b.inherited_from) {
             match &group[0].inherited_from {
-                Some(owner) => out.line(format!("From {owner}: {}", names(group))),
-                None => print_own(group, out),
+                Some(owner) => out.line(format!("From {owner}: {}", names(group.iter()))),
+                None if declares_private => print_own(group.iter(), out),
+                None => {
+                    let is_private = |member: &&Member| member.declaration.starts_with("private ");
+                    print_own(group.iter().filter(|member| !is_private(member)), out);
+                    if group.iter().any(|member| is_private(&member)) {
+                        out.line(format!("Private: {}", names(group.iter().filter(is_private))));
+                    }
+                }
             }
         }
         if let Some(reason) = &shown.incomplete {
@@ -79,7 +98,7 @@ impl Question for Show {
     }
 }
 
-fn print_own(members: &[Member], out: &mut Printout) {
+fn print_own<'m>(members: impl Iterator<Item = &'m Member>, out: &mut Printout) {
     for member in members {
         let line = member.start_line.map_or(String::new(), |line| line.to_string());
         let declaration = with_value(&member.declaration, member.constant.as_deref(), MAX_CONSTANT_BYTES);
@@ -90,9 +109,9 @@ fn print_own(members: &[Member], out: &mut Printout) {
 }
 
 /// Each name once, since overloads would make the list too long to read.
-fn names(members: &[Member]) -> String {
+fn names<'m>(members: impl Iterator<Item = &'m Member>) -> String {
     let spell = |member: &Member| format!("{}{}", member.name, if member.kind == "method" { "()" } else { "" });
-    members.iter().map(spell).unique().join(", ")
+    members.map(spell).unique().join(", ")
 }
 
 fn with_value(declaration: &str, constant: Option<&str>, most_bytes: usize) -> String {

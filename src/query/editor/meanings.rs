@@ -20,6 +20,8 @@ pub struct Meanings {
     /// In order. Where a name has two meanings, as that of a class after `new` does, the more exact one comes first.
     pub occurrences: Vec<Occurrence>,
     pub declarations: Vec<Outlined>,
+    /// The names of the calls that have no target.
+    pub unresolved_calls: Vec<Range<usize>>,
     /// The types of its variables, by the offsets of their declarations.
     pub variable_types: FxHashMap<usize, String>,
 }
@@ -65,7 +67,7 @@ impl Workspace {
                 self.with_world(&unit, |world| resolve::resolve_buffer(world, &unit, &extracted.code))?;
             let mut reader = Reader { text, lines: Lines::new(text), extracted: &extracted, found: Vec::new() };
             reader.add_declarations(&declarations);
-            reader.add_calls(&resolved);
+            let unresolved_calls = reader.add_calls(&resolved);
             reader.add_names(&resolved, &variables);
             reader.add_methods_by_name(&resolved);
             reader.add_type_parameters();
@@ -73,7 +75,7 @@ impl Workspace {
             occurrences.sort_by_key(|it| it.range.start);
             let by_offset = |(offset, ty): (u32, String)| (extracted.escapes.written_offset(offset as usize), ty);
             let variable_types = variables.types.into_iter().map(by_offset).collect();
-            Ok(Meanings { occurrences, declarations, variable_types })
+            Ok(Meanings { occurrences, declarations, unresolved_calls, variable_types })
         };
         let dialect = self.dialects().of(file);
         contain_panic(|| self.extractor().extract_text(file, dialect, text, read)).map_err(Error::new)?
@@ -106,13 +108,20 @@ impl<'r> Reader<'r> {
         }
     }
 
-    fn add_calls(&mut self, resolved: &Resolved) {
+    /// Returns the names of those that are unresolved.
+    fn add_calls(&mut self, resolved: &Resolved) -> Vec<Range<usize>> {
+        let mut unresolved = Vec::new();
         for (site, call) in self.extracted.code.sites.iter().zip(&resolved.calls) {
-            if let Some(meaning) = call.target.as_ref().ok().and_then(|target| called(site, target)) {
-                let range = self.lines.word(site.position);
-                self.found.push(Occurrence { range, meaning, is_declaration: false, caller: site.caller });
+            let range = self.lines.word(site.position);
+            match call.target.as_ref().map(|target| called(site, target)) {
+                Ok(Some(meaning)) => {
+                    self.found.push(Occurrence { range, meaning, is_declaration: false, caller: site.caller });
+                }
+                Err(_) if site.kind == SiteKind::Call => unresolved.push(range),
+                _ => {}
             }
         }
+        unresolved
     }
 
     fn add_names(&mut self, resolved: &Resolved, variables: &Variables) {

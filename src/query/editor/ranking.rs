@@ -52,6 +52,7 @@ impl<'s> Scene<'s> {
                 probability: probabilities[at],
                 logit: logits[at],
                 guess,
+                is_called_anywhere: examples[at].is_some() || supply.is_called_in_file(offers.methods[at].name),
             });
         }
         let features = merge::describe(focus, offers, &ranked, &supply, &sites.names.usage_around(&focus.unit.file));

@@ -9,7 +9,7 @@ use super::variables::Qualifier;
 use super::{Env, Walk};
 use crate::facts::code::{Expr, SiteIndex, SiteKind};
 use crate::facts::outline::{CONSTRUCTOR, Flags, ImportKind, Nesting, Primitive, TypeKind, TypeRef};
-use crate::facts::{Text, last_segment, qualifier};
+use crate::facts::{MethodId, Text, last_segment, qualifier};
 use crate::resolve::offers::{Cursor, Expects, Offer, Offers, Overload, Receiver, Wanted, simple_name};
 use crate::resolve::symbols::{Class, File, Method, OBJECT, Reason, Scope, Ty};
 
@@ -22,13 +22,14 @@ const LATEST_VARIABLES: usize = 8;
 pub struct Watch<'a> {
     pub cursor: Cursor,
     place: Option<(Option<Qualifier<'a>>, Env<'a>)>,
+    caller: Option<MethodId>,
     /// The types that the nearest use of its value would take.
     expected: Option<Vec<Ty<'a>>>,
 }
 
 impl Watch<'_> {
     pub fn new(cursor: Cursor) -> Self {
-        Self { cursor, place: None, expected: None }
+        Self { cursor, place: None, caller: None, expected: None }
     }
 }
 
@@ -51,7 +52,9 @@ impl<'a> Walk<'_, 'a> {
         qualifier: Option<Qualifier<'a>>,
         env: Env<'a>,
     ) -> Option<Arg<'a>> {
-        self.watch.as_mut().filter(|watch| watch.cursor.site == Some(site))?.place = Some((qualifier, env));
+        let watch = self.watch.as_mut().filter(|watch| watch.cursor.site == Some(site))?;
+        watch.place = Some((qualifier, env));
+        watch.caller = self.caller;
         Some(Arg::Typed(Ty::Unknown(AT_CURSOR)))
     }
 
@@ -161,6 +164,7 @@ impl<'a> Walk<'_, 'a> {
         let overloads =
             |name: &str| by_name.get(name).map_or_else(Vec::new, |&(_, origin)| self.overloads(origin, name, env));
         let constructors = |name: &str| self.constructors_of(name, env);
+        let current = env.class.decl.methods.iter().position(|it| it.id.is_some() && it.id == watch.caller);
         let unseen =
             |origin: &&Origin<'a>| takes_value && symbols.gap_in(self.type_of(origin.qualifier, env)).is_some();
         Some(consume(Offers {
@@ -172,6 +176,7 @@ impl<'a> Walk<'_, 'a> {
             },
             receiver_type,
             expects_type: !scene.expected.is_empty(),
+            current_method: current.map(|position| (env.class.name, position)),
             is_incomplete: origins.iter().filter(unseen).any(|origin| origin.only_name.is_none()),
             imported_unseen: origins.iter().filter(unseen).filter_map(|origin| origin.only_name).collect(),
             methods,
