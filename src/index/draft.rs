@@ -88,7 +88,9 @@ impl Drafter {
             Some(draft) => draft,
             absent => {
                 let commit_of = |state| if is_followed(state) { None } else { overlay::indexed_commit(state) };
-                absent.insert((overlay::job_at(&published, commit_of)?, published.clone()))
+                let job = overlay::job_at(&published, commit_of);
+                let job = job.map_err(|error| error.about("cannot index the work tree, which --no-worktree would skip"))?;
+                absent.insert((job, published.clone()))
             }
         };
         if let Some(mut manifest) = scratch.overlay.next(job, &last.manifest, !last.is_draft, &Silent)? {
