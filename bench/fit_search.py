@@ -22,13 +22,13 @@ Floats = NDArray[np.float32]
 
 SEARCH = Path(__file__).resolve().parent.parent / "src/search"
 HIDDEN = [48, 16]
-STEPS = 6000
+STEPS = 8000
 BATCH = 48
 RATE = 0.004
 DECAY = 0.2
 # How often each kind of query is drawn. Those of other kinds are found with certainty, and teach nothing.
 MIX = {
-    "bare-methods": 3.0,
+    "bare-methods": 4.0,
     "methods": 2.0,
     "types": 1.5,
     "fields": 0.5,
@@ -37,7 +37,7 @@ MIX = {
     "commit-methods": 1.5,
     "commit-files": 1.5,
     "reports": 3.0,
-    "judged": 1.0,
+    "judged": 2.5,
     "summaries": 2.0,
 }
 

@@ -266,6 +266,11 @@ fn completion_offers_every_kind_of_name_with_imports_and_arguments() {
     let bodies = ["count = ti$0", "int a = Bell.$0", "new Tower().dusk($0", "Bell b = new G$0", "this.co$0"];
     assert_eq!(bodies.map(&mut first), ["times", "LOUD", "gong", "Gong", "count"]);
 
+    scene.fixture.write("p/Many.java", "package p; class Many { Object a = new java.util.HashMap<>(); }");
+    scene.editor.tell("workspace/didChangeWatchedFiles", json!({ "changes": [] }));
+    scene.places("definition", &in_method("go$0ng.ring(1);"));
+    assert_eq!(scene.item(&in_method("java.util.Map<T, T> all = new $0"), "HashMap")["detail"], "java.util.HashMap");
+
     let import = |item: Value| text(&item["additionalTextEdits"][0]["newText"]);
     assert_eq!(import(scene.item(&in_method("Ton$0"), "Tone")), "\n\nimport q.Tone;");
     assert_eq!(

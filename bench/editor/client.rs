@@ -21,9 +21,13 @@ impl Client {
         let completion = json!({ "completionItem": { "snippetSupport": true } });
         let capabilities = json!({ "textDocument": { "completion": completion } });
         // These make Eclipse's server name library classes and guess arguments, as it does for VS Code.
+        // It would also count the calls of a getter among the references of its field.
         let options = json!({
             "extendedClientCapabilities": { "classFileContentsSupport": true },
-            "settings": { "java": { "completion": { "guessMethodArguments": "insertBestGuessedArguments" } } },
+            "settings": { "java": {
+                "completion": { "guessMethodArguments": "insertBestGuessedArguments" },
+                "references": { "includeAccessors": false },
+            } },
         });
         client.ask(
             "initialize",

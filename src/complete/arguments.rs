@@ -20,7 +20,7 @@ const RECEIVER: f32 = -4.0;
 /// What speaks for an overload, besides its arguments.
 const USUAL_ARITY: f32 = 5.0;
 const NO_PARAMETERS: f32 = 3.0;
-const EACH_PARAMETER: f32 = -0.3;
+const EACH_PARAMETER: f32 = -0.7;
 
 /// The variables in scope, and what the file does with them.
 pub struct Supply<'s> {

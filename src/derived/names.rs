@@ -21,9 +21,10 @@ use crate::tables::read::Snapshot;
 use crate::tables::{TypeRow, UseRow};
 
 /// Raised by any change to what a segment holds.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// So many files on each side of one, in the order of their paths, are its neighbours.
 const NEIGHBOURS: usize = 6;
+const OFTEN_CREATED: usize = 80;
 
 #[derive(Default)]
 pub struct NameIndex {
@@ -33,6 +34,7 @@ pub struct NameIndex {
     /// By key, how many files use it.
     users: OnceLock<FxHashMap<u32, u32>>,
     types: OnceLock<TypeList>,
+    often_created: OnceLock<Vec<Text>>,
 }
 
 /// By its group's key, each shard's number of types, and its files.
@@ -44,6 +46,7 @@ struct FileNames {
     file: FilePath,
     /// Binary names.
     declared: Vec<Text>,
+    created: Vec<Text>,
     /// Sorted keys.
     used: Vec<u32>,
 }
@@ -71,6 +74,15 @@ impl NameIndex {
 
     pub fn types(&self) -> &TypeList {
         self.types.get_or_init(|| TypeList::new(self.files.iter().flat_map(|it| &self.file(it).declared).cloned()))
+    }
+
+    /// The types that most files make instances of.
+    pub fn often_created(&self) -> &[Text] {
+        self.often_created.get_or_init(|| {
+            let counts = self.files.iter().flat_map(|it| &self.file(it).created).counts();
+            let ranked = counts.into_iter().map(|(name, count)| (std::cmp::Reverse(count), name));
+            ranked.k_smallest(OFTEN_CREATED).map(|(_, name)| name.clone()).collect()
+        })
     }
 
     pub fn users(&self) -> &FxHashMap<u32, u32> {
@@ -134,12 +146,14 @@ impl Segment for Part {
 fn files_of(snapshot: &Snapshot, shard: &Shard) -> Result<Vec<FileNames>> {
     let store = &snapshot.store;
     let types = store.read_columns::<TypeRow>(shard.table::<TypeRow>(), &["repo", "path", "name"])?;
-    let uses = store.read_columns::<UseRow>(shard.table::<UseRow>(), &["path", "target_type", "target_field"])?;
+    let uses =
+        store.read_columns::<UseRow>(shard.table::<UseRow>(), &["path", "kind", "target_type", "target_field"])?;
     let uses: FxHashMap<_, _> = uses.chunk_by(|a, b| a.path == b.path).map(|rows| (&rows[0].path, rows)).collect();
     let mut files = Vec::new();
     for rows in types.chunk_by(|a, b| a.path == b.path) {
         let mut used = Vec::new();
-        for row in uses.get(&rows[0].path).copied().unwrap_or_default() {
+        let own = uses.get(&rows[0].path).copied().unwrap_or_default();
+        for row in own {
             match (&row.target_type, &row.target_field) {
                 (Some(owner), Some(field)) => used.push(field_key(owner, field)),
                 (Some(ty), None) => used.extend([type_key(&ty.replace('$', ".")), type_key(simple_name(ty))]),
@@ -149,7 +163,9 @@ fn files_of(snapshot: &Snapshot, shard: &Shard) -> Result<Vec<FileNames>> {
         used.sort_unstable();
         used.dedup();
         let declared = rows.iter().map(|row| row.name.clone()).filter(|name| !is_local_class(name)).collect();
-        files.push(FileNames { file: FilePath::new(&rows[0].repo, &rows[0].path), declared, used });
+        let creations = own.iter().filter(|row| row.kind == "new");
+        let created = creations.filter_map(|row| row.target_type.clone()).unique().collect();
+        files.push(FileNames { file: FilePath::new(&rows[0].repo, &rows[0].path), declared, created, used });
     }
     Ok(files)
 }

@@ -89,7 +89,8 @@ impl Drafter {
             absent => {
                 let commit_of = |state| if is_followed(state) { None } else { overlay::indexed_commit(state) };
                 let job = overlay::job_at(&published, commit_of);
-                let job = job.map_err(|error| error.about("cannot index the work tree, which --no-worktree would skip"))?;
+                let job =
+                    job.map_err(|error| error.about("cannot index the work tree, which --no-worktree would skip"))?;
                 absent.insert((job, published.clone()))
             }
         };

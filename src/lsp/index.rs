@@ -116,6 +116,7 @@ fn keep_current(fresh: &Fresh<Indexed>, woken: &Receiver<()>) {
                 workspace.library_types();
                 sites.names.types();
                 sites.names.users();
+                sites.names.often_created();
             }
             Err(error) if !is_failing => warn(error),
             Err(_) => {}

@@ -195,6 +195,9 @@ impl Completer {
     /// The likeliest of those in the index and in the libraries that match what is typed.
     fn other_types(&self, focus: &Focus) -> Vec<&str> {
         let prefix = focus.prefix.as_str();
+        if prefix.is_empty() && focus.cursor.expects == Expects::Creation {
+            return self.sites.names.often_created().iter().map(Text::as_str).collect();
+        }
         let may_be_value = focus.cursor.expects == Expects::Anything && !prefix.starts_with(char::is_uppercase);
         if prefix.is_empty() || may_be_value && prefix.len() < MIN_LOWER_CASE_TYPE {
             return Vec::new();

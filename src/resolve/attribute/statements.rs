@@ -35,6 +35,11 @@ impl<'a> Walk<'_, 'a> {
             Stmt::Labeled(_, body) => return self.statement(body, env),
             Stmt::Cleanup(method, position) => self.implicit_cleanup(method, *position, env),
             Stmt::Initialise(ty, value) => self.assign(value, self.symbols.ty(ty, env.scope), env),
+            Stmt::Throw(value) if self.watch.is_some() => {
+                let thrown = self.arg(value, env);
+                self.expect(thrown, |walk| vec![walk.symbols.class_named("java.lang.Throwable").raw()]);
+                self.complete(thrown, None);
+            }
             Stmt::Expr(value) | Stmt::Throw(value) => self.visit(value, env),
             Stmt::Block(statements) => {
                 let _ = self.block(statements, env);
