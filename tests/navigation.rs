@@ -30,7 +30,11 @@ class Tower {
 }
 //- q/Tone.java
 package q;
-public enum Tone { HIGH, LOW }
+public enum Tone { HIGH, LOW; public static void hum() { } }
+//- q/Choir.java
+package q;
+import static q.Tone.hum;
+class Choir { void sing() { hum(); } }
 //- q/Tuned.java
 package q;
 public @interface Tuned { int pitch(); }";
@@ -177,6 +181,7 @@ fn references_cross_overrides_and_include_the_unsaved_buffer() {
     );
     assert_eq!(scene.places("references", &in_method("int a = Bell.LO$0UD;")), "Bell:4:6 Mine:3:13 Tower:3:40");
     assert_eq!(scene.places("references", &in_method("times$0++; { count = times; }")), "Mine:2:49 Mine:3:0 Mine:3:19");
+    assert_eq!(scene.places("references", &in_method("q.Tone.h$0um();")), "Tone:2:49 Mine:3:7 Choir:3:28 Choir:2:21");
     assert_eq!(scene.places("implementation", &in_method("Be$0ll b;")), "Gong:2:13");
     assert_eq!(scene.places("implementation", &in_method("((Bell) gong).ri$0ng(1);")), "Gong:4:14");
 }

@@ -157,8 +157,35 @@ impl Navigator<'_> {
             }
         } else if let Some(symbol) = self.symbol(meaning)? {
             spots.extend(self.uses(&symbol)?.into_iter().map(|(spot, _)| spot));
+            if let Symbol::Method(method) = &symbol {
+                spots.append(&mut self.static_imports(method)?);
+            }
         }
         Ok(spots)
+    }
+
+    /// The index has these only as imports of the method's type.
+    fn static_imports(&self, method: &Method) -> Result<Vec<Spot>> {
+        let snapshot = &self.workspace.snapshot;
+        let mut found = Vec::new();
+        let is_static = |located: Located| located.header().split(' ').any(|word| word == "static");
+        if !self.locate(&Symbol::Method(method.clone()))?.is_some_and(is_static) {
+            return Ok(found);
+        }
+        let owner = Symbol::Type(symbols::type_called(snapshot, &method.type_name, method.file())?);
+        let imports = uses::of_symbol(snapshot, &owner)?.into_iter().filter(|used| used.kind == "import");
+        for same in imports.collect_vec().chunk_by(|a, b| a.file() == b.file()) {
+            let Some(source) = self.source(&same[0].file())? else { continue };
+            let mut lines = Lines::new(&source.text);
+            for import in same {
+                let type_end = lines.word(position([import.line, import.col])).end;
+                let range = outline::word_from(&source.text, type_end + 1);
+                if source.text[range.clone()] == *method.name {
+                    found.push(Spot { source: source.clone(), range });
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// In the order of their paths. A call comes with the method that makes it.

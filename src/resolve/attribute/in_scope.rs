@@ -154,7 +154,10 @@ impl<'a> Walk<'_, 'a> {
                 for class in env.class.outwards() {
                     classes.append(&mut self.member_classes(Some(class), wanted.has_name));
                 }
-                classes.extend(scene.expected.iter().filter_map(|ty| ty.class()));
+                // What is thrown is hardly ever a plain `Throwable`.
+                classes.extend(
+                    scene.expected.iter().filter(|ty| !ty.is("java.lang.Throwable")).filter_map(|ty| ty.class()),
+                );
                 classes.extend(wanted.other_types.iter().map(|name| symbols.class_named(name)));
                 // Looking up every import takes longer than all the rest, so it is only done where the kind matters.
                 let looks_up = matches!(expects, Expects::Creation | Expects::Annotation);
