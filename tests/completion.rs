@@ -107,6 +107,13 @@ fn other_names_are_offered_unless_the_question_is_which_call_comes_next() {
     assert_eq!(offered("auto", "void m(int zulu) { $0 }"), "");
     assert_eq!(offered("all", "void m(int zulu) { $0 }"), "ZERO Zip zed zeta zip zulu");
     assert_eq!(offered("calls", "void m(int zulu) { z$0 }"), "");
+
+    let after_dot = request("b/B.java", "class B { int m() { return Integer.$0 } }");
+    let reply: Value =
+        serde_json::from_str(&fixture.with_input(&["complete", "--batch", "--limit", "999"], &after_dot)).unwrap();
+    let mut kinds: Vec<_> = reply["suggestions"].as_array().unwrap().iter().map(|it| &it["kind"]).collect();
+    kinds.dedup();
+    assert_eq!(kinds, ["method", "constant"]);
 }
 
 #[test]

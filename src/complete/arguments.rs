@@ -87,8 +87,9 @@ impl<'s> Supply<'s> {
             let guess = Guess { overload: position, ..self.fill(overload, words, earlier) };
             let arity = overload.takes.len();
             let usual = earlier.iter().filter(|arguments| arguments.len() == arity).count() as f32;
+            let merit = if guess.arguments.contains(&None) { 0.0 } else { guess.merit };
             let score = USUAL_ARITY * usual / (earlier.len() as f32 + 0.5)
-                + if arity == 0 { NO_PARAMETERS } else { guess.merit + EACH_PARAMETER * arity as f32 };
+                + if arity == 0 { NO_PARAMETERS } else { merit + EACH_PARAMETER * arity as f32 };
             if score > best.0 {
                 best = (score, guess);
             }

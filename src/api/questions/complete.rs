@@ -30,7 +30,7 @@ pub struct Complete {
     col: u32,
     /// The whole file. By default, the indexed version.
     text: Option<String>,
-    /// By default, only calls are suggested before any dot or letter is typed.
+    /// By default, calls come first until a letter is typed.
     #[serde(default)]
     kinds: Kinds,
     /// The most suggestions to return.

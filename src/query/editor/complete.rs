@@ -44,7 +44,7 @@ pub struct Buffer<'b> {
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
 pub enum Kinds {
-    /// All, except that before any dot or letter is typed, the question is which call comes next.
+    /// All once a letter is typed. Before that, calls come first, and without a dot they come alone.
     #[default]
     Auto,
     /// Calls, variables, fields, constants and types.
@@ -127,7 +127,7 @@ impl Completer {
         let kinds = if ranker == Ranker::Learned { kinds } else { Kinds::Calls };
         let suggestions = self.with_scene(buffer, kinds, |scene| {
             if ranker == Ranker::Learned {
-                return Ok(scene.learned(&model, limit));
+                return Ok(scene.learned(&model, kinds == Kinds::Auto && scene.focus.prefix.is_empty(), limit));
             }
             let names = scene.offers.methods.iter().map(|offer| offer.name).collect_vec();
             Ok(scene.by_scores(&language.score(ranker, scene.focus, &names)?, limit))

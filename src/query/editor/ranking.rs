@@ -60,7 +60,7 @@ impl<'s> Scene<'s> {
         Shortlist { calls, features, guesses, examples, supply }
     }
 
-    pub fn learned(&self, model: &RankerModel, limit: usize) -> Vec<Suggestion> {
+    pub fn learned(&self, model: &RankerModel, puts_calls_first: bool, limit: usize) -> Vec<Suggestion> {
         let Shortlist { calls, features, mut guesses, examples, supply } = self.shortlist(model);
         let mut corrections = model.score_merged(&features);
         let mut of_names = corrections.split_off(guesses.len());
@@ -68,8 +68,9 @@ impl<'s> Scene<'s> {
         corrections.resize(calls.len(), lowest);
         let mut scores = calls.iter().zip(corrections).map(|((_, start), correction)| start + correction).collect_vec();
         scores.append(&mut of_names);
-        let order = (0..scores.len()).k_smallest_by(limit, |&a, &b| scores[b].total_cmp(&scores[a]).then(a.cmp(&b)));
-        let order = order.collect_vec();
+        let waits = |position: usize| puts_calls_first && position >= calls.len();
+        let best_first = |&a: &usize, &b: &usize| waits(a).cmp(&waits(b)).then(scores[b].total_cmp(&scores[a]));
+        let order = (0..scores.len()).sorted_by(best_first).take(limit).collect_vec();
         softmax(&mut scores);
 
         let mut suggestions = Vec::new();
