@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
+use rayon::prelude::*;
+
 use crate::error::{IoContext, Result};
 
 /// Address space only: pages are committed as they are touched.
@@ -36,6 +38,14 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 pub fn with_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     pool.expect("the system can start threads").install(work)
+}
+
+/// What `work` makes of each item, in order. With one thread, that is the caller's.
+pub fn map_on<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    if threads <= 1 || items.len() <= 1 {
+        return items.iter().map(work).collect();
+    }
+    with_pool(threads.min(items.len()), || items.par_iter().with_max_len(1).map(&work).collect())
 }
 
 /// For a server, whose parallel work starts on many threads.

@@ -177,7 +177,7 @@ impl Registry for Oracle<'_> {
     }
 
     fn aggregate<T: Aggregate>(&mut self) {
-        let stored = self.snapshot.store.scan::<T>(self.snapshot.manifest.runs::<T>()).unwrap();
+        let stored = self.snapshot.store.scan::<T>(self.snapshot.manifest.runs::<T>());
         self.compare(&stored.map(Result::unwrap).collect::<Vec<_>>(), &self.totals::<T>());
     }
 

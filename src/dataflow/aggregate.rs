@@ -6,14 +6,17 @@ use std::sync::Arc;
 
 use differential_dataflow::Hashable;
 use serde::{Deserialize, Serialize};
-use timely::dataflow::operators::{Concat, Exchange};
+use timely::dataflow::channels::pact::Pipeline;
+use timely::dataflow::operators::vec::Map;
+use timely::dataflow::operators::{Concat, Exchange, Operator};
 
-use super::operators::{Accumulator, Flow, accumulate, at_end, gather};
+use super::operators::{Accumulator, Batches, Flow, accumulate, at_end};
 use super::rows::ShardRows;
 use super::run::Run;
+use super::sink::sink;
 use crate::error::{Error, Result};
 use crate::facts::{Key, Text, to_bytes};
-use crate::store::{Delta, Manifest, Object, table_of};
+use crate::store::{Manifest, Object, table_of};
 use crate::tables::kinds::{Aggregate, Facts, Rows, Summary, Time};
 
 /// What a table contributes to the next manifest.
@@ -27,13 +30,13 @@ pub enum Counted {
 
 /// `owner` is the worker that makes the last step.
 pub fn aggregate<'s, T: Aggregate>(shards: Flow<'s, Rc<ShardRows>>, owner: usize, run: &Arc<Run>) -> Flow<'s, Counted> {
-    sink::<T>(T::sum(count::<T>(shards, run)), owner, run)
+    store::<T>(T::sum(count::<T>(shards, run)), owner, run)
 }
 
 /// The same for an aggregate with a summary, which also gets a digest of each key that changed.
 pub fn summarised<'s, T: Summary>(shards: Flow<'s, Rc<ShardRows>>, owner: usize, run: &Arc<Run>) -> Flow<'s, Counted> {
     let changes = T::Of::sum(count::<T::Of>(shards, run));
-    digests::<T>(changes.clone(), run).concat(sink::<T::Of>(changes, owner, run))
+    digests::<T>(changes.clone(), run).concat(store::<T::Of>(changes, owner, run))
 }
 
 type Update<T> = (<T as Aggregate>::Fact, Time, <T as Aggregate>::Count);
@@ -90,39 +93,19 @@ impl<T: Aggregate> Accumulator for Counting<T> {
     }
 }
 
-/// Workers with many rows write runs of their own. The owner folds the few rows of the others into one.
-fn sink<'s, T: Aggregate>(changes: Facts<'s, T::Fact, T::Count>, owner: usize, run: &Arc<Run>) -> Flow<'s, Counted> {
-    let deltas = accumulate(changes.inner, "Sink", run, Sink::<T>(Delta::default()));
-    gather(deltas, owner, "Append", run, |run, deltas| {
-        let mut total = Delta::default();
-        for mut delta in deltas {
-            total.rows.append(&mut delta.rows);
-            total.runs.append(&mut delta.runs);
+fn store<'s, T: Aggregate>(changes: Facts<'s, T::Fact, T::Count>, owner: usize, run: &Arc<Run>) -> Flow<'s, Counted> {
+    let rows = changes.inner.unary::<Batches<T>, _, _, _>(Pipeline, "Rows", |_, _| {
+        |input, output| {
+            input.for_each(|time, updates| {
+                let mut rows = Vec::with_capacity(updates.len());
+                for (fact, _, count) in updates.drain(..) {
+                    T::rows(fact, count, &mut rows);
+                }
+                output.session(&time).give_container(&mut rows);
+            });
         }
-        let mut runs = run.manifest.runs::<T>().to_vec();
-        run.writer.append(&mut runs, total)?;
-        Ok(Counted::Runs { table: T::INFO.name.into(), runs })
-    })
-}
-
-struct Sink<T>(Delta<T>);
-
-impl<T: Aggregate> Accumulator for Sink<T> {
-    type In = Update<T>;
-    type Out = Delta<T>;
-
-    fn add(&mut self, run: &Run, updates: Vec<Self::In>) -> Result<Vec<Self::Out>> {
-        for (fact, _, count) in updates {
-            T::rows(fact, count, &mut self.0.rows);
-        }
-        self.0.spill_if_full(&run.writer)?;
-        Ok(Vec::new())
-    }
-
-    fn finish(mut self, run: &Run) -> Result<Vec<Self::Out>> {
-        self.0.spill_unless_small(&run.writer)?;
-        Ok(vec![self.0])
-    }
+    });
+    sink(rows, owner, run).map(|runs| Counted::Runs { table: T::INFO.name.into(), runs })
 }
 
 /// Adds the stored rows of each key that changed, and no others, and digests the totals.

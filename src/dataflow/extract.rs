@@ -79,7 +79,7 @@ struct ListedFile {
 
 impl<'e> Extraction<'e> {
     fn open(run: &'e Run, tables: &'e [ParsedTable], features: &'e mut FeatureReader, handle: Handle) -> Result<Self> {
-        let drafts = Draft::open_all(tables, &run.writer, &handle.shard)?;
+        let drafts = Draft::open_all(tables, &run.writer, &handle)?;
         let stored = Draft::stored::<MethodRow>(&drafts).iter().map(|method| method.body_hash).collect();
         let parts = run.models.embeddings.iter().map(|embedding| part_of::<EmbeddingRow>(&embedding.name));
         let is_new = parts.map(|part| run.refresh.is_outdated(&part)).collect();

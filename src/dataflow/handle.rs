@@ -28,6 +28,8 @@ pub struct Handle {
     pub code: BTreeMap<Text, Range<u64>>,
     /// The files whose content git did not have.
     pub missing: Listing,
+    /// How many threads may read and write its tables. That is more than one if there are fewer shards than workers.
+    pub threads: usize,
     pub work: Work,
 }
 
@@ -67,6 +69,12 @@ impl Handle {
             changes: self.changes.split_off(path),
             ..Self::default()
         }
+    }
+
+    /// For a shard that is finished. In a first run, those lists hold every path of the repository.
+    #[must_use]
+    pub fn without_paths(self) -> Self {
+        Self { source: self.source, shard: self.shard, work: self.work, ..Self::default() }
     }
 
     /// How many files a stage works on, as a measure of progress.

@@ -184,7 +184,7 @@ pub fn assemble<'s>(
     let summaries = summaries.to_vec();
     let reports = resolution
         .map(|jobs| Report::Declared(jobs.common))
-        .concat(shards.map(|handle| Report::Shard(handle.into())))
+        .concat(shards.map(|handle| Report::Shard(handle.without_paths().into())))
         .concat(counts.map(Report::Counted));
     gather(reports, 0, "Assemble", run, move |run, reports| next_manifest(run, reports, &summaries))
 }

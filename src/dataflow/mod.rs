@@ -25,6 +25,7 @@ mod resolve;
 mod rows;
 mod run;
 mod share;
+mod sink;
 mod spill;
 mod tables;
 mod workers;

@@ -95,7 +95,7 @@ impl Refresh {
             manifest.tables.remove(part);
             manifest.placeholders.remove(part);
             for shard in manifest.sources.iter_mut().flat_map(|source| &mut source.shards) {
-                shard.tables.remove(part);
+                shard.set(part.clone(), None);
             }
         }
     }

@@ -70,7 +70,7 @@ fn resolve_shard(
     declarations.finish()?;
     handle.work.resolved_files += pending.len();
 
-    let mut drafts = Draft::open_all(tables, &run.writer, &handle.shard)?;
+    let mut drafts = Draft::open_all(tables, &run.writer, &handle)?;
     for ((unit, code), resolved) in pending.into_iter().zip(results) {
         let file = ResolvedFile { unit, code, resolved };
         for (table, draft) in tables.iter().zip(&mut drafts) {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::handle::{Handle, PathRange};
 use crate::error::Result;
 use crate::facts::Text;
+use crate::runtime::map_on;
 use crate::store::{Object, Shard, Store, Table, Writer};
 use crate::tables::kinds::PerFile;
 
@@ -34,7 +35,7 @@ impl TableRows {
 }
 
 /// The rows of some table.
-pub trait AnyRows: Any {
+pub trait AnyRows: Any + Sync {
     fn write(&self, writer: &Writer) -> Result<Option<Object>>;
 }
 
@@ -68,8 +69,8 @@ pub type IsRedone<'f> = &'f dyn Fn(&Text) -> bool;
 
 /// Such a table of one shard, while some of its files get new rows.
 pub struct Draft {
-    stored: Box<dyn Any>,
-    new: Box<dyn Any>,
+    stored: Box<dyn Any + Send>,
+    new: Box<dyn Any + Send>,
     finish: fn(Self, &PathRange, IsRedone) -> TableRows,
 }
 
@@ -79,8 +80,8 @@ impl Draft {
         Ok(Self { stored: Box::new(stored), new: Box::new(Vec::<T>::new()), finish: splice::<T> })
     }
 
-    pub fn open_all<F>(tables: &[FileTable<F>], store: &Store, shard: &Shard) -> Result<Vec<Self>> {
-        tables.iter().map(|table| (table.open)(store, shard)).collect()
+    pub fn open_all<F: Sync>(tables: &[FileTable<F>], store: &Store, handle: &Handle) -> Result<Vec<Self>> {
+        map_on(handle.threads, tables, |table| (table.open)(store, &handle.shard))
     }
 
     pub fn stored<T: Table>(drafts: &[Self]) -> &[T] {

@@ -53,7 +53,11 @@ pub fn share_out<'s, Common: ExchangeData + Sync, Out: 'static>(
     step: impl FnMut(&Run, &Jobs<Common>, Handle) -> Result<Step<Out>> + 'static,
 ) -> Flow<'s, Out> {
     let for_processes = each(jobs, "Deal", run, deal).exchange(|(worker, _)| *worker as u64);
-    let for_workers = each(for_processes, "Share", run, move |run, (first_worker, jobs)| {
+    let for_workers = each(for_processes, "Share", run, move |run, (first_worker, mut jobs)| {
+        let threads = run.workers / jobs.handles.len().max(1);
+        for handle in &mut jobs.handles {
+            handle.threads = threads;
+        }
         run.progress.begin(stage, jobs.handles.iter().map(|handle| handle.size(jobs.works_on_all)).sum());
         let share = Arc::new(Share { jobs, taken: AtomicUsize::new(0) });
         Ok((0..run.workers).map(|worker| (first_worker + worker, share.clone())).collect())

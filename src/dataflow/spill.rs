@@ -1,4 +1,5 @@
-//! Holds the code of changed files between extraction and resolution, so that a large run need not keep it in memory.
+//! Holds what a large run could not keep in memory: the code of changed files between extraction and resolution, and
+//! the sorted rows of aggregates.
 
 use std::fs::File;
 use std::ops::Range;

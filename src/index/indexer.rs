@@ -171,6 +171,9 @@ impl Indexer {
         if let Some(kept) = context.kept_models() {
             outcome.notes.extend(kept.save(writer, manifest, job.once.retrain)?);
         }
+        if job.once.look_for_files {
+            writer.note_check(head, manifest);
+        }
         outcome.describe(manifest);
         outcome.count_traffic(writer, resources.cluster.as_deref());
         state.job.once = Once::default();
@@ -193,7 +196,7 @@ fn whole_base(context: &Context, last: Option<&Arc<Manifest>>, notes: &mut Vec<S
         let pack = kept_models.map(|kept| Store::new(&kept.pack(), 0));
         recovery::salvage(context.writer, Arc::make_mut(&mut base), pack.as_ref(), notes)?;
     } else if once.look_for_files {
-        context.writer.check_sizes(&base)?;
+        context.writer.check_sizes(context.head, &base)?;
     }
     Ok(base)
 }

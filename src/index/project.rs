@@ -50,7 +50,7 @@ pub fn discover(updates: &mut [SourceUpdate], settings: &Resolution, old: &Proje
         let mut reader = update.reader()?;
         let state = &mut update.state;
         let name = &state.name;
-        for (path, blob) in &state.build_files {
+        for (path, blob) in &*state.build_files {
             match reader.read(path, blob, MAX_BUILD_FILE_BYTES) {
                 Ok(bytes) => {
                     texts.insert(FilePath::new(name, path), decode_build_file(path, &bytes));

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, Result};
 use crate::facts::Text;
-use crate::store::{FORMAT, Manifest, Models, POOL, SourceState, Store, StoredModel, Writer};
+use crate::store::{Manifest, Models, POOL, SourceState, Store, StoredModel, Writer};
 
+/// Raised by any change to a pack that an older release would misread.
+const FORMAT: u32 = 1;
 const CARD: &str = "card.json";
 
 #[derive(Clone, Serialize, Deserialize)]

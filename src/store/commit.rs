@@ -35,6 +35,7 @@ impl Writer {
         next.snapshot = previous.map_or(0, |previous| previous.snapshot) + 1;
         next.home = self.bucket.is_none().then(|| self.dir().to_owned().into());
         self.add_placeholders(next, views)?;
+        self.write_pages(next, previous)?;
         next.garbage = previous.map(|previous| previous.garbage).unwrap_or_default();
         next.garbage.bytes_since += previous.map_or(0, |previous| self.retire(previous, next));
         let should_sweep = next.garbage.is_due(retention);
@@ -62,7 +63,7 @@ impl Writer {
     fn commit_to_disk(&self, head: &Head, next: &Manifest, views: &[View], is_first: bool) -> Result<()> {
         let folder = self.head_dir(head);
         std::fs::create_dir_all(&folder).doing("create", &folder)?;
-        let mut files = vec![(self.write_scratch(&to_json(next)?)?, MANIFEST)];
+        let mut files = vec![(self.write_scratch(&next.to_json()?)?, MANIFEST)];
         for (name, content) in self.companions(next, views)? {
             if name == VIEWS || !self.holds(&head.file(name), &content) {
                 files.push((self.write_scratch(&content)?, name));
@@ -103,10 +104,10 @@ impl Writer {
                 serde_json::from_slice::<Identity>(&stored).is_ok_and(|found| found == expected)
             }
             // A vacancy, or a manifest that is too damaged to read.
-            None => serde_json::from_slice::<Manifest>(&stored).is_err(),
+            None => self.parse_manifest(&name, &stored).is_err_and(|error| error.is_damage()),
         };
         self.confirm_lock()?;
-        if !replaces_base || !bucket.write_if(&name, Some(tag), to_json(next)?.into())? {
+        if !replaces_base || !bucket.write_if(&name, Some(tag), next.to_json()?.into())? {
             return Err(overtaken());
         }
         Ok(())
@@ -131,7 +132,7 @@ impl Writer {
 
     /// The files that lie beside a manifest, and are made from it.
     fn companions(&self, manifest: &Manifest, views: &[View]) -> Result<[(&'static str, Vec<u8>); 2]> {
-        Ok([(BACKUP, to_json(&manifest.backup())?), (VIEWS, self.views(manifest, views, None)?.into_bytes())])
+        Ok([(BACKUP, manifest.backup().to_json()?), (VIEWS, self.views(manifest, views, None)?.into_bytes())])
     }
 
     fn holds(&self, name: &str, content: &[u8]) -> bool {
@@ -165,8 +166,4 @@ impl Writer {
         }
         Ok(())
     }
-}
-
-fn to_json(manifest: &Manifest) -> Result<Vec<u8>> {
-    serde_json::to_vec(manifest).map_err(Error::wrap)
 }

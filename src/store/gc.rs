@@ -17,12 +17,13 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::backend::bucket::Bucket;
 use super::backend::medium::{Listed, Medium};
 use super::heads::Vacancy;
-use super::{BACKUP, Garbage, Head, MANIFEST, Manifest, POOL, RECEIPTS, RETIRED, VIEWS, Writer, now_millis};
+use super::{BACKUP, CHECKED, Garbage, Head, MANIFEST, Manifest, POOL, RECEIPTS, RETIRED, VIEWS, Writer, now_millis};
 use crate::error::{Error, IoContext, Result};
 use crate::git::remote::Remote;
 use crate::pipeline::Retention;
@@ -52,8 +53,8 @@ fn cap(retention: Retention) -> u64 {
 impl Writer {
     /// Stamps the files that `next` drops, and returns their size.
     pub(super) fn retire(&self, previous: &Manifest, next: &Manifest) -> u64 {
-        let kept: HashSet<&str> = next.objects().map(|object| object.name.as_str()).collect();
-        let dropped = previous.objects().filter(|object| !kept.contains(object.name.as_str()));
+        let kept: HashSet<&str> = next.objects_besides(previous).map(|object| object.name.as_str()).collect();
+        let dropped = previous.objects_besides(next).filter(|object| !kept.contains(object.name.as_str()));
         let now = SystemTime::now();
         // A file that is already missing needs no stamp.
         dropped
@@ -85,7 +86,7 @@ impl Writer {
             }
             None => {
                 self.folder.remove(&companions)?;
-                self.folder.remove(&[head.file(MANIFEST)])?;
+                self.folder.remove(&[CHECKED, MANIFEST].map(|name| head.file(name)))?;
             }
         }
         // A bucket has no folders, and an empty one does no harm.
@@ -125,9 +126,8 @@ impl Writer {
 
     /// `spared` is a snapshot to keep even if it is over the cap.
     pub fn sweep(&self, retention: Retention, spared: Option<&Manifest>) -> Result<Swept> {
-        let mut files = self.medium().list(POOL)?;
+        let mut files = self.medium().list_except(POOL, &names_in(&self.manifests()?, spared))?;
         files.retain(|file| is_hash(file.name.split('.').next().unwrap_or_default(), 32));
-        self.keep_unnamed(&mut files, spared)?;
         if let Some(bucket) = &self.bucket {
             date_retirements(&**bucket, &mut files)?;
         }
@@ -137,7 +137,9 @@ impl Writer {
         {
             self.fence(bucket)?;
             // An earlier writer's commit may have arrived just before the fence.
-            self.keep_unnamed(&mut doomed, spared)?;
+            let manifests = self.manifests()?;
+            let named = names_in(&manifests, spared);
+            doomed.retain(|file| !named.contains(&*file.name));
             self.begin_generation()?;
         }
 
@@ -150,14 +152,6 @@ impl Writer {
         }
         let removed_bytes = doomed.iter().map(|file| file.bytes).sum();
         Ok(Swept { removed_files: doomed.len() as u64, removed_bytes, retained_bytes })
-    }
-
-    fn keep_unnamed(&self, files: &mut Vec<Listed>, spared: Option<&Manifest>) -> Result<()> {
-        let manifests = self.manifests()?;
-        let named: HashSet<&str> =
-            manifests.iter().chain(spared).flat_map(Manifest::objects).map(|object| object.name.as_str()).collect();
-        files.retain(|file| !named.contains(&*file.name));
-        Ok(())
     }
 
     /// Gives each manifest and reservation a new version, by changing only the white space at its end.
@@ -174,6 +168,12 @@ impl Writer {
         }
         Ok(())
     }
+}
+
+fn names_in<'m>(manifests: &'m [Manifest], spared: Option<&'m Manifest>) -> FxHashSet<&'m str> {
+    let mut names: FxHashSet<&str> = manifests.iter().flat_map(Manifest::objects).map(|it| it.name.as_str()).collect();
+    names.extend(spared.into_iter().flat_map(Manifest::objects).map(|it| it.name.as_str()));
+    names
 }
 
 /// The files that are too old or over the cap, and the size of the others.

@@ -104,21 +104,32 @@ impl Store {
     /// `None` before the head's first snapshot.
     pub fn manifest(&self, head: &Head) -> Result<Option<Manifest>> {
         let name = head.file(MANIFEST);
-        // A second look tells a loss from a first snapshot that was published meanwhile.
-        for _ in 0..2 {
+        let mut has_looked_again = false;
+        loop {
             if let Some(bytes) = self.read_changing(&name)? {
                 match serde_json::from_slice(&bytes) {
                     Ok(Vacancy::Dropped(_)) => return Ok(None),
                     Ok(Vacancy::Reserved(_)) => {}
-                    Err(_) => return self.parse_manifest(&name, &bytes).map(Some),
+                    Err(_) => match self.parse_manifest(&name, &bytes) {
+                        // A newer snapshot has taken its place meanwhile, and its pages have been swept away.
+                        Err(error)
+                            if error.is_damage() && self.read_changing(&name)?.is_some_and(|now| now != bytes) =>
+                        {
+                            continue;
+                        }
+                        outcome => return outcome.map(Some),
+                    },
                 }
             }
             let has = |name| self.medium().stamp(&head.file(name)).map(|stamp| stamp.is_some());
             if !has(BACKUP)? && !has(VIEWS)? {
                 return Ok(None);
             }
+            // A second look tells a loss from a first snapshot that was published meanwhile.
+            if std::mem::replace(&mut has_looked_again, true) {
+                return Err(Error::damaged(&self.medium().place(&name), "it is missing"));
+            }
         }
-        Err(Error::damaged(&self.medium().place(&name), "it is missing"))
     }
 
     /// A snapshot with no rows but the history, and with the head's settings, models and tags. `None` unless it is whole.
@@ -131,7 +142,7 @@ impl Store {
         }
     }
 
-    fn parse_manifest(&self, name: &str, bytes: &[u8]) -> Result<Manifest> {
+    pub(super) fn parse_manifest(&self, name: &str, bytes: &[u8]) -> Result<Manifest> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
@@ -146,7 +157,9 @@ impl Store {
             let cause = format!("the index in {index} has format {format}, and this dendra reads up to {FORMAT}");
             return Err(Error::new(cause).hint("upgrade dendra"));
         }
-        let manifest = parsed.map_err(|cause| Error::damaged(&self.medium().place(name), &cause).caused_by(cause))?;
+        let mut manifest =
+            parsed.map_err(|cause| Error::damaged(&self.medium().place(name), &cause).caused_by(cause))?;
+        self.read_pages(&mut manifest)?;
         Ok(manifest.moved_to(self.dir()))
     }
 

@@ -2,7 +2,11 @@
 //!
 //! A snapshot adds one small run. Runs of similar size are folded together, so a table has a
 //! logarithmic number of them and each row is rewritten a logarithmic number of times.
+//!
+//! A long run is cut into files, each of which has its range of keys in its name. A lookup therefore opens one file of
+//! each run, however large the table is. A table lists its files run by run.
 
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -21,10 +25,10 @@ const TINY_RUN: u64 = 1024;
 /// Most footers are shorter, and so take one read.
 const FOOTER_GUESS: u64 = 32 << 10;
 const MAX_RUNS: usize = 24;
-/// A worker writes its own run once it holds this many rows.
-const SPILL_ROWS: usize = 2 << 20;
-/// At the end it does so with far fewer, since workers write in parallel and the final fold does not.
-const FINAL_SPILL_ROWS: usize = 1 << 14;
+/// A file ends with the first key that takes it past this many groups of rows.
+const GROUPS_PER_FILE: usize = 64;
+/// About what an entry of the store's cache takes, besides its content.
+const CACHE_ENTRY_BYTES: usize = 128;
 
 /// The first column is the key, the last the count, and rows sort by all their columns.
 pub trait Keyed: Table + Ord {
@@ -58,158 +62,221 @@ macro_rules! keyed {
     };
 }
 
-/// Changes to a keyed table: rows in memory, and runs that are already written.
+/// Changes to a keyed table: rows in memory, and files that are already written.
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Delta<T> {
     pub rows: Vec<T>,
-    pub runs: Vec<Object>,
+    pub files: Vec<Object>,
 }
 
-impl<T: Keyed> Delta<T> {
-    /// Bounds the memory that the rows take.
-    pub fn spill_if_full(&mut self, writer: &Writer) -> Result<()> {
-        self.spill_above(SPILL_ROWS, writer)
-    }
+/// Rows in order.
+pub type Sorted<'s, T> = Box<dyn Iterator<Item = Result<T>> + 's>;
 
-    /// For a worker that has no more rows to add.
-    pub fn spill_unless_small(&mut self, writer: &Writer) -> Result<()> {
-        self.spill_above(FINAL_SPILL_ROWS, writer)
-    }
-
-    fn spill_above(&mut self, limit: usize, writer: &Writer) -> Result<()> {
-        if self.rows.len() > limit {
-            self.runs.extend(writer.fold(std::mem::take(&mut self.rows), &[])?);
-        }
-        Ok(())
-    }
-}
-
-/// A run's footer, and the range of keys in each row group.
-struct Run {
+/// A file's footer, and the range of keys in each row group.
+struct Groups {
     footer: ArrowReaderMetadata,
     ranges: Vec<(Key, Key)>,
 }
 
+impl Object {
+    /// A file of format 1 does not say, and may have any key.
+    fn keys(&self) -> RangeInclusive<Key> {
+        // Each lookup asks every file, so this does not search the name.
+        let key = |hex: &str| u32::from_str_radix(hex, 16).ok().map(|bits| Key(bits.cast_signed()));
+        let named = || {
+            let stem = self.name.strip_suffix(".parquet")?;
+            let range = stem.get(stem.len().checked_sub(17)?..).filter(|range| range.as_bytes()[8] == b'-')?;
+            Some(key(&range[..8])?..=key(&range[9..])?)
+        };
+        named().unwrap_or(Key(i32::MIN)..=Key(i32::MAX))
+    }
+}
+
+fn runs_among(files: &[Object]) -> impl Iterator<Item = &[Object]> {
+    files.chunk_by(|earlier, later| earlier.keys().end() < later.keys().start())
+}
+
+fn rows_in(run: &[Object]) -> u64 {
+    run.iter().map(|file| file.rows).sum()
+}
+
 impl Store {
     /// The rows of one key, summed.
-    pub fn lookup<T: Keyed>(&self, runs: &[Object], key: Key) -> Result<Vec<T>> {
-        self.lookup_after(runs, key, Vec::new())
+    pub fn lookup<T: Keyed>(&self, files: &[Object], key: Key) -> Result<Vec<T>> {
+        self.lookup_after(files, key, Vec::new())
     }
 
     /// The same, once these changes to that key have been applied.
-    pub fn lookup_after<T: Keyed>(&self, runs: &[Object], key: Key, changes: Vec<T>) -> Result<Vec<T>> {
+    pub fn lookup_after<T: Keyed>(&self, files: &[Object], key: Key, changes: Vec<T>) -> Result<Vec<T>> {
         let mut rows = changes;
-        for object in runs {
-            let run = self.run(object)?;
-            let first = run.ranges.partition_point(|&(_, last)| last < key);
-            for group in (first..run.ranges.len()).take_while(|&group| run.ranges[group].0 <= key) {
-                let decoded = self.cached(object, group + 1, || {
-                    let rows = self.read_group::<T>(object, &run, group)?;
-                    Ok((rows.len() * (size_of::<T>() + if std::mem::needs_drop::<T>() { 64 } else { 0 }), rows))
-                })?;
-                let from = &decoded[decoded.partition_point(|row| row.key() < key)..];
-                rows.extend(from.iter().take_while(|row| row.key() == key).cloned());
+        for file in files.iter().filter(|file| file.keys().contains(&key)) {
+            let groups = self.groups(file)?;
+            let first = groups.ranges.partition_point(|&(_, last)| last < key);
+            for group in (first..groups.ranges.len()).take_while(|&group| groups.ranges[group].0 <= key) {
+                self.lookup_in_group(file, &groups, group, key, &mut rows)?;
             }
         }
         rows.sort_unstable();
         summed(rows.into_iter().map(Ok)).collect()
     }
 
-    /// Every row, summed and in order, holding one row group of each run at a time.
-    pub fn scan<'s, T: Keyed>(&'s self, runs: &'s [Object]) -> Result<impl Iterator<Item = Result<T>> + 's> {
-        self.scan_with(Vec::new(), runs)
-    }
-
-    fn scan_with<'s, T: Keyed>(
-        &'s self,
-        sorted: Vec<T>,
-        runs: &'s [Object],
-    ) -> Result<impl Iterator<Item = Result<T>> + 's> {
-        let mut streams: Vec<Box<dyn Iterator<Item = Result<T>>>> = vec![Box::new(sorted.into_iter().map(Ok))];
-        for object in runs {
-            // Reads by key skip the checksum, so a fold must not pass their damage on under a new one.
-            self.bytes(object)?;
-            let run = self.run(object)?;
-            streams.push(Box::new(
-                (0..run.ranges.len()).map(move |group| self.read_group(object, &run, group)).flatten_ok(),
-            ));
+    /// Rows of plain numbers are decoded a group at a time. Text costs far more time and room, and most of the
+    /// resolver's lookups find nothing. So a table with text has its keys decoded first, and then only the rows of one.
+    fn lookup_in_group<T: Keyed>(
+        &self,
+        file: &Object,
+        groups: &Groups,
+        group: usize,
+        key: Key,
+        found: &mut Vec<T>,
+    ) -> Result<()> {
+        let whole = Part { row_group: Some(group), ..Part::default() };
+        if !std::mem::needs_drop::<T>() {
+            let rows = self.cached(file, group + 1, || {
+                let rows = self.read_group::<T>(file, groups, whole)?;
+                Ok((size_of_val(&rows[..]), rows))
+            })?;
+            found.extend_from_slice(crate::packed::with_key(&rows, key, T::key));
+            return Ok(());
         }
-        Ok(summed(streams.into_iter().kmerge_by(|a, b| a.as_ref().ok() < b.as_ref().ok())))
+        let keys = self.cached(file, group + 1, || {
+            let rows = self.read_group::<T>(file, groups, Part { columns: Some(&["key"]), ..whole.clone() })?;
+            Ok((rows.len() * size_of::<Key>(), rows.iter().map(T::key).collect_vec()))
+        })?;
+        let wanted = keys.partition_point(|&other| other < key)..keys.partition_point(|&other| other <= key);
+        if !wanted.is_empty() {
+            let rows = self.cached(file, (group + 1) | (wanted.start + 1) << 32, || {
+                let rows = self.read_group::<T>(file, groups, Part { rows: Some(wanted), ..whole })?;
+                Ok((CACHE_ENTRY_BYTES + rows.len() * 2 * size_of::<T>(), rows))
+            })?;
+            found.extend_from_slice(&rows);
+        }
+        Ok(())
     }
 
-    fn run(&self, object: &Object) -> Result<Arc<Run>> {
-        self.cached(object, 0, || {
-            let mut tail = self.excerpt(object, object.bytes.saturating_sub(FOOTER_GUESS)..object.bytes)?;
+    /// Every row, summed and in order, holding one row group of each run at a time.
+    pub fn scan<'s, T: Keyed>(&'s self, files: &'s [Object]) -> impl Iterator<Item = Result<T>> + 's {
+        merged(runs_among(files).map(|run| self.scan_run(run)).collect())
+    }
+
+    fn scan_run<'s, T: Keyed>(&'s self, run: &'s [Object]) -> Sorted<'s, T> {
+        let groups_of = move |file| {
+            // Reads by key skip the checksum, so a fold must not pass their damage on under a new one.
+            self.bytes(file)?;
+            let groups = self.groups(file)?;
+            let parts = (0..groups.ranges.len()).map(|group| Part { row_group: Some(group), ..Part::default() });
+            Ok(parts.map(move |part| self.read_group::<T>(file, &groups, part)))
+        };
+        Box::new(run.iter().map(groups_of).flatten_ok().map(Result::flatten).flatten_ok())
+    }
+
+    fn groups(&self, file: &Object) -> Result<Arc<Groups>> {
+        self.cached(file, 0, || {
+            let mut tail = self.excerpt(file, file.bytes.saturating_sub(FOOTER_GUESS)..file.bytes)?;
             if let Some(start) = tail.footer_start().filter(|&start| start < tail.start) {
-                tail = self.excerpt(object, start..object.bytes)?;
+                tail = self.excerpt(file, start..file.bytes)?;
             }
-            let footer = self.decoding(object, || codec::footer(&tail))?;
+            let footer = self.decoding(file, || codec::footer(&tail))?;
             let range =
                 |group: &parquet::file::metadata::RowGroupMetaData| match group.columns().first()?.statistics()? {
                     Statistics::Int32(keys) => Some((Key(*keys.min_opt()?), Key(*keys.max_opt()?))),
                     _ => None,
                 };
             let ranges: Option<Vec<_>> = footer.metadata().row_groups().iter().map(range).collect();
-            let ranges = ranges.ok_or_else(|| Error::damaged(&self.path(object), "it has no key ranges"))?;
-            Ok((footer.metadata().memory_size(), Run { footer, ranges }))
+            let ranges = ranges.ok_or_else(|| Error::damaged(&self.path(file), "it has no key ranges"))?;
+            Ok((footer.metadata().memory_size(), Groups { footer, ranges }))
         })
     }
 
-    fn read_group<T: Table>(&self, object: &Object, run: &Run, group: usize) -> Result<Vec<T>> {
-        let columns = run.footer.metadata().row_group(group).columns().iter().map(|it| {
+    /// The part must be within one row group.
+    fn read_group<T: Table>(&self, file: &Object, groups: &Groups, part: Part) -> Result<Vec<T>> {
+        let group = groups.footer.metadata().row_group(part.row_group.unwrap_or_default());
+        let columns = group.columns().iter().map(|it| {
             let start = it.dictionary_page_offset().unwrap_or(it.data_page_offset()) as u64;
             start..start.saturating_add(it.compressed_size() as u64)
         });
         let bytes =
-            self.excerpt(object, columns.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default())?;
-        self.decoding(object, || {
-            codec::decode(bytes, run.footer.clone(), Part { columns: None, row_group: Some(group) })
-        })
+            self.excerpt(file, columns.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default())?;
+        self.decoding(file, || codec::decode(bytes, groups.footer.clone(), part))
     }
 
-    fn excerpt(&self, object: &Object, range: std::ops::Range<u64>) -> Result<Excerpt> {
-        Ok(Excerpt { start: range.start, file_length: object.bytes, bytes: self.range(object, range)? })
+    fn excerpt(&self, file: &Object, range: Range<u64>) -> Result<Excerpt> {
+        Ok(Excerpt { start: range.start, file_length: file.bytes, bytes: self.range(file, range)? })
     }
 
     fn decoding<T>(
         &self,
-        object: &Object,
+        file: &Object,
         decode: impl FnOnce() -> Result<T, parquet::errors::ParquetError>,
     ) -> Result<T> {
         let decoded = crate::error::contain_panic(|| decode().map_err(|cause| cause.to_string()));
-        decoded.flatten().map_err(|cause| Error::damaged(&self.path(object), cause))
+        decoded.flatten().map_err(|cause| Error::damaged(&self.path(file), cause))
     }
 }
 
 impl Writer {
-    /// Applies changes to a table's runs.
-    pub fn append<T: Keyed>(&self, runs: &mut Vec<Object>, mut delta: Delta<T>) -> Result<()> {
+    /// A table's files once these changes are applied.
+    pub fn append<T: Keyed>(&self, files: &[Object], mut delta: Delta<T>) -> Result<Vec<Object>> {
         delta.rows.sort_unstable();
         let rows: Vec<T> = summed(delta.rows.into_iter().map(Ok)).collect::<Result<_>>()?;
-        runs.append(&mut delta.runs);
-        runs.sort_by_key(|run| std::cmp::Reverse(run.rows));
-        let mut kept = runs.len();
+        delta.files.sort_by_key(|file| *file.keys().start());
+        let mut runs = runs_among(files).chain(runs_among(&delta.files)).collect_vec();
+        runs.sort_by_key(|run| std::cmp::Reverse(rows_in(run)));
+
         let mut size = rows.len() as u64;
-        while kept > 0 && (kept >= MAX_RUNS || size > 0 && runs[kept - 1].rows <= TINY_RUN.max(size * FOLD_RATIO)) {
-            kept -= 1;
-            size += runs[kept].rows;
+        let mut folded: Vec<Sorted<T>> = vec![Box::new(rows.into_iter().map(Ok))];
+        while let Some(&smallest) = runs.last() {
+            let is_small = size > 0 && rows_in(smallest) <= TINY_RUN.max(size * FOLD_RATIO);
+            if !is_small && runs.len() < MAX_RUNS {
+                break;
+            }
+            size += rows_in(smallest);
+            folded.push(self.scan_run(smallest));
+            runs.pop();
         }
-        let folded = self.fold(rows, &runs.split_off(kept))?;
-        runs.extend(folded);
-        Ok(())
+        Ok([runs.concat(), self.write_run(folded)?].concat())
     }
 
-    fn fold<T: Keyed>(&self, mut rows: Vec<T>, runs: &[Object]) -> Result<Option<Object>> {
-        rows.sort_unstable();
-        let mut encoder = codec::Encoder::new(Vec::new(), T::INFO, codec::Audience::Index).map_err(Error::new)?;
-        let mut count = 0;
-        for group in &self.scan_with(rows, runs)?.chunks(T::GROUP_ROWS) {
-            let group: Vec<T> = group.collect::<Result<_>>()?;
-            encoder.push_group(&group).map_err(Error::new)?;
-            count += group.len();
+    /// Merges and sums the rows, and writes them as one run.
+    pub fn write_run<T: Keyed>(&self, rows: Vec<Sorted<T>>) -> Result<Vec<Object>> {
+        let mut rows = merged(rows).peekable();
+        let mut files = Vec::new();
+        while let Some(first) = rows.next().transpose()? {
+            files.push(self.write_file_of_run(first, &mut rows)?);
         }
-        (count > 0).then(|| self.put(&encoder.finish().map_err(Error::new)?, "parquet", count)).transpose()
+        Ok(files)
     }
+
+    fn write_file_of_run<T: Keyed>(
+        &self,
+        first: T,
+        rest: &mut std::iter::Peekable<impl Iterator<Item = Result<T>>>,
+    ) -> Result<Object> {
+        let mut encoder = codec::Encoder::new(Vec::new(), T::INFO, codec::Audience::Index).map_err(Error::new)?;
+        let first_key = first.key();
+        let mut last_key = first_key;
+        let mut group = vec![first];
+        let mut count = 1;
+        loop {
+            let has_room = count < GROUPS_PER_FILE * T::GROUP_ROWS;
+            let belongs = |row: &Result<T>| has_room || row.as_ref().is_ok_and(|row| row.key() == last_key);
+            let Some(row) = rest.next_if(belongs).transpose()? else { break };
+            if group.len() == T::GROUP_ROWS {
+                encoder.push_group(&group).map_err(Error::new)?;
+                group.clear();
+            }
+            last_key = row.key();
+            group.push(row);
+            count += 1;
+        }
+        encoder.push_group(&group).map_err(Error::new)?;
+        let ending = format!("{:08x}-{:08x}.parquet", first_key.0, last_key.0);
+        self.put(&encoder.finish().map_err(Error::new)?, &ending, count)
+    }
+}
+
+fn merged<'s, T: Keyed>(streams: Vec<Sorted<'s, T>>) -> impl Iterator<Item = Result<T>> + 's {
+    summed(streams.into_iter().kmerge_by(|a, b| a.as_ref().ok() < b.as_ref().ok()))
 }
 
 /// Sums neighbouring rows of one entry, and drops the entries that come to zero.
@@ -231,4 +298,53 @@ fn summed<T: Keyed>(sorted: impl Iterator<Item = Result<T>>) -> impl Iterator<It
             }
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::facts::Text;
+    use crate::store::backend::disk::LocalDisk;
+
+    crate::table! {
+        /// With groups so small that a few rows make many files.
+        #[derive(Eq, PartialOrd, Ord)]
+        pub struct Row in "rows" {
+            key: Key,
+            name: Text,
+            count: i64,
+        }
+    }
+
+    keyed!(Row by (name) in groups of 2);
+
+    #[test]
+    fn runs_of_many_files_hold_what_a_map_does() {
+        let folder = tempfile::tempdir().unwrap();
+        let writer = Writer::open(folder.path(), 1 << 20, Arc::new(LocalDisk)).unwrap();
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut expected = BTreeMap::<(Key, Text), i64>::new();
+        let mut files = Vec::new();
+        for size in [6000, 1, 300, 1200, 40] {
+            let mut rows = Vec::new();
+            for _ in 0..size {
+                // One key has more rows than a file usually does.
+                let key = Key(rng.i32(-60..60) * i32::from(rng.u8(..10) > 0));
+                let row = Row { key, name: rng.u8(..).to_string().into(), count: rng.i64(-1..=2) };
+                *expected.entry((key, row.name.clone())).or_default() += row.count;
+                rows.push(row);
+            }
+            files = writer.append(&files, Delta { rows, files: Vec::new() }).unwrap();
+            expected.retain(|_, count| *count != 0);
+
+            let all = expected.iter().map(|((key, name), &count)| Row { key: *key, name: name.clone(), count });
+            let all = all.collect_vec();
+            assert_eq!(writer.scan(&files).collect::<Result<Vec<Row>>>().unwrap(), all);
+            let looked_up = (-61..61).flat_map(|key| writer.lookup::<Row>(&files, Key(key)).unwrap());
+            assert_eq!(looked_up.collect_vec(), all);
+            assert!(files.len() > 10 && runs_among(&files).count() <= 3);
+        }
+    }
 }

@@ -10,6 +10,7 @@ mod gc;
 mod heads;
 mod keyed;
 mod models;
+mod pages;
 mod pool;
 mod views;
 mod writer;
@@ -33,7 +34,7 @@ pub use format::manifest::*;
 use format::parquet;
 pub use gc::Swept;
 pub use heads::Head;
-pub use keyed::{Delta, Keyed};
+pub use keyed::{Delta, Keyed, Sorted};
 pub use models::{Embedding, Loaded, LoadedNetwork};
 pub use views::View;
 pub use writer::Writer;
@@ -141,7 +142,7 @@ impl Store {
     fn read_part<T: Table>(&self, object: Option<&Object>, columns: Option<&[&str]>) -> Result<Vec<T>> {
         let Some(object) = object else { return Ok(Vec::new()) };
         let bytes = self.bytes(object)?;
-        let part = parquet::Part { columns, row_group: None };
+        let part = parquet::Part { columns, ..Default::default() };
         parquet::footer(&bytes)
             .and_then(|footer| parquet::decode(bytes, footer, part))
             .map_err(|cause| Error::damaged(&self.path(object), cause))
@@ -175,6 +176,8 @@ const HEADS: &str = "heads";
 const MANIFEST: &str = "manifest.json";
 const BACKUP: &str = "backup.json";
 const VIEWS: &str = "views.sql";
+/// On a disk, the stamp that a large pool had when its files were last known to be there.
+const CHECKED: &str = "checked";
 /// In a bucket, when each unnamed file was first found so.
 const RETIRED: &str = "retired.json";
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::{Models, Store, StoredModel};
 use crate::embed::Embedder;
 use crate::error::{Error, Result};
@@ -32,12 +34,13 @@ pub struct LoadedNetwork {
 
 impl Store {
     pub fn load_models(&self, stored: &Models) -> Result<Loaded> {
-        let mut loaded = Loaded::default();
-        for (name, model) in &stored.embeddings {
-            loaded.embeddings.push(self.embedding(name, model)?);
-        }
-        for (name, model) in &stored.networks {
-            let network = self.network(name, model)?;
+        let load_network = |(name, model): (&String, &StoredModel)| self.network(name, model);
+        let (embeddings, networks) = rayon::join(
+            || stored.embeddings.iter().map(|(name, model)| self.embedding(name, model)).collect::<Result<_>>(),
+            || stored.networks.par_iter().map(load_network).collect::<Result<Vec<_>>>(),
+        );
+        let mut loaded = Loaded { embeddings: embeddings?, networks: Vec::new() };
+        for ((name, model), network) in stored.networks.iter().zip(networks?) {
             let input = model.input();
             let fits = |it: &Embedding| it.name == input && it.model.dimensions() == network.inputs();
             if network.behaviours().is_none() && !loaded.embeddings.iter().any(fits) {

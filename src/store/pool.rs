@@ -10,13 +10,14 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::backend::medium::Medium;
-use super::{Manifest, Object, POOL, Store, content_name};
+use super::{CHECKED, Head, Manifest, Object, POOL, Store, content_name};
 use crate::error::{Error, Result};
 
 /// A file this small is downloaded whole even if only a part is wanted.
 const SMALL_BYTES: u64 = 128 << 10;
 /// Another head, or a reader of an older snapshot, may still want a copy that is younger than this.
 const COPY_LIFE: Duration = Duration::from_hours(1);
+const SAMPLED_FILES: usize = 500;
 
 impl Object {
     /// Within the index.
@@ -83,13 +84,23 @@ impl Store {
     }
 
     /// Finds files that are missing or cut short, without reading them.
-    pub fn check_sizes(&self, manifest: &Manifest) -> Result<()> {
+    ///
+    /// Removing a file changes its folder's stamp. So while a large pool on a disk has the stamp that
+    /// [`Self::note_check`] recorded, only a random sample of its files is looked at.
+    pub fn check_sizes(&self, head: &Head, manifest: &Manifest) -> Result<()> {
         let mut listed = HashMap::new();
         if let Some(bucket) = &self.bucket {
             listed.extend(bucket.list(POOL)?.into_iter().map(|file| (file.name, file.bytes)));
         }
         let models = manifest.models.all().map(|model| &model.object);
-        for object in manifest.table_files().chain(&manifest.project).chain(models) {
+        let mut objects: Vec<_> = manifest.table_files().chain(&manifest.project).chain(models).collect();
+        if self
+            .stamp_of_large_pool(manifest)?
+            .is_some_and(|now| self.folder.read(&head.file(CHECKED)).ok() == Some(Some(now)))
+        {
+            objects = fastrand::choose_multiple(objects, SAMPLED_FILES);
+        }
+        for object in objects {
             let size = match &self.bucket {
                 Some(_) => listed.get(&object.name).copied(),
                 None => self.folder.size(&object.file())?,
@@ -103,6 +114,21 @@ impl Store {
             }
         }
         Ok(())
+    }
+
+    /// For the end of a run that began with [`Self::check_sizes`].
+    pub fn note_check(&self, head: &Head, manifest: &Manifest) {
+        if let Ok(Some(stamp)) = self.stamp_of_large_pool(manifest) {
+            // Without it, the next run looks at every file.
+            let _ = self.folder.write(&head.file(CHECKED), stamp);
+        }
+    }
+
+    fn stamp_of_large_pool(&self, manifest: &Manifest) -> Result<Option<Bytes>> {
+        if self.is_in_bucket() || manifest.pages.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.folder.stamp(POOL)?.map(Bytes::from))
     }
 
     /// Whether the pool has any model, named or not.

@@ -1,14 +1,15 @@
 //! The DuckDB views of a snapshot.
 //!
 //! They list exact files, since a glob would mix snapshots. They are temporary, so that they work on
-//! a read-only database and leave the user's tables alone.
+//! a read-only database and leave the user's tables alone. If the manifest has pages, the lists are read from those
+//! into a variable, so the script stays short.
 
 use std::fmt::Write;
 use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::{Head, Manifest, POOL, Store, TableInfo, VIEWS};
+use super::{Head, Manifest, Object, POOL, Store, TableInfo, VIEWS};
 use crate::error::{Error, IoContext, Result};
 
 /// How users see a table.
@@ -66,12 +67,24 @@ impl Store {
             }
             None => ("TEMP VIEW", String::new()),
         };
+        let list = |files: &mut dyn Iterator<Item = &Object>| {
+            format!("[{}\n]", files.map(|file| format!("\n  '{pool}/{}'", file.name)).join(","))
+        };
+        // A variable belongs to one connection, as a temporary view does.
+        let uses_pages = schema.is_none() && !manifest.pages.is_empty();
+        if uses_pages {
+            sql += &files_by_table(&pool, &list(&mut manifest.shard_pages().iter()));
+        }
         for view in views {
             let name = view.info().name;
-            let files = manifest.files_of(name).chain(manifest.placeholders.get(name));
-            let list = files.map(|file| format!("\n  '{pool}/{}'", file.name)).join(",");
+            let is_sharded = !manifest.tables.contains_key(name) && !manifest.placeholders.contains_key(name);
+            let files = if uses_pages && is_sharded {
+                format!("getvariable('dendra_files')['{name}']")
+            } else {
+                list(&mut manifest.files_of(name).chain(manifest.placeholders.get(name)))
+            };
             // Otherwise a parent folder named `repo=x` would overwrite that column.
-            let query = view.query(&format!("read_parquet([{list}\n], hive_partitioning = false)"));
+            let query = view.query(&format!("read_parquet({files}, hive_partitioning = false)"));
             writeln!(sql, "CREATE OR REPLACE {kind} {prefix}{name} AS {query};").expect("strings grow");
         }
         Ok(sql)
@@ -96,6 +109,15 @@ impl Store {
             Error::new(format!("DuckDB cannot open files under {}", pool.display())).hint("choose another --index")
         })
     }
+}
+
+fn files_by_table(pool: &str, pages: &str) -> String {
+    format!(
+        "SET VARIABLE dendra_files = (
+  WITH files AS (SELECT repo, first_path, unnest(parts) AS part, unnest(files) AS file FROM read_parquet({pages}, hive_partitioning = false)),
+  lists AS (SELECT split_part(part, '/', 1) AS name, list('{pool}/' || file ORDER BY repo, first_path, part) AS files FROM files GROUP BY name)
+  SELECT map(list(name), list(files)) FROM lists);\n"
+    )
 }
 
 /// Escapes quotes, and the characters that DuckDB would read as a glob.

@@ -226,12 +226,16 @@ impl Writer {
 
     /// `None` for no rows.
     pub fn write<T: Table>(&self, rows: &[T]) -> Result<Option<Object>> {
+        (!rows.is_empty()).then(|| self.write_even_if_empty(rows)).transpose()
+    }
+
+    pub(super) fn write_even_if_empty<T: Table>(&self, rows: &[T]) -> Result<Object> {
         let encode = || {
             let mut encoder = Encoder::new(Vec::new(), T::INFO, Audience::Index)?;
             encoder.push_group(rows)?;
             encoder.finish()
         };
-        (!rows.is_empty()).then(|| self.put(&encode().map_err(Error::new)?, "parquet", rows.len())).transpose()
+        self.put(&encode().map_err(Error::new)?, "parquet", rows.len())
     }
 
     /// Leaves word for a later run of what this one has written.

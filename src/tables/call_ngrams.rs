@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::kinds::{Aggregate, Rows};
+use super::kinds::{Aggregate, Facts, Rows};
 use super::methods::MethodRow;
 use crate::complete::ngram::{Ngram, last_name, ngrams};
 use crate::error::Result;
@@ -41,6 +41,11 @@ impl Aggregate for NgramRow {
             }
         }
         Ok(())
+    }
+
+    /// Differential would hold every n-gram in memory until the end. The sink adds them up as it merges.
+    fn sum(counts: Facts<'_, Ngram, i64>) -> Facts<'_, Ngram, i64> {
+        counts
     }
 
     fn rows((context, callee): Ngram, count: i64, rows: &mut Vec<Self>) {

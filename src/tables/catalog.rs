@@ -208,7 +208,7 @@ fn checksum_of_files<T: Table>(store: &Store, manifest: &Manifest) -> Result<Che
 
 fn checksum_of_sums<T: Keyed>(store: &Store, manifest: &Manifest) -> Result<Checksum> {
     let mut checksum = Checksum::default();
-    for row in store.scan::<T>(manifest.runs::<T>())? {
+    for row in store.scan::<T>(manifest.runs::<T>()) {
         checksum.add(&row?);
     }
     Ok(checksum)

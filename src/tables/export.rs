@@ -69,7 +69,7 @@ pub fn copy_files<T: Table>(store: &Store, manifest: &Manifest, folder: &Path) -
 }
 
 pub fn write_sums<T: Aggregate>(store: &Store, manifest: &Manifest, folder: &Path) -> Result<()> {
-    let rows = store.scan::<T>(manifest.runs::<T>())?.filter_ok(T::is_public);
+    let rows = store.scan::<T>(manifest.runs::<T>()).filter_ok(T::is_public);
     write_part(folder, 0, |file| {
         let mut encoder = Encoder::new(file, T::INFO, Audience::Export).map_err(Error::wrap)?;
         for group in &rows.chunks(ROWS_PER_GROUP) {

@@ -33,7 +33,7 @@ impl BinRow {
 impl Aggregate for BinRow {
     const READS: &[&TableInfo] = &[ActivationRow::INFO];
     /// Most neurons fire in every shard, so a batch is hardly longer for many shards than for one.
-    const SHARDS_PER_BATCH: usize = 128;
+    const SHARDS_PER_BATCH: usize = 48;
     /// A neuron.
     type Fact = Key;
     /// A whole histogram serves as one difference, so a neuron is one record however many bins it has.

@@ -22,7 +22,7 @@ table! {
     }
 }
 
-keyed!(PlaceRow by (repo, path) in groups of 1024);
+keyed!(PlaceRow by (repo, path) in groups of 512);
 
 impl Aggregate for PlaceRow {
     const READS: &[&TableInfo] = &[FileRow::INFO, OutlineRow::INFO];

@@ -1,6 +1,7 @@
 //! Finds out how each source differs from the last snapshot.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::{EitherOrBoth, Itertools};
 
@@ -154,9 +155,10 @@ impl Survey<'_> {
         }
         state.missing.retain(|path, _| !changes.contains_key(path));
         for (path, blob) in changes.extract_if(.., |path, _| !is_source(path)) {
+            let build_files = Arc::make_mut(&mut state.build_files);
             match blob {
-                Some(blob) => state.build_files.insert(path, blob),
-                None => state.build_files.remove(&path),
+                Some(blob) => build_files.insert(path, blob),
+                None => build_files.remove(&path),
             };
         }
         Ok(changes)
@@ -164,7 +166,7 @@ impl Survey<'_> {
 
     /// For when git cannot say what changed, as after a force-push.
     fn against_stored(&self, old: &SourceState, listing: Listing) -> Result<Changes> {
-        let mut stored = old.build_files.clone();
+        let mut stored = Listing::clone(&old.build_files);
         if !self.job.once.rebuild {
             stored.extend(stored_files(self.store, old)?);
         }

@@ -116,9 +116,8 @@ impl LanguageModels {
     /// The counts, and the names that reach the cut-off.
     fn ngrams(&self) -> Result<&(Mutex<Model>, FxHashSet<Term>)> {
         let make = || {
-            let rows =
-                self.corpus.iter().map(|corpus| corpus.store.scan::<NgramRow>(corpus.manifest.runs::<NgramRow>()));
-            let rows: Vec<NgramRow> = rows.flatten_ok().map(Result::flatten).try_collect()?;
+            let rows = self.corpus.iter().flat_map(|corpus| corpus.store.scan(corpus.manifest.runs::<NgramRow>()));
+            let rows: Vec<NgramRow> = rows.try_collect()?;
             let (totals, rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.context.is_empty());
             let least = ngram::cut_off(totals.iter().map(|row| row.count as usize).sum()) as i64;
             let known = totals.iter().filter(|row| row.count >= least).map(|row| words::hash(&row.callee)).collect();

@@ -171,7 +171,7 @@ fn other_changes(diff: &Diff) -> Vec<String> {
 fn read_build_files(comparison: &Comparison) -> Result<BTreeMap<Text, String>> {
     let mut reader = comparison.new_source.reader()?;
     let mut files = BTreeMap::new();
-    for (path, blob) in &comparison.snapshot().source(Some(&comparison.repo))?.build_files {
+    for (path, blob) in &*comparison.snapshot().source(Some(&comparison.repo))?.build_files {
         // `status` reports one that cannot be read.
         if let Ok(bytes) = reader.read(path, blob, MAX_BUILD_FILE_BYTES) {
             files.insert(path.clone(), decode_build_file(path, &bytes));

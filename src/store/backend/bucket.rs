@@ -14,6 +14,7 @@ use object_store::{
     UpdateVersion,
 };
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
@@ -205,7 +206,7 @@ impl Medium for Bucket {
         RUNTIME.block_on(client.put(&key, bytes.into())).map(drop).map_err(|it| failed("write", &self.place(name), it))
     }
 
-    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    fn list_except(&self, folder: &str, names: &FxHashSet<&str>) -> Result<Vec<Listed>> {
         let (client, key) = self.key(folder, 0)?;
         let found = RUNTIME.block_on(client.list(Some(&key)).try_collect::<Vec<_>>());
         let found = found.map_err(|it| failed("list", &self.place(folder), it))?;
@@ -215,7 +216,7 @@ impl Medium for Bucket {
             let name = it.location.as_ref().get(key.as_ref().len() + 1..)?.into();
             Some(Listed { name, bytes: it.size, modified: it.last_modified.into() })
         };
-        Ok(found.into_iter().filter_map(describe).collect())
+        Ok(found.into_iter().filter_map(describe).filter(|file| !names.contains(&*file.name)).collect())
     }
 
     fn remove(&self, names: &[String]) -> Result<()> {

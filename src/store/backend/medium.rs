@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use rustc_hash::FxHashSet;
 
 use crate::error::{IoContext, Result};
 
@@ -25,7 +26,11 @@ pub trait Medium: Send + Sync {
     /// A reader finds either the old content or the new.
     fn write(&self, name: &str, bytes: Bytes) -> Result<()>;
     /// Every file under a folder, which need not exist.
-    fn list(&self, folder: &str) -> Result<Vec<Listed>>;
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+        self.list_except(folder, &FxHashSet::default())
+    }
+    /// The same without some names, which on a disk saves looking at those files.
+    fn list_except(&self, folder: &str, names: &FxHashSet<&str>) -> Result<Vec<Listed>>;
     fn remove(&self, names: &[String]) -> Result<()>;
 }
 
@@ -62,16 +67,17 @@ impl Medium for Folder {
         crate::runtime::replace_file(&self.place(name), |file| file.write_all(&bytes))
     }
 
-    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    fn list_except(&self, folder: &str, names: &FxHashSet<&str>) -> Result<Vec<Listed>> {
         let folder = self.place(folder);
         let mut files = Vec::new();
         for entry in walkdir::WalkDir::new(&folder).min_depth(1) {
-            let found = entry.and_then(|entry| Ok((entry.metadata()?, entry))).map_err(std::io::Error::from);
-            let Some((metadata, entry)) = unless_absent(found).doing("read", &folder)? else { continue };
-            let name =
-                entry.path().strip_prefix(&folder).ok().and_then(|it| it.to_str()).filter(|_| metadata.is_file());
-            let modified = metadata.modified().doing("read", entry.path())?;
-            files.extend(name.map(|name| Listed { name: name.into(), bytes: metadata.len(), modified }));
+            let Some(entry) = unless_absent(entry.map_err(Into::into)).doing("read", &folder)? else { continue };
+            let name = entry.path().strip_prefix(&folder).ok().and_then(|it| it.to_str());
+            let Some(name) = name.filter(|name| entry.file_type().is_file() && !names.contains(name)) else { continue };
+            if let Some(metadata) = unless_absent(entry.path().metadata()).doing("read", entry.path())? {
+                let modified = metadata.modified().doing("read", entry.path())?;
+                files.push(Listed { name: name.into(), bytes: metadata.len(), modified });
+            }
         }
         Ok(files)
     }

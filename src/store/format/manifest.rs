@@ -1,9 +1,12 @@
 //! The manifest: everything about one snapshot, and the names of the files that hold it.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::columns::Table;
@@ -17,7 +20,7 @@ use crate::neurons::tags::Fit;
 use crate::pipeline::{Files, Limits, Pipeline, Toolchain};
 
 /// Raised by any change that an older release would misread.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 /// The one table that a rebuild cannot restore.
 const HISTORY: &str = "method_history";
 
@@ -52,6 +55,9 @@ pub struct Manifest {
     /// An empty file for each view that would otherwise have none.
     pub placeholders: BTreeMap<Text, Object>,
     pub garbage: Garbage,
+    /// The files in which a large index lists its sources' build files and shards. Format 1 has none.
+    #[serde(default)]
+    pub pages: Vec<Object>,
 }
 
 /// How the snapshot's files were read.
@@ -94,7 +100,7 @@ pub struct SourceState {
     pub submodules: Vec<Submodule>,
     /// Files whose blobs git did not have. They are tried again.
     pub missing: Listing,
-    pub build_files: Listing,
+    pub build_files: Arc<Listing>,
     /// In path order.
     pub shards: Vec<Shard>,
 }
@@ -112,8 +118,8 @@ pub struct Version {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Shard {
     pub first_path: Text,
-    /// A table with no rows here has no file.
-    pub tables: BTreeMap<Text, Object>,
+    /// A table with no rows here has no file. Snapshots share this until the shard changes.
+    pub tables: Arc<BTreeMap<Text, Object>>,
 }
 
 /// An immutable file in the pool. Its name starts with a hash of its content, and two are equal if that is.
@@ -205,8 +211,10 @@ impl Manifest {
 
     /// Every file with rows of a table.
     pub fn files_of<'m>(&'m self, table: &'m str) -> impl Iterator<Item = &'m Object> {
-        let sharded = self.shards().flat_map(|(_, shard)| &shard.tables);
-        let own = sharded.filter(move |(part, _)| table_of(part) == table).map(|(_, object)| object);
+        let own = self.shards().flat_map(move |(_, shard)| {
+            let from_table = shard.tables.range::<str, _>((Bound::Included(table), Bound::Unbounded));
+            from_table.take_while(move |(part, _)| table_of(part) == table).map(|(_, object)| object)
+        });
         own.chain(self.tables.get(table).into_iter().flatten())
     }
 
@@ -215,13 +223,27 @@ impl Manifest {
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        let models = self.models.all().chain(self.dormant_models.all());
-        self.table_files().chain(&self.project).chain(models.map(|model| &model.object))
+        self.shards().flat_map(|(_, shard)| shard.tables.values()).chain(self.unsharded_objects())
+    }
+
+    /// The same, without those of the shards that it shares with a snapshot that it was made from or into.
+    pub fn objects_besides<'m>(&'m self, other: &Self) -> impl Iterator<Item = &'m Object> + use<'m> {
+        let shared: FxHashSet<_> = other.shards().map(|(_, shard)| Arc::as_ptr(&shard.tables)).collect();
+        let own = self.shards().filter(move |(_, shard)| !shared.contains(&Arc::as_ptr(&shard.tables)));
+        own.flat_map(|(_, shard)| shard.tables.values()).chain(self.unsharded_objects())
+    }
+
+    fn unsharded_objects(&self) -> impl Iterator<Item = &Object> {
+        let models = self.models.all().chain(self.dormant_models.all()).map(|model| &model.object);
+        self.unsharded_table_files().chain(&self.project).chain(&self.pages).chain(models)
     }
 
     pub fn table_files(&self) -> impl Iterator<Item = &Object> {
-        let sharded = self.shards().flat_map(|(_, shard)| shard.tables.values());
-        sharded.chain(self.tables.values().flatten()).chain(self.placeholders.values())
+        self.shards().flat_map(|(_, shard)| shard.tables.values()).chain(self.unsharded_table_files())
+    }
+
+    fn unsharded_table_files(&self) -> impl Iterator<Item = &Object> {
+        self.tables.values().flatten().chain(self.placeholders.values())
     }
 
     /// What git cannot restore, as a snapshot without rows. Commits do not change it.
@@ -298,9 +320,10 @@ impl Shard {
     }
 
     pub fn set(&mut self, table: Text, object: Option<Object>) {
+        let tables = Arc::make_mut(&mut self.tables);
         match object {
-            Some(object) => self.tables.insert(table, object),
-            None => self.tables.remove(&table),
+            Some(object) => tables.insert(table, object),
+            None => tables.remove(&table),
         };
     }
 }

@@ -141,11 +141,13 @@ impl ChunkReader for Excerpt {
 }
 
 /// Which part of a file to decode.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Part<'a> {
     /// By default, all of them.
     pub columns: Option<&'a [&'a str]>,
     pub row_group: Option<usize>,
+    /// Within the group, if one is given.
+    pub rows: Option<std::ops::Range<usize>>,
 }
 
 pub fn decode<T: Table>(
@@ -161,6 +163,9 @@ pub fn decode<T: Table>(
     }
     if let Some(group) = part.row_group {
         builder = builder.with_row_groups(vec![group]);
+    }
+    if let Some(rows) = part.rows {
+        builder = builder.with_offset(rows.start).with_limit(rows.len());
     }
     let mut rows = Vec::new();
     for batch in builder.build()? {
