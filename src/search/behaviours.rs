@@ -64,6 +64,11 @@ impl Meant<'_> {
 }
 
 impl Index {
+    pub(super) fn describes_a_behaviour(&self, stem: &str) -> bool {
+        let behaviours = self.parts.first().map_or(&[][..], |part| &part.segment.catalogue.behaviours);
+        behaviours.iter().flat_map(|behaviour| &behaviour.stems).any(|(own, _)| own == stem)
+    }
+
     /// The best first.
     pub(super) fn behaviours_meant(&self, words: &[Word]) -> Vec<Meant<'_>> {
         let words = words.iter().filter(|word| word.is_weighty()).map(|word| (word, word.synonyms())).collect_vec();
@@ -94,11 +99,12 @@ impl Part {
     pub(super) fn doing(&self, meant: &[Meant]) -> Vec<Doing> {
         let mut found = Vec::new();
         for (position, Meant { behaviour, merit }) in meant.iter().enumerate() {
-            self.segment.visit(Field::Neuron, &behaviour.label, |method, firmness| {
+            let Some(list) = self.segment.list(Field::Neuron, &behaviour.label) else { continue };
+            for (method, &firmness) in list.documents().into_iter().zip(list.values) {
                 if self.is_live(method) {
-                    found.push((method, merit * (0.5 + 0.5 * firmness as f32 / FIRMEST as f32), position));
+                    found.push((method, merit * (0.5 + 0.5 * f32::from(firmness) / FIRMEST as f32), position));
                 }
-            });
+            }
         }
         found.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
         found.dedup_by_key(|doing| doing.0);

@@ -3,11 +3,9 @@
 use bytemuck::Pod;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use tantivy::directory::{Directory, RamDirectory};
-use tantivy::schema::{IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
-use tantivy::{SingleSegmentIndexWriter, TantivyDocument};
 
 use super::behaviours::Behaviour;
+use super::postings::{Occurrence, PostingsBuilder, Shape};
 use super::segment::*;
 use super::words;
 use crate::embed::nearest;
@@ -18,8 +16,6 @@ use crate::resolve::simple_name;
 const BLOCK_BYTES: usize = 6 << 10;
 /// Only so many words are read from the start of a Javadoc.
 const DOC_WORDS: usize = 200;
-/// The size of tantivy's table of terms follows from this.
-const MEMORY_BUDGET: usize = 15 << 20;
 
 pub struct FileDocument {
     pub module: Text,
@@ -58,8 +54,6 @@ pub struct Document {
 
 pub struct Builder {
     catalogue: Catalogue,
-    directory: RamDirectory,
-    postings: SingleSegmentIndexWriter,
     terms: Terms,
     /// These come after all the methods, so they wait here.
     fields: Vec<Prepared>,
@@ -74,37 +68,29 @@ pub struct Builder {
 
 /// A document, as it is to be stored.
 struct Prepared {
-    terms: String,
+    terms: Vec<Occurrence>,
     entry: Entry,
     lengths: [u16; 2],
     record: Vec<u8>,
 }
 
-/// One document's terms, between spaces.
 #[derive(Default)]
 struct Terms {
-    text: String,
-    /// Each identifier's stems and, if there are several, its whole.
-    known: FxHashMap<Text, (Box<[Text]>, Option<Text>)>,
+    postings: PostingsBuilder,
+    /// Those of the document at hand.
+    gathered: Vec<Occurrence>,
+    /// The terms of each identifier's stems and, if there are several, of its whole.
+    identifiers: FxHashMap<Text, (Box<[u32]>, Option<u32>)>,
+    /// The term of each word's stem, with its text.
+    stems: FxHashMap<Text, (u32, Text)>,
 }
 
 const IN_MEMORY: &str = "it only writes to memory";
 
 impl Builder {
     pub fn new(behaviours: Vec<Behaviour>) -> Self {
-        let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
-        let options =
-            TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs));
-        let mut schema = Schema::builder();
-        let directory = RamDirectory::create();
-        schema.add_text_field("terms", options);
-        let settings = tantivy::IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
-        let index = tantivy::Index::builder().schema(schema.build()).settings(settings);
-        let postings = index.single_segment_index_writer(directory.clone(), MEMORY_BUDGET).expect(IN_MEMORY);
         Self {
             catalogue: Catalogue { behaviours, ..Catalogue::default() },
-            directory,
-            postings,
             terms: Terms::default(),
             fields: Vec::new(),
             types: Vec::new(),
@@ -153,7 +139,7 @@ impl Builder {
             self.store(prepared);
         }
         for field in &ty.fields {
-            push(&mut self.terms.text, Field::Declared, &[&field.record.name]);
+            self.terms.push(Field::Declared, &field.record.name);
             let prepared = self.prepare_member(field);
             words += prepared.words();
             self.fields.push(prepared);
@@ -182,10 +168,10 @@ impl Builder {
         // People name the file's class when they mean a class inside it.
         let top_level = last_segment(&record.type_name).split('$').next().unwrap_or_default();
         if top_level != name {
-            push(&mut terms.text, Field::WholeOuter, &[&words::whole(top_level)]);
+            terms.push(Field::WholeOuter, &words::whole(top_level));
         }
         if !is_local_class(&record.type_name) {
-            push(&mut terms.text, Field::Declared, &[name]);
+            terms.push(Field::Declared, name);
         }
         let package = qualifier(&record.type_name).rsplit('.').take(2);
         terms.words(Field::Setting, names.chain(package).chain(ty.supertypes.iter().map(|it| simple_name(it))));
@@ -210,16 +196,16 @@ impl Builder {
         let doc = terms.doc(record, [Field::Summary, Field::Doc]);
         for (field, all) in [(Field::Call, &member.calls), (Field::Use, &member.uses), (Field::Tag, &member.tags)] {
             for term in all {
-                push(&mut terms.text, field, &[term]);
+                terms.push(field, term);
             }
         }
         for (neuron, firmness) in &member.neurons {
             for _ in 0..((firmness * FIRMEST as f32).ceil() as u32).clamp(1, FIRMEST) {
-                push(&mut terms.text, Field::Neuron, &[neuron]);
+                terms.push(Field::Neuron, neuron);
             }
         }
         for annotation in &member.annotations {
-            push(&mut terms.text, Field::Annotation, &[simple_name(annotation)]);
+            terms.push(Field::Annotation, simple_name(annotation));
         }
         let is_gap = |c: char| !c.is_alphanumeric();
         for at in memchr::memchr_iter(b'_', record.source.as_bytes()) {
@@ -227,7 +213,7 @@ impl Builder {
             terms.runs(record.source[at + 1..].split(is_gap).next().unwrap_or_default());
         }
         for pair in super::messages::pairs_in(&record.source) {
-            push(&mut terms.text, Field::Quoted, &[&pair]);
+            terms.push(Field::Quoted, &pair);
         }
         self.prepared(member, name_words, [body, doc])
     }
@@ -245,15 +231,13 @@ impl Builder {
             name_words,
             parameters: (record.signature.matches(',').count() + usize::from(has_parameters)).min(255) as u8,
         };
-        let terms = self.terms.text.clone();
-        self.terms.text.clear();
+        let terms = self.terms.gathered.clone();
+        self.terms.gathered.clear();
         Prepared { terms, entry, lengths, record: to_bytes(record) }
     }
 
     fn store(&mut self, Prepared { terms, entry, lengths, record }: Prepared) {
-        let mut document = TantivyDocument::with_capacity(terms.len() + 16);
-        document.add_text(TERMS, terms);
-        self.postings.add_document(document).expect(IN_MEMORY);
+        self.terms.postings.add_document(&terms);
         self.entries.push(entry);
         self.lengths.push(lengths);
         self.unpacked.push(record);
@@ -283,6 +267,11 @@ impl Builder {
         let files = self.entries.iter().map(|entry| self.catalogue.types[entry.owner as usize].file).collect_vec();
         let ids = self.entries[..methods].iter().zip(0..).map(|(entry, document)| Link { id: entry.id, document });
 
+        let first_type = (self.entries.len() - self.catalogue.types.len()) as u32;
+        let heads = self.catalogue.files.iter().map(|file| (first_type + file.types.start, file.words)).collect_vec();
+        let (terms, postings) =
+            self.terms.postings.finish(&Shape { lengths: &self.lengths, files: &files, heads: &heads });
+
         let mut out = Vec::new();
         let sections = vec![
             append(&mut out, &self.entries),
@@ -293,14 +282,28 @@ impl Builder {
             append(&mut out, &self.vectors),
             append(&mut out, &nearest::sign_columns(&self.vectors, self.catalogue.dimensions)),
             append(&mut out, &self.records),
+            append(&mut out, &sketches(&self.catalogue)),
+            append(&mut out, &terms),
+            append(&mut out, &postings),
         ];
-        let files = self.postings.finalize().expect(IN_MEMORY).directory().list_managed_files().into_iter().sorted();
-        let postings =
-            files.filter_map(|name| Some((append(&mut out, &self.directory.atomic_read(&name).ok()?), name)));
-        let postings = postings.map(|(range, name)| (name, range)).collect();
-        let catalogue = Catalogue { version: VERSION, methods, sections, postings, ..self.catalogue };
+        let catalogue = Catalogue { version: VERSION, methods, sections, ..self.catalogue };
         Segment::open(catalogue, crate::packed::aligned(out)).expect("it was just made")
     }
+}
+
+fn sketches(catalogue: &Catalogue) -> Vec<Sketch> {
+    let mut sketches = Vec::new();
+    for (position, ty) in (0..).zip(&catalogue.types) {
+        let file = &catalogue.files[ty.file as usize];
+        let is_head = position == file.types.start;
+        sketches.push(Sketch {
+            members: (ty.methods.len() + ty.fields.len()) as u32,
+            is_head: is_head.into(),
+            is_test: file.is_test.into(),
+            is_listed: (is_head || !ty.is_local).into(),
+        });
+    }
+    sketches
 }
 
 fn append<T: Pod>(out: &mut Vec<u64>, items: &[T]) -> std::ops::Range<usize> {
@@ -316,32 +319,35 @@ impl Prepared {
     }
 }
 
-fn push(text: &mut String, field: Field, pieces: &[&str]) {
-    text.push(field.letter());
-    text.extend(pieces.iter().copied());
-    text.push(' ');
-}
-
 impl Terms {
+    fn push(&mut self, field: Field, text: &str) {
+        self.gathered.push(Occurrence::new(self.postings.term(text), field));
+    }
+
+    fn stem(&mut self, word: &str) -> &(u32, Text) {
+        self.stems.entry(word.into()).or_insert_with(|| {
+            let stem = words::stem(word);
+            (self.postings.term(&stem), stem)
+        })
+    }
+
     /// Returns how many words they had.
     fn words<'t>(&mut self, field: Field, identifiers: impl Iterator<Item = &'t str>) -> u16 {
         let mut count = 0usize;
         for identifier in identifiers {
-            let (stems, whole) = match self.known.get(identifier) {
+            let (stems, whole) = match self.identifiers.get(identifier) {
                 Some(known) => known,
                 None => {
-                    let stems: Box<[Text]> = words::parts(identifier).map(words::stem).collect();
-                    let whole = (stems.len() > 1).then(|| words::whole(identifier));
-                    &*self.known.entry(identifier.into()).or_insert((stems, whole))
+                    let stems: Box<[u32]> = words::parts(identifier).map(|word| self.stem(word).0).collect();
+                    let whole = (stems.len() > 1).then(|| self.postings.term(&words::whole(identifier)));
+                    &*self.identifiers.entry(identifier.into()).or_insert((stems, whole))
                 }
             };
-            for stem in stems {
-                push(&mut self.text, field, &[stem]);
-            }
-            if let Some(whole) = whole
+            self.gathered.extend(stems.iter().map(|&stem| Occurrence::new(stem, field)));
+            if let Some(whole) = *whole
                 && field == Field::Body
             {
-                push(&mut self.text, Field::WholeWord, &[whole]);
+                self.gathered.push(Occurrence::new(whole, Field::WholeWord));
             }
             count += stems.len();
         }
@@ -359,28 +365,29 @@ impl Terms {
 
     fn runs(&mut self, text: &str) {
         for run in words::plain_runs(text) {
-            let start = self.text.len();
-            push(&mut self.text, Field::Run, &[run]);
-            self.text[start + 1..].make_ascii_lowercase();
+            let mut run = Text::new(run);
+            run.make_ascii_lowercase();
+            self.push(Field::Run, &run);
         }
     }
 
     /// What filters find a type and its methods by.
     fn inherited(&mut self, ty: &TypeDocument) {
         for annotation in &ty.own.annotations {
-            push(&mut self.text, Field::Annotation, &[simple_name(annotation)]);
+            self.push(Field::Annotation, simple_name(annotation));
         }
         for ancestor in &ty.ancestors {
-            push(&mut self.text, Field::Ancestor, &[simple_name(ancestor)]);
+            self.push(Field::Ancestor, simple_name(ancestor));
         }
     }
 
     fn name(&mut self, name: &str, [field, pair, whole]: [Field; 3]) -> u8 {
         let count = self.words(field, [name].into_iter());
-        for (one, next) in self.known[name].0.iter().tuple_windows() {
-            push(&mut self.text, pair, &[one, "_", next]);
+        let stems = words::parts(name).map(|word| self.stem(word).1.clone()).collect_vec();
+        for (one, next) in stems.iter().tuple_windows() {
+            self.push(pair, &compact_str::format_compact!("{one}_{next}"));
         }
-        push(&mut self.text, whole, &[&words::whole(name)]);
+        self.push(whole, &words::whole(name));
         count.min(u8::MAX.into()) as u8
     }
 }

@@ -1,10 +1,11 @@
 //! Picks the documents that are worth ranking, by a rough sum over their postings.
 
 use std::cmp::Ordering;
+use std::sync::atomic::{self, AtomicU32};
 
 use super::behaviours::Doing;
 use super::matching::{List, Matches};
-use super::segment::{Entry, Field, Section, Traits, TypeEntry};
+use super::segment::{Entry, Field, Section, Sketch, Traits, TypeEntry};
 use super::terms::Intent;
 use super::{Part, Place};
 use crate::facts::MethodId;
@@ -32,52 +33,39 @@ pub(super) fn best_first(a: &Candidate, b: &Candidate) -> Ordering {
 pub(super) struct RoughScores {
     /// By document.
     own: Vec<f32>,
-    /// By position in the catalogue's types.
-    types: Vec<TypeScores>,
+    /// By position in the catalogue's types: the score of its file if it is the head, and how its members match.
+    contents: Vec<f32>,
+    members: Vec<Members>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct TypeScores {
-    /// That of its file, if it is the head.
-    content: f32,
-    best_member: f32,
-    /// How many of its members match by themselves.
-    matching_members: u32,
+struct Members {
+    /// The bits of the best score, which are in the order of the scores, since none is negative.
+    best: u32,
+    /// How many match by themselves.
+    matching: u32,
 }
 
 impl RoughScores {
     pub fn new(part: &Part, lists: &[List], doing: &[Doing], matches: &Matches, intent: Intent) -> Self {
         let first_type = part.segment.first_type();
-        let owners = part.segment.section::<u32>(Section::Owners);
-        let own = vec![0.0; part.segment.documents()];
-        let mut scores = Self { own, types: vec![TypeScores::default(); part.segment.catalogue.types.len()] };
+        let types = part.segment.catalogue.types.len();
+        let mut own = vec![0.0; part.segment.documents()];
+        let mut contents = vec![0.0; types];
         for list in lists {
-            let weights = if list.field == Field::Content { &matches.file_weights } else { &matches.weights };
-            let weight = weights[list.word] * field_weight(list.field, intent);
-            for &(document, strength) in &list.postings {
-                if list.field == Field::Content {
-                    scores.types[(document - first_type) as usize].content += weight * strength;
-                } else if document >= first_type {
-                    scores.own[document as usize] += weight * strength;
-                } else {
-                    scores.raise(document, owners, weight * strength);
-                }
+            let weight = field_weight(list.field, intent);
+            if list.field == Field::Content {
+                list.add_to(&mut contents, first_type, weight * matches.file_weights[list.word]);
+            } else {
+                list.add_to(&mut own, 0, weight * matches.weights[list.word]);
             }
         }
         let whole_query = matches.weights.iter().sum::<f32>().max(1.0);
         for &(method, merit, _) in doing {
-            scores.raise(method, owners, BEHAVIOUR * whole_query * merit.powi(3));
+            own[method as usize] += BEHAVIOUR * whole_query * merit.powi(3);
         }
-        scores
-    }
-
-    /// Its type is kept up to date here, so that most types' members need never be passed.
-    fn raise(&mut self, member: u32, owners: &[u32], gain: f32) {
-        let own = &mut self.own[member as usize];
-        let ty = &mut self.types[owners[member as usize] as usize];
-        ty.matching_members += u32::from(*own == 0.0 && gain > 0.0);
-        *own += gain;
-        ty.best_member = ty.best_member.max(*own);
+        let members = by_owner(&own[..first_type as usize], part.segment.section(Section::Owners), types);
+        Self { own, contents, members }
     }
 
     /// Of a type, or of the whole file if that is its head. `None` if none matches.
@@ -91,6 +79,21 @@ impl RoughScores {
         }
         best.0
     }
+}
+
+fn by_owner(scores: &[f32], owners: &[u32], types: usize) -> Vec<Members> {
+    let mut all = vec![Members::default(); types];
+    for (scores, owners) in scores.chunks(16).zip(owners.chunks(16)) {
+        if scores.iter().fold(0, |any, score| any | score.to_bits()) == 0 {
+            continue;
+        }
+        for (score, &owner) in scores.iter().zip(owners) {
+            let members = &mut all[owner as usize];
+            members.best = members.best.max(score.to_bits());
+            members.matching += u32::from(score.to_bits() != 0);
+        }
+    }
+    all
 }
 
 fn field_weight(field: Field, intent: Intent) -> f32 {
@@ -124,6 +127,7 @@ pub(super) struct Choice<'c> {
     pub allowed: Option<&'c [bool]>,
     /// Of members, and of types.
     pub counts: [usize; 2],
+    pub floors: &'c [Floor; 2],
 }
 
 pub(super) struct Chosen {
@@ -133,22 +137,31 @@ pub(super) struct Chosen {
     pub total: usize,
 }
 
-/// The best so many candidates that it has been offered.
-struct Best {
-    count: usize,
-    found: Vec<Candidate>,
-    /// No lower score has a chance.
-    least: f32,
+/// No lower score has a chance. The parts share it, so that each gains from what the others have found.
+pub(super) struct Floor(AtomicU32);
+
+impl Default for Floor {
+    fn default() -> Self {
+        Self(f32::MIN_POSITIVE.to_bits().into())
+    }
 }
 
-impl Best {
-    fn new(count: usize) -> Self {
-        Self { count, found: Vec::new(), least: f32::MIN_POSITIVE }
+/// The best so many candidates that it has been offered.
+struct Best<'b> {
+    count: usize,
+    found: Vec<Candidate>,
+    floor: &'b Floor,
+}
+
+impl Best<'_> {
+    fn least(&self) -> f32 {
+        f32::from_bits(self.floor.0.load(atomic::Ordering::Relaxed))
     }
 
     fn trim(&mut self) {
         if self.found.len() / 2 > self.count {
-            self.least = self.found.select_nth_unstable_by(self.count - 1, best_first).1.score;
+            let least = self.found.select_nth_unstable_by(self.count - 1, best_first).1.score;
+            self.floor.0.fetch_max(least.to_bits(), atomic::Ordering::Relaxed);
             self.found.truncate(self.count);
         }
     }
@@ -165,49 +178,46 @@ impl Choice<'_> {
         let segment = &part.segment;
         let entries = segment.entries();
         let first_type = segment.first_type() as usize;
-        let [mut members, mut types] = self.counts.map(Best::new);
+        let [mut members, mut types] =
+            [0, 1].map(|side| Best { count: self.counts[side], found: Vec::new(), floor: &self.floors[side] });
+        let discounts = [1.0, if self.intent.mentions_tests { 1.0 } else { TEST }];
         let mut total = 0;
-        for file in &segment.catalogue.files {
-            let discount = if file.is_test && !self.intent.mentions_tests { TEST } else { 1.0 };
-            let mut best_of_file = 0f32;
-            // The head is last, and by then the whole file's best member is known.
-            for position in (file.types.start as usize..file.types.end as usize).rev() {
-                let document = first_type + position;
-                let of_type = scores.own[document];
-                let TypeScores { content, best_member, matching_members } = scores.types[position];
-                if of_type + content + best_member + best_of_file == 0.0 && !self.needs_no_word {
-                    continue;
+        let mut best_of_file = 0f32;
+        // A file's head comes last, and by then the whole file's best member is known. Which types match cannot be
+        // predicted, so this chooses by index where it could branch.
+        for (position, sketch) in segment.section::<Sketch>(Section::Sketches).iter().enumerate().rev() {
+            let document = first_type + position;
+            let of_type = scores.own[document];
+            let best_member = f32::from_bits(scores.members[position].best);
+            let discount = discounts[usize::from(sketch.is_test != 0)];
+            let ty = &segment.catalogue.types[position];
+            let all_match = self.needs_no_word || of_type > 0.0;
+            total += match self.allowed {
+                None => [scores.members[position].matching, sketch.members][usize::from(all_match)] as usize,
+                Some(_) if !all_match && best_member == 0.0 => 0,
+                Some(allowed) => {
+                    let matches = |&it: &u32| allowed[it as usize] && (all_match || scores.own[it as usize] > 0.0);
+                    ty.members().filter(matches).count()
                 }
-                let ty = &segment.catalogue.types[position];
-                let all_match = self.needs_no_word || of_type > 0.0;
-                total += match self.allowed {
-                    None if all_match => ty.methods.len() + ty.fields.len(),
-                    None => matching_members as usize,
-                    Some(allowed) => {
-                        let matches = |&member: &u32| {
-                            allowed[member as usize] && (all_match || scores.own[member as usize] > 0.0)
-                        };
-                        ty.members().filter(matches).count()
-                    }
-                };
-                if self.needs_no_word || discount * (best_member + of_type) >= members.least {
-                    self.offer_members(ty, entries, &scores.own, [of_type, discount], &mut members);
-                }
-                best_of_file = best_of_file.max(best_member);
-                let is_head = position == file.types.start as usize;
-                let of_members = content + BEST_MEMBER * if is_head { best_of_file } else { best_member };
-                let score = self.or_by_complexity(discount * (of_type + of_members), &entries[document]);
-                if score > 0.0 && self.allows(document) && (is_head || !ty.is_local) {
-                    total += 1;
-                    if score >= types.least {
-                        types.found.push(Candidate {
-                            score,
-                            id: entries[document].id,
-                            place: Place(self.part, document as u32),
-                        });
-                        types.trim();
-                    }
-                }
+            };
+            if self.needs_no_word || discount * (best_member + of_type) >= members.least() {
+                self.offer_members(ty, entries, &scores.own, [of_type, discount], &mut members);
+            }
+
+            best_of_file = best_of_file.max(best_member);
+            let is_head = usize::from(sketch.is_head != 0);
+            let of_members = scores.contents[position] + BEST_MEMBER * [best_member, best_of_file][is_head];
+            best_of_file = [best_of_file, 0.0][is_head];
+            let score = self.or_by_complexity(discount * (of_type + of_members), &entries[document]);
+            let is_match = (score > 0.0) & (sketch.is_listed != 0) & self.allows(document);
+            total += usize::from(is_match);
+            if score >= types.least() && is_match {
+                types.found.push(Candidate {
+                    score,
+                    id: entries[document].id,
+                    place: Place(self.part, document as u32),
+                });
+                types.trim();
             }
         }
         Chosen { best: [members.in_order(), types.in_order()], total }
@@ -222,10 +232,16 @@ impl Choice<'_> {
         best: &mut Best,
     ) {
         let before = best.found.len();
+        let least = best.least();
         for member in ty.members() {
+            let at_best = (own[member as usize] + of_type) * discount;
+            // Most members stop here, and their entries are never fetched.
+            if at_best < least && !self.needs_no_word {
+                continue;
+            }
             let entry = &entries[member as usize];
-            let score = self.or_by_complexity((own[member as usize] + of_type) * discount * prior(entry), entry);
-            if score >= best.least && self.allows(member as usize) {
+            let score = self.or_by_complexity(at_best * prior(entry), entry);
+            if score >= least && self.allows(member as usize) {
                 best.found.push(Candidate { score, id: entry.id, place: Place(self.part, member) });
             }
         }
@@ -240,7 +256,7 @@ impl Choice<'_> {
     }
 
     fn or_by_complexity(&self, score: f32, entry: &Entry) -> f32 {
-        if score == 0.0 && self.needs_no_word { (1 + entry.complexity) as f32 * 1e-9 } else { score }
+        if self.needs_no_word && score == 0.0 { (1 + entry.complexity) as f32 * 1e-9 } else { score }
     }
 
     fn allows(&self, document: usize) -> bool {

@@ -62,7 +62,10 @@ impl Index {
     fn respelled(&self, word: &str, is_last: bool) -> Option<String> {
         let stem = words::stem(word);
         let is_plain = LENGTHS.contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase());
-        if !is_plain || FIELDS.iter().any(|&field| self.holders(field, &stem, 1) > 0) {
+        if !is_plain
+            || FIELDS.iter().any(|&field| self.holders(field, &stem, 1) > 0)
+            || self.describes_a_behaviour(&stem)
+        {
             return None;
         }
         let begins = |field| self.completions(field, word).iter().any(|term| self.holders(field, term, 1) > 0);
@@ -73,11 +76,11 @@ impl Index {
             let stem = words::stem(other);
             [Field::Body, Field::Name].map(|field| self.holders(field, &stem, MAX_COUNTED)).iter().sum::<usize>()
         };
+        // `copie` has the stem of `copy`, but nobody writes it.
+        let is_written = |other: &String| self.holders(Field::Run, other, 1) > 0 || words::stem(other) == other;
         let counted = single_edits(word).into_iter().map(|other| (holders(&other), other));
-        counted
-            .filter(|(count, _)| *count > 0)
-            .min_by_key(|(count, _)| std::cmp::Reverse(*count))
-            .map(|(_, other)| other)
+        let known = counted.filter(|(count, _)| *count > 0);
+        known.min_by_key(|(count, other)| (!is_written(other), std::cmp::Reverse(*count))).map(|(_, other)| other)
     }
 
     /// It must be right in its first two letters.

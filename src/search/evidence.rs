@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use super::Place;
 use super::behaviours::Doing;
 use super::candidates::Candidate;
-use super::matching::List;
 use super::rank::Search;
 use super::segment::{Field, Section, Traits};
 use super::signals::{Signals, Strengths, Subject};
@@ -50,17 +49,18 @@ impl Search<'_> {
             for level in &mut levels {
                 level.sort_unstable();
             }
-            for List { word, field, postings, .. } in &self.asked.matches.lists[number] {
-                let level = if *field == Field::Content { 2 } else { usize::from(field.is_of_type()) };
-                let mut rest = &postings[..];
+            for list in &self.asked.matches.lists[number] {
+                let level = if list.field == Field::Content { 2 } else { usize::from(list.field.is_of_type()) };
+                let documents = &list.documents;
+                let mut position = 0;
                 for &(document, at) in &levels[level] {
-                    if rest.first().is_some_and(|posting| posting.0 < document) {
-                        rest = &rest[rest.partition_point(|posting| posting.0 < document)..];
+                    if documents[position] < document {
+                        position += documents[position..].partition_point(|&other| other < document);
                     }
-                    match rest.first() {
-                        Some(&(found, strength)) if found == document => {
-                            let known = &mut strengths[at * words + word][*field as usize];
-                            *known = known.max(strength);
+                    match documents.get(position) {
+                        Some(&found) if found == document => {
+                            let known = &mut strengths[at * words + list.word][list.field as usize];
+                            *known = known.max(list.strength(position));
                         }
                         Some(_) => {}
                         None => break,

@@ -68,8 +68,11 @@ impl Part {
         let segment = &self.segment;
         let methods = segment.catalogue.methods;
         let first_type = segment.first_type() as usize;
-        let mark_term =
-            |holds: &mut [bool], field, term: &str| segment.visit(field, term, |at, _| holds[at as usize] = true);
+        let mark_term = |holds: &mut [bool], field, term: &str| {
+            for document in segment.holders(field, term) {
+                holds[document as usize] = true;
+            }
+        };
         let mut mark_types = |test: &dyn Fn(&TypeEntry, &FileEntry) -> bool| {
             for (ty, document) in segment.catalogue.types.iter().zip(first_type..) {
                 if test(ty, &segment.catalogue.files[ty.file as usize]) {

@@ -2,16 +2,11 @@
 
 use std::ops::Range;
 
-use super::segment::{Field, Section};
+use super::postings::{PackedList, STRONGEST};
+use super::segment::Field;
 use super::terms::{Intent, Probe, Word};
 use super::{Index, Part, words};
 
-/// BM25's constants, and the lengths that it takes as usual. Fixed lengths keep a score from depending on other methods'.
-const K1: f32 = 1.2;
-const B: f32 = 0.75;
-const USUAL_BODY: f32 = 60.0;
-const USUAL_DOC: f32 = 30.0;
-const USUAL_FILE: f32 = 600.0;
 const UNFINISHED: f32 = 0.9;
 const SLIGHT_RARITY: f32 = 1.0;
 
@@ -20,8 +15,50 @@ pub(super) struct List {
     pub word: usize,
     pub field: Field,
     is_exact: bool,
-    /// In order, each with how well it matches, up to 1.
-    pub postings: Vec<(u32, f32)>,
+    /// How well a document can match at best, up to 1.
+    worth: f32,
+    /// In order. No other list of the same word, field and exactness has any of them.
+    pub documents: Vec<u32>,
+    /// For each document, how well it matches. Empty if they all match equally.
+    values: Vec<u8>,
+}
+
+impl List {
+    /// How well the document at this position matches, up to 1.
+    pub fn strength(&self, position: usize) -> f32 {
+        self.values.get(position).map_or(self.worth, |&value| self.worth / f32::from(STRONGEST) * f32::from(value))
+    }
+
+    /// Adds each document's strength, times a weight, to its score. `scores` starts at the document `first`.
+    pub fn add_to(&self, scores: &mut [f32], first: u32, weight: f32) {
+        let gain = weight * self.worth;
+        if self.values.is_empty() {
+            for &document in &self.documents {
+                scores[(document - first) as usize] += gain;
+            }
+        }
+        let step = gain / f32::from(STRONGEST);
+        for (&document, &value) in self.documents.iter().zip(&self.values) {
+            scores[(document - first) as usize] += step * f32::from(value);
+        }
+    }
+
+    fn retain(&mut self, mut is_kept: impl FnMut(u32) -> bool) {
+        let mut kept = 0;
+        for position in 0..self.documents.len() {
+            self.documents[kept] = self.documents[position];
+            if !self.values.is_empty() {
+                self.values[kept] = self.values[position];
+            }
+            kept += usize::from(is_kept(self.documents[position]));
+        }
+        self.documents.truncate(kept);
+        self.values.truncate(kept);
+    }
+
+    fn kind(&self) -> (usize, u8, bool) {
+        (self.word, self.field as u8, self.is_exact)
+    }
 }
 
 pub(super) struct Matches {
@@ -51,9 +88,9 @@ impl Index {
         let mut files = vec![0; words.len()];
         for list in lists.iter().flatten() {
             if list.field == Field::Content {
-                files[list.word] += list.postings.len();
+                files[list.word] += list.documents.len();
             } else {
-                counts[list.word][usize::from(!list.is_exact)][list.field as usize] += list.postings.len();
+                counts[list.word][usize::from(!list.is_exact)][list.field as usize] += list.documents.len();
             }
         }
         let all_documents = self.parts.iter().map(|part| part.documents).sum();
@@ -75,7 +112,8 @@ impl Index {
     fn complete(&self, at: Option<usize>, fields: [Field; 2], words: &mut [Word], lists: &mut [Vec<List>]) {
         let Some(at) = at else { return };
         let word = &mut words[at];
-        if word.typed.len() < 2 || lists.iter().flatten().any(|list| list.word == at && list.is_exact) {
+        let has_it = |list: &List| list.word == at && list.is_exact && list.field != Field::Content;
+        if word.typed.len() < 2 || lists.iter().flatten().any(has_it) {
             return;
         }
         word.probes.clear();
@@ -97,83 +135,59 @@ fn weight(word: &Word, holders: usize, all: usize) -> f32 {
     rarity * (1.0 + (word.count as f32).ln())
 }
 
-fn saturated(count: f32, length: f32, usual: f32) -> f32 {
-    count / (count + K1 * (1.0 - B) + K1 * B / usual * length)
-}
-
 impl Part {
     fn lists(&self, words: &[Word], wanted: Range<usize>) -> Vec<List> {
-        let mut lists: Vec<List> = Vec::new();
-        let mut by_file = vec![0; self.segment.catalogue.files.len()];
+        let postings = self.segment.postings();
+        let mut lists = Vec::new();
+        // Neighbouring probes mostly look for one term.
+        let mut looked_up = (None, None);
         for at in wanted {
             let word = &words[at];
             for probe in &word.probes {
                 let is_exact = !probe.is_prefix && probe.term == word.stem;
-                let mut add = |term: &str| {
-                    let postings = self.postings(probe, term, &mut by_file);
-                    lists.push(List { word: at, field: probe.field, is_exact, postings });
+                let mut add = |list: Option<PackedList>| {
+                    let Some(list) = list else { return };
+                    let Probe { field, worth, .. } = *probe;
+                    let values = list.values.to_vec();
+                    lists.push(List { word: at, field, is_exact, worth, documents: list.documents(), values });
                 };
-                if !probe.is_prefix {
-                    add(&probe.term);
+                if probe.is_prefix {
+                    // The word's own stem has been read already.
+                    let others = postings.starting_with(&probe.term, probe.field);
+                    for term in others.filter(|term| postings.text(term) != word.stem.as_bytes()) {
+                        add(postings.list(term, probe.field));
+                    }
                     continue;
                 }
-                // The word's own stem has been read already.
-                for term in self.segment.completions(probe.field, &probe.term).iter().filter(|&it| *it != word.stem) {
-                    add(term);
+                if looked_up.0 != Some(&probe.term) {
+                    looked_up = (Some(&probe.term), postings.find(&probe.term));
                 }
+                add(looked_up.1.and_then(|term| postings.list(term, probe.field)));
             }
-            lists.push(List { word: at, field: Field::Content, is_exact: true, postings: self.contents(&mut by_file) });
         }
-        lists.retain(|list| !list.postings.is_empty());
-        // Of a word's other forms in one field, a document's best counts.
-        let kind = |list: &List| (list.word, list.field as u8, list.is_exact);
-        lists.sort_by_key(kind);
-        lists.dedup_by(|later, first| {
-            (kind(later) == kind(first)).then(|| first.postings.append(&mut later.postings)).is_some()
-        });
-        for List { postings, .. } in lists.iter_mut().filter(|list| !list.is_exact) {
-            postings.sort_by_key(|posting| posting.0);
-            postings.dedup_by(|later, first| (later.0 == first.0).then(|| first.1 = first.1.max(later.1)).is_some());
+        if let Some(live) = &self.live {
+            for list in &mut lists {
+                list.retain(|document| live[document as usize]);
+            }
         }
+        self.keep_best_forms(&mut lists);
+        lists.retain(|list| !list.documents.is_empty());
         lists
     }
 
-    /// It also adds to each file's count of the word.
-    fn postings(&self, probe: &Probe, term: &str, by_file: &mut [u32]) -> Vec<(u32, f32)> {
-        let mut postings = Vec::new();
-        self.segment.visit(probe.field, term, |document, count| postings.push((document, count as f32)));
-        if let Some(live) = &self.live {
-            postings.retain(|(document, _)| live[*document as usize]);
-        }
-        if matches!(probe.field, Field::Body | Field::WholeWord | Field::Doc | Field::TypeDoc) {
-            let files = self.segment.section::<u32>(Section::Files);
-            for &(document, count) in &postings {
-                by_file[files[document as usize] as usize] += count as u32;
+    /// Of a word's other forms in one field, only a document's best counts. It also sorts the lists.
+    fn keep_best_forms(&self, lists: &mut [List]) {
+        lists.sort_by(|a, b| a.kind().cmp(&b.kind()).then(b.worth.total_cmp(&a.worth)));
+        let mut seen = vec![0u64; self.segment.documents().div_ceil(64)];
+        for forms in lists.chunk_by_mut(|a, b| a.kind() == b.kind()).filter(|forms| forms.len() > 1) {
+            for list in forms {
+                list.retain(|document| {
+                    let bits = &mut seen[document as usize / 64];
+                    let before = std::mem::replace(bits, *bits | 1 << (document % 64));
+                    before != *bits
+                });
             }
+            seen.fill(0);
         }
-        let measure = match probe.field {
-            Field::Body | Field::Members => Some((0, USUAL_BODY)),
-            Field::Doc | Field::TypeDoc => Some((1, USUAL_DOC)),
-            _ => None,
-        };
-        let lengths = self.segment.section::<[u16; 2]>(Section::Lengths);
-        for (document, value) in &mut postings {
-            let strength = |(at, usual): (usize, f32)| saturated(*value, lengths[*document as usize][at].into(), usual);
-            *value = probe.worth * measure.map_or(1.0, strength);
-        }
-        postings
-    }
-
-    /// The postings of [`Field::Content`]. It clears the counts.
-    fn contents(&self, by_file: &mut [u32]) -> Vec<(u32, f32)> {
-        let first_type = self.segment.first_type();
-        let mut postings = Vec::new();
-        for (count, file) in by_file.iter_mut().zip(&self.segment.catalogue.files) {
-            if *count > 0 {
-                postings.push((first_type + file.types.start, saturated(*count as f32, file.words as f32, USUAL_FILE)));
-                *count = 0;
-            }
-        }
-        postings
     }
 }

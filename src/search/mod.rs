@@ -16,6 +16,7 @@ mod matching;
 mod messages;
 mod order;
 mod pool;
+mod postings;
 mod query;
 mod rank;
 mod ranker;
@@ -112,22 +113,22 @@ impl Index {
     fn places(&self, field: Field, term: &str) -> Vec<Place> {
         let mut places = Vec::new();
         for (at, part) in self.parts.iter().enumerate() {
-            part.segment.visit(field, term, |document, _| {
-                if part.is_live(document) {
-                    places.push(Place(at, document));
-                }
-            });
+            let live = part.segment.holders(field, term).into_iter().filter(|&document| part.is_live(document));
+            places.extend(live.map(|document| Place(at, document)));
         }
         places
     }
 
     /// How many live documents have a term, up to `most`.
     fn holders(&self, field: Field, term: &str, most: usize) -> usize {
-        let in_part = |part: &Part| match &part.live {
-            Some(live) => part.segment.count(field, term, most, |document| live[document as usize]),
-            None => part.segment.frequency(field, term),
-        };
-        self.parts.iter().map(in_part).sum::<usize>().min(most)
+        let mut count = 0;
+        for part in &self.parts {
+            count += part.holders(field, term, most - count);
+            if count >= most {
+                return most;
+            }
+        }
+        count
     }
 
     /// What `work` makes of each part. Threads are worth waking only for a large index.
@@ -142,6 +143,15 @@ impl Index {
 }
 
 impl Part {
+    /// How many live documents have a term, or if that is more than `enough`, at least so many.
+    fn holders(&self, field: Field, term: &str, enough: usize) -> usize {
+        let Some(list) = self.segment.list(field, term) else { return 0 };
+        let Some(live) = &self.live else { return list.len };
+        let count = |documents: Vec<u32>| documents.iter().filter(|&&document| live[document as usize]).count();
+        let among_first = count(list.first(2 * enough));
+        if among_first >= enough { among_first } else { count(list.documents()) }
+    }
+
     fn is_live(&self, document: u32) -> bool {
         self.live.as_ref().is_none_or(|live| live[document as usize])
     }

@@ -37,6 +37,7 @@ impl Search<'_> {
         let is_about_files = is_about_files || self.asked.intent.is_report && !query.asks_for_kind();
         let quotas = if is_about_files { CANDIDATES_FOR_FILES } else { CANDIDATES };
         let counts = quotas.map(|quota| quota.max(wanted));
+        let floors = Default::default();
         let chosen = index.each_part(|at, part| {
             let choice = Choice {
                 part: at,
@@ -44,6 +45,7 @@ impl Search<'_> {
                 needs_no_word: !has_words && allowed.is_some() || wants_phrase,
                 allowed: allowed.map(|allowed| &allowed[at][..]),
                 counts: if has_phrases { [usize::MAX; 2] } else { counts },
+                floors: &floors,
             };
             choice.make(part, &self.matched[at].0)
         });

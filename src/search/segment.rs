@@ -4,26 +4,19 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::path::PathBuf;
-use std::sync::Arc;
 
 use bitflags::bitflags;
 use bytemuck::{Pod, Zeroable};
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use tantivy::directory::{Directory, RamDirectory};
-use tantivy::postings::BlockSegmentPostings;
-use tantivy::schema::IndexRecordOption;
-use tantivy::{InvertedIndexReader, SegmentReader};
 
 use super::behaviours::Behaviour;
+use super::postings::{PackedList, Postings};
 use crate::facts::{MethodId, Text};
 
 /// Raised by any change to what a segment holds.
-pub(super) const VERSION: u32 = 8;
-/// tantivy has one field, and a term's first letter says which of these it belongs to.
-pub(super) const TERMS: tantivy::schema::Field = tantivy::schema::Field::from_field_id(0);
+pub(super) const VERSION: u32 = 9;
 
 thread_local! {
     /// Making one costs more than using it.
@@ -73,7 +66,7 @@ pub enum Field {
     Members,
     /// Its package, its supertypes and the types around it.
     Setting,
-    /// All the code and Javadoc of a file, as if its head had them. It is summed from the others for each query.
+    /// All the code and Javadoc of a file, as if its head had them. It is summed from the others.
     Content,
 }
 
@@ -82,19 +75,20 @@ pub(super) const FIRMEST: u32 = 4;
 impl Field {
     pub const COUNT: usize = Self::Content as usize + 1;
 
+    /// The fields that say how well each document matches, or for a neuron, how firmly it fires.
+    pub(super) const WITH_VALUES: u32 = Self::Body.bit()
+        | Self::Members.bit()
+        | Self::Doc.bit()
+        | Self::TypeDoc.bit()
+        | Self::Content.bit()
+        | Self::Neuron.bit();
+
     pub fn is_of_type(self) -> bool {
         self as u8 >= Self::TypeName as u8 && self != Self::Content
     }
 
-    pub fn letter(self) -> char {
-        char::from(b'A' + self as u8)
-    }
-
-    fn term(self, text: &str) -> tantivy::Term {
-        let mut term = Text::default();
-        term.push(self.letter());
-        term.push_str(text);
-        tantivy::Term::from_field_text(TERMS, &term)
+    pub(super) const fn bit(self) -> u32 {
+        1 << self as u32
     }
 }
 
@@ -200,6 +194,17 @@ pub(super) struct FileEntry {
     pub types: Range<u32>,
 }
 
+/// The little that a pass over all the types must know of each.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Sketch {
+    pub members: u32,
+    pub is_head: u8,
+    pub is_test: u8,
+    /// Whether it may be a result: a head, or any type that is not local.
+    pub is_listed: u16,
+}
+
 /// A method's id, and its document.
 #[derive(Clone, Copy, Pod, Zeroable, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C)]
@@ -220,6 +225,10 @@ pub(super) enum Section {
     Vectors,
     Signs,
     Records,
+    /// For each type, a [`Sketch`].
+    Sketches,
+    Terms,
+    Postings,
 }
 
 /// The part of a segment that is decoded when it is opened.
@@ -236,24 +245,17 @@ pub struct Catalogue {
     /// Compressed runs of records: the first one's number, and their bytes.
     pub(super) blocks: Vec<(u32, Range<usize>)>,
     pub(super) sections: Vec<Range<usize>>,
-    pub(super) postings: Vec<(PathBuf, Range<usize>)>,
 }
 
 pub struct Segment {
     pub catalogue: Catalogue,
     pub bytes: Bytes,
-    postings: Arc<InvertedIndexReader>,
 }
 
 impl Segment {
     /// `None` if another version of dendra made it. The bytes must be aligned for integers.
     pub fn open(catalogue: Catalogue, bytes: Bytes) -> Option<Self> {
-        let directory = (catalogue.version == VERSION).then(RamDirectory::create)?;
-        for (name, range) in &catalogue.postings {
-            directory.atomic_write(name, &bytes[range.clone()]).ok()?;
-        }
-        let segment = tantivy::Index::open(directory).ok()?.searchable_segments().ok()?.pop()?;
-        Some(Self { postings: SegmentReader::open(&segment).ok()?.inverted_index(TERMS).ok()?, catalogue, bytes })
+        (catalogue.version == VERSION).then_some(Self { catalogue, bytes })
     }
 
     /// Each group's key, and its number of documents.
@@ -335,46 +337,24 @@ impl Segment {
         record.and_then(|(record, _)| postcard::from_bytes(record)).expect("it was written as such")
     }
 
-    /// Each document that has the term, and how often.
-    pub(super) fn visit(&self, field: Field, term: &str, mut visit: impl FnMut(u32, u32)) {
-        let Some(mut blocks) = self.blocks(field, term) else { return };
-        while !blocks.docs().is_empty() {
-            for (&document, &count) in blocks.docs().iter().zip(blocks.freqs()) {
-                visit(document, count);
-            }
-            blocks.advance();
-        }
+    pub(super) fn postings(&self) -> Postings<'_> {
+        Postings { terms: self.section(Section::Terms), bytes: self.section(Section::Postings) }
     }
 
-    /// How many documents that pass the test have the term, or if that is more than `enough`, at least so many.
-    pub(super) fn count(&self, field: Field, term: &str, enough: usize, test: impl Fn(u32) -> bool) -> usize {
-        let (Some(mut blocks), mut count) = (self.blocks(field, term), 0) else { return 0 };
-        while count < enough && !blocks.docs().is_empty() {
-            count += blocks.docs().iter().filter(|&&document| test(document)).count();
-            blocks.advance();
-        }
-        count
+    /// Dead documents are among them.
+    pub(super) fn list(&self, field: Field, term: &str) -> Option<PackedList<'_>> {
+        let postings = self.postings();
+        postings.list(postings.find(term)?, field)
     }
 
-    /// How many documents have the term, alive or not.
-    pub(super) fn frequency(&self, field: Field, term: &str) -> usize {
-        self.postings.doc_freq(&field.term(term)).unwrap_or_default() as usize
-    }
-
-    fn blocks(&self, field: Field, term: &str) -> Option<BlockSegmentPostings> {
-        self.postings.read_block_postings(&field.term(term), IndexRecordOption::WithFreqs).ok()?
+    /// Those that have the term, in order.
+    pub(super) fn holders(&self, field: Field, term: &str) -> Vec<u32> {
+        self.list(field, term).map(PackedList::documents).unwrap_or_default()
     }
 
     /// The terms that start with a prefix, in order.
-    pub(super) fn completions(&self, field: Field, prefix: &str) -> Vec<Text> {
-        let from = format!("{}{prefix}", field.letter()).into_bytes();
-        let mut terms = Vec::new();
-        let stream = self.postings.terms().range().ge(&from).lt([&from[..], &[u8::MAX]].concat()).into_stream();
-        if let Ok(mut stream) = stream {
-            while stream.advance() {
-                terms.push(Text::from_utf8_lossy(&stream.key()[1..]));
-            }
-        }
-        terms
+    pub(super) fn completions(&self, field: Field, prefix: &str) -> impl Iterator<Item = Text> {
+        let postings = self.postings();
+        postings.starting_with(prefix, field).map(move |term| Text::from_utf8_lossy(postings.text(term)))
     }
 }

@@ -15,10 +15,10 @@ pub(super) const SHORT_WORDS: usize = 32;
 const LEAD_WORDS: usize = 12;
 /// The rest of a report is not read once it has had this many different words.
 const MAX_WORDS: usize = 160;
-const PLAIN_FIELDS: [Field; 11] =
-    [Name, Verb, Header, Body, Summary, Doc, TypeName, TypeSummary, TypeDoc, Members, Setting];
+const PLAIN_FIELDS: [Field; 12] =
+    [Name, Verb, Header, Body, Summary, Doc, TypeName, TypeSummary, TypeDoc, Members, Setting, Content];
 /// Those in which the words of a report are looked for, after its lead.
-const MAIN_FIELDS: [Field; 7] = [Name, Body, Doc, TypeName, TypeDoc, Members, Setting];
+const MAIN_FIELDS: [Field; 8] = [Name, Body, Doc, TypeName, TypeDoc, Members, Setting, Content];
 const NAME_FIELDS: [Field; 4] = [Name, Verb, Header, TypeName];
 /// What a match is worth, where one of the word itself is worth 1.
 const SYNONYM: f32 = 0.6;
@@ -210,7 +210,7 @@ fn add_identifier(all: &mut Vec<Word>, identifier: &str, is_in_lead: bool) {
             count: 1,
             probes: Vec::new(),
         };
-        word.add(&[WholeName, WholeType, WholeOuter, WholeWord], &stem, 1.0);
+        word.add(&[WholeName, WholeType, WholeOuter, WholeWord, Content], &stem, 1.0);
         all.push(word);
     }
 }
