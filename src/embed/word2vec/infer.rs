@@ -12,7 +12,10 @@ use super::{RATES, Record, Word2Vec, rate};
 use crate::embed::kernels::{add_rows, dots, sigmoid};
 use crate::embed::matrix::{Matrix, add_scaled, dot};
 
-const STEPS: usize = 3;
+/// The forks at the top of a hierarchical softmax are met by every word, and those below by few. That makes its
+/// regression ill-conditioned, so it takes more steps.
+pub(super) const STEPS: usize = 3;
+pub(super) const STEPS_FOR_A_TREE: usize = 6;
 /// The noise is summarised as this many of the commonest words, and this many clusters of the rest.
 const COMMON_WORDS: usize = 40;
 const CLUSTERS: usize = 24;
@@ -84,7 +87,7 @@ impl Word2Vec {
         let [mut scores, mut changes, mut slopes, mut curvatures] = [(); 4].map(|()| vec![0.0; problem.rows.len()]);
         let mut direction = vec![0.0; paragraph.len()];
         let mut last_power = f32::INFINITY;
-        for _ in 0..STEPS {
+        for _ in 0..self.solver_steps {
             derivatives(&problem, &scores, &mut slopes, &mut curvatures);
             let mut downhill: Vec<f32> = paragraph.iter().map(|value| -penalty * value).collect();
             add_rows(&mut downhill, &problem.rows, &slopes);

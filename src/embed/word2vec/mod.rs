@@ -9,12 +9,14 @@ mod record;
 mod targets;
 mod train;
 
+use fastrand::Rng;
+
 use super::kernels::{Example, LANES, add_rows, descend};
 use super::matrix::{Matrix, add_scaled};
 use super::tensors::{TensorReader, TensorWriter};
 use super::{Term, Vocabulary};
 use crate::pipeline::{Architecture, Ast2VecSettings, Objective, ParagraphSettings};
-use infer::Noise;
+use infer::{Noise, STEPS, STEPS_FOR_A_TREE};
 use record::Record;
 use targets::Targets;
 
@@ -22,6 +24,8 @@ use targets::Targets;
 const RATES: [f32; 2] = [0.025, 0.0001];
 /// Words that make up more of the corpus than about this are thinned out.
 const SUBSAMPLING: f64 = 1e-3;
+/// In training, so many words in a row are given the same noise words, whose rows then stay in the cache.
+const WORDS_SHARING_NOISE: usize = 16;
 
 #[derive(Clone)]
 pub struct Variant {
@@ -55,7 +59,7 @@ impl Variant {
         self.settings.architecture == Architecture::Dm
     }
 
-    fn random_vector(&self, out: &mut [f32], rng: &mut fastrand::Rng) {
+    fn random_vector(&self, out: &mut [f32], rng: &mut Rng) {
         let dimensions = self.settings.dimensions.0;
         out[..dimensions].fill_with(|| (2.0 * rng.f32() - 1.0) / dimensions as f32);
     }
@@ -72,6 +76,8 @@ pub struct Word2Vec {
     words: Matrix,
     output: Matrix,
     noise: Noise,
+    /// It is stored with the model, whose vectors must never change.
+    solver_steps: usize,
 }
 
 impl Word2Vec {
@@ -86,6 +92,7 @@ impl Word2Vec {
             words: Matrix::zeros(if variant.has_words() { counts.len() } else { 0 }, width),
             output: Matrix::zeros(counts.len(), width),
             noise: Noise::none(width),
+            solver_steps: if variant.settings.objective == Objective::Negative { STEPS } else { STEPS_FOR_A_TREE },
             variant,
             vocabulary,
             counts,
@@ -114,53 +121,71 @@ impl Word2Vec {
     }
 
     /// One pass over a sentence, which moves only `paragraph`. What the shared weights should learn goes to `record`.
-    fn pass(&self, sentence: &[u32], paragraph: &mut [f32], rate: f32, rng: &mut fastrand::Rng, record: &mut Record) {
+    fn pass(&self, sentence: &[u32], paragraph: &mut [f32], rate: f32, rng: &mut Rng, record: &mut Record) {
         let mut kept = sentence.to_vec();
         kept.retain(|&word| rng.f32() < self.survival[word as usize]);
         record.predictions += kept.len();
-        let mut examples = Vec::with_capacity(64);
-        let mut predict = |hidden: &mut [f32], words: &[u32], rng: &mut fastrand::Rng, record: &mut Record| {
-            examples.clear();
-            for &word in words {
-                self.targets.visit(word, rng, |row, label| {
-                    examples.push(Example { vector: self.output.row(row as usize), label });
-                    record.touch_output(row, label);
-                });
-            }
-            descend(hidden, &examples, rate, &mut record.likelihood);
-        };
-        let mut hidden = paragraph.to_vec();
-        if !self.variant.has_words() {
-            predict(paragraph, &kept, rng, record);
-            // The output rows see the paragraph's vector halfway, as they would on average if they took turns.
-            for (before, after) in hidden.iter_mut().zip(&*paragraph) {
-                *before = 0.5 * (*before + after);
-            }
-            return record.end_example(&hidden, &[], [&[], &[]]);
+        if self.variant.has_words() {
+            return self.pass_with_contexts(&kept, paragraph, rate, rng, record);
         }
-        let rows: Vec<&[f32]> = kept.iter().map(|&word| self.words.row(word as usize)).collect();
+        let mut hidden = paragraph.to_vec();
+        let mut examples = Vec::with_capacity(64);
+        for &word in &kept {
+            self.add_examples(word, rng, &mut examples, record);
+        }
+        descend(paragraph, &examples, rate, &mut record.likelihood);
+        // The output rows see the paragraph's vector halfway, as they would on average if they took turns.
+        for (before, after) in hidden.iter_mut().zip(&*paragraph) {
+            *before = 0.5 * (*before + after);
+        }
+        record.end_example(&hidden, &[], 0);
+    }
+
+    fn pass_with_contexts(&self, words: &[u32], paragraph: &mut [f32], rate: f32, rng: &mut Rng, record: &mut Record) {
+        let rows: Vec<&[f32]> = words.iter().map(|&word| self.words.row(word as usize)).collect();
+        let mut examples = Vec::with_capacity(64);
         let mut shares = Vec::new();
-        let mut change = hidden.clone();
-        for at in 0..kept.len() {
+        let mut hidden = paragraph.to_vec();
+        let mut change = paragraph.to_vec();
+        let mut shared_noise = 0;
+        for (at, &word) in words.iter().enumerate() {
             let reach = rng.usize(1..=self.variant.settings.window.0);
             let before = at.saturating_sub(reach)..at;
-            let after = at + 1..kept.len().min(at + 1 + reach);
+            let after = at + 1..words.len().min(at + 1 + reach);
             let share = 1.0 / (before.len() + after.len() + usize::from(self.variant.has_paragraphs)).max(1) as f32;
             shares.clear();
             shares.resize(reach, share);
             hidden.fill(0.0);
-            for inputs in [&[&*paragraph], &rows[before.clone()], &rows[after.clone()]] {
+            for inputs in [&[&*paragraph], &rows[before], &rows[after]] {
                 add_rows(&mut hidden, inputs, &shares);
             }
+
+            examples.clear();
+            if record.is_training() {
+                if at % WORDS_SHARING_NOISE == 0 {
+                    shared_noise = rng.u64(..);
+                }
+                self.add_examples(word, &mut Rng::with_seed(shared_noise), &mut examples, record);
+            } else {
+                self.add_examples(word, rng, &mut examples, record);
+            }
             change.copy_from_slice(&hidden);
-            predict(&mut change, &kept[at..=at], rng, record);
+            descend(&mut change, &examples, rate, &mut record.likelihood);
             add_scaled(&mut change, -1.0, &hidden);
             // As in word2vec, each input takes the hidden vector's whole step.
             if self.variant.has_paragraphs {
                 add_scaled(paragraph, 1.0, &change);
             }
-            record.end_example(&hidden, &change, [&kept[before], &kept[after]]);
+            record.end_example(&hidden, &change, reach);
         }
+        record.end_sentence(words, self.variant.settings.window.0);
+    }
+
+    fn add_examples<'m>(&'m self, word: u32, rng: &mut Rng, examples: &mut Vec<Example<'m>>, record: &mut Record) {
+        self.targets.visit(word, rng, |row, label| {
+            examples.push(Example { vector: self.output.row(row as usize), label });
+            record.touch_output(row, label);
+        });
     }
 
     pub fn save<'a>(&'a self, out: TensorWriter<'a>) -> TensorWriter<'a> {
@@ -169,6 +194,7 @@ impl Word2Vec {
             .matrix("output", &self.output)
             .matrix("noise", &self.noise.vectors)
             .floats("noise_shares", &self.noise.shares)
+            .json("solver_steps", &self.solver_steps)
     }
 
     pub fn load(tensors: &TensorReader, variant: Variant) -> Result<Self, String> {
@@ -186,7 +212,10 @@ impl Word2Vec {
             vectors: tensors.shaped("noise", noise_rows, width)?,
             shares: tensors.floats("noise_shares", noise_rows)?,
         };
-        Ok(Self { words, output, noise, ..Self::new(variant, Vocabulary::new(terms), counts) })
+        // A model of format 1 does not say.
+        let has_steps = tensors.names().contains(&"solver_steps");
+        let solver_steps = if has_steps { tensors.json::<u8>("solver_steps")?.into() } else { STEPS };
+        Ok(Self { words, output, noise, solver_steps, ..Self::new(variant, Vocabulary::new(terms), counts) })
     }
 
     fn samples_noise(&self) -> bool {

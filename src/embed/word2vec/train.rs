@@ -109,7 +109,7 @@ impl Word2Vec {
         });
         let inputs = records.iter().map(|record| (&record.word_touches, &record.changes[..]));
         for_each_row(&mut self.words, inputs.collect(), |row, examples| {
-            let share = (MAX_STEPS_PER_WORD as f32 / examples.len() as f32).min(1.0);
+            let share = (MAX_STEPS_PER_WORD as f32 / examples.iter().map(|it| it.label).sum::<f32>()).min(1.0);
             for group in examples.chunks(6) {
                 let steps: [&[f32]; 6] = std::array::from_fn(|at| group[at.min(group.len() - 1)].vector);
                 add_rows(row, &steps[..group.len()], &[share; 6]);
@@ -180,10 +180,14 @@ mod tests {
         )
     }
 
-    /// Sentences on eight topics, each with a hundred words of its own.
+    /// Sentences on eight topics, each with a hundred words of its own. Two words in three are common to all of them.
+    ///
+    /// If a window alone told the topic, PV-DM's paragraph vector would have nothing left to explain. Its gradient would
+    /// then average to zero as soon as the model has converged, which a hierarchical softmax does within a few epochs.
     fn corpus(sentences: u64) -> Vec<Vec<Term>> {
         let mut rng = fastrand::Rng::with_seed(sentences);
-        (0..sentences).map(|at| (0..30).map(|_| at % 8 * 100 + rng.u64(..100)).collect()).collect()
+        let mut word = |topic: u64, at: u64| 100 * if at.is_multiple_of(3) { topic } else { 8 } + rng.u64(..100);
+        (0..sentences).map(|sentence| (0..60).map(|at| word(sentence % 8, at)).collect()).collect()
     }
 
     fn trained(variant: Variant) -> (Word2Vec, Vec<f32>) {
@@ -239,18 +243,17 @@ mod tests {
         for variant in variants() {
             let (model, losses) = trained(variant.clone());
             assert!(losses[14] < 0.9 * losses[0], "{losses:?}");
-            let mut vectors: Vec<_> = corpus(16).iter().map(|sentence| model.embed(sentence)).collect();
+            let mut vectors: Vec<_> = corpus(160).iter().map(|sentence| model.embed(sentence)).collect();
             for vector in &mut vectors {
                 normalise(vector);
             }
-            let rank = |topic: usize| {
-                let cosine = |other: usize| dot(&vectors[topic], &vectors[other]);
-                (8..16).filter(|&other| cosine(other) > cosine(topic + 8)).count()
+            let nearest = |own: usize| {
+                let cosine = |other: &usize| dot(&vectors[own], &vectors[*other]);
+                (0..160).filter(|&other| other != own).max_by(|a, b| cosine(a).total_cmp(&cosine(b))).unwrap()
             };
-            // Under PV-DM with a hierarchical softmax, the words around a word already tell the topic, and the
-            // paragraph's vector learns none of it. gensim's does no better on this corpus.
-            let is_blind = variant.has_paragraphs && variant.has_words() && !model.samples_noise();
-            assert!(is_blind || (0..8).all(|topic| rank(topic) == 0), "{:?}", variant.settings);
+            // By chance, 20 would be.
+            let right = (0..160).filter(|&own| nearest(own) % 8 == own % 8).count();
+            assert!(right >= 152, "{right}: {:?}", variant.settings);
         }
     }
 
