@@ -18,7 +18,7 @@ pub fn verify(shared: &Shared) -> Result<()> {
     if shared.json {
         output::json(&verdict);
     } else if verdict.holds() {
-        say!("Snapshot {} is whole, and its {} equal a rebuild's.", verdict.snapshot, count(verdict.rows, "row"));
+        say!("Snapshot {} is undamaged, and its {} equal a rebuild's.", verdict.snapshot, count(verdict.rows, "row"));
     }
     if verdict.holds() {
         return Ok(());

@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::runtime::patience;
 
 const BEATS_PER_PATIENCE: u32 = 4;
-const ADVICE: &str = "the index is whole; see that process's log, then start them all again";
+const ADVICE: &str = "the index is undamaged; see that process's log, then start them all again";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {

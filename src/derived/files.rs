@@ -1,8 +1,14 @@
-//! The files under `derived/`. Each holds bulk bytes, a value, and a checksum of both.
+//! The files under `derived/`. Each holds bulk bytes, a value, and a checksum of each.
+//!
+//! Checking a gigabyte takes longer than any question does. So a large file is synced and then *sealed*: the
+//! nanoseconds of its modification time are taken from its checksum. Any write or copy breaks the seal, and a command
+//! checks the bulk only if it is broken.
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use memmap2::{Mmap, MmapMut};
@@ -13,6 +19,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::facts::to_bytes;
 use crate::store::Store;
 use crate::tables::read::Snapshot;
+
+const SEALED_BYTES: usize = 4 << 20;
 
 pub fn folder(store: &Store) -> PathBuf {
     store.dir().join("derived")
@@ -48,11 +56,13 @@ impl Files {
     /// The bulk is aligned to a page. `None` if the file is absent, damaged, or from another version of dendra.
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<(T, Bytes)> {
         let file = File::open(self.folder.join(name)).ok()?;
+        let nanoseconds = file.metadata().ok()?.mtime_nsec();
         let whole = Bytes::from_owner(self.load(file).ok()?);
-        let (content, footer) = whole.split_last_chunk::<16>()?;
-        let [length, sum]: [u64; 2] = bytemuck::pod_read_unaligned(footer);
+        let (content, footer) = whole.split_last_chunk::<24>()?;
+        let [length, bulk_sum, value_sum]: [u64; 3] = bytemuck::pod_read_unaligned(footer);
         let (bulk, value) = content.split_at_checked(length as usize)?;
-        if sum != checksum(bulk, value) {
+        let is_sealed = self.may_map && nanoseconds == i64::from(seal(bulk_sum));
+        if value_sum != checksum(value) || !is_sealed && bulk_sum != checksum(bulk) {
             return None;
         }
         Some((postcard::from_bytes(value).ok()?, whole.slice(..bulk.len())))
@@ -70,15 +80,27 @@ impl Files {
 
     pub fn write(&self, name: &str, value: &impl Serialize, bulk: &[u8]) {
         let value = to_bytes(value);
-        let footer = [bulk.len() as u64, checksum(bulk, &value)];
+        let bulk_sum = checksum(bulk);
+        let footer = [bulk.len() as u64, bulk_sum, checksum(&value)];
         let _ = crate::runtime::replace_file(&self.folder.join(name), |file| {
             file.write_all(bulk)?;
             file.write_all(&value)?;
-            file.write_all(bytemuck::cast_slice(&footer))
+            file.write_all(bytemuck::cast_slice(&footer))?;
+            if bulk.len() >= SEALED_BYTES {
+                file.sync_data()?;
+                let last_second = file.metadata()?.mtime().max(1) as u64 - 1;
+                // Where times cannot be set, the file is only checked every time.
+                let _ = file.set_modified(SystemTime::UNIX_EPOCH + Duration::new(last_second, seal(bulk_sum)));
+            }
+            Ok(())
         });
     }
 }
 
-fn checksum(bulk: &[u8], value: &[u8]) -> u64 {
-    xxh3_64(bulk) ^ xxh3_64(value) ^ xxh3_64(env!("CARGO_PKG_VERSION").as_bytes())
+fn checksum(bytes: &[u8]) -> u64 {
+    xxh3_64(bytes) ^ xxh3_64(env!("CARGO_PKG_VERSION").as_bytes())
+}
+
+fn seal(checksum: u64) -> u32 {
+    (checksum % 1_000_000_000) as u32
 }

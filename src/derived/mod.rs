@@ -3,7 +3,9 @@
 
 pub mod completion;
 pub mod correlation;
+pub mod digests;
 mod files;
+pub mod firings;
 mod merge_policy;
 pub mod names;
 pub mod search;

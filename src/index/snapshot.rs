@@ -98,6 +98,9 @@ fn with_models(context: &Context, base: &Manifest, updates: &[SourceUpdate], pro
         || !project::has_same_build_files(base, updates)
         || updates.iter().any(|update| !update.changes.is_empty());
     let mut models = models::choose(context.writer, &job.pipeline, &known, choice)?;
+    if !job.once.retrain && models.all().count() < names.len() {
+        models::shipped::add_missing(context.writer, &job.pipeline, &mut models)?;
+    }
     if may_train && models.all().count() < names.len() {
         let sources = updates.iter().map(|update| update.for_training(project)).collect::<Result<_>>()?;
         let split = Split { training: sources, held_out: Vec::new(), max_methods: training.max_methods.0 };

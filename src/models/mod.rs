@@ -5,6 +5,7 @@ mod kept;
 pub mod labels;
 pub mod pack;
 mod sample;
+pub mod shipped;
 pub mod tags;
 mod training;
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::derived::digests;
 use crate::error::Result;
 use crate::facts::{Text, qualifier};
 use crate::resolve::MISSING_TYPE;
-use crate::store::{Head, StoredModel};
+use crate::store::{Head, Shard, Store, StoredModel};
 use crate::tables::read::Snapshot;
 use crate::tables::{CallRow, EXCLUDED, FileRow, MethodRow, OtherFileRow, TypeRow};
 
@@ -64,7 +65,7 @@ pub struct ModelStatus {
     pub trained_on_methods: u64,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub repo: Text,
     pub path: Text,
@@ -91,20 +92,67 @@ pub fn moved_on(snapshot: &Snapshot) -> Vec<Text> {
     names
 }
 
+/// What `status` counts in the rows of one shard, or of all.
+#[derive(Default, Serialize, Deserialize)]
+struct Tally {
+    excluded_files: usize,
+    problems: Vec<Problem>,
+    unresolved_calls: usize,
+    assumed_calls: usize,
+    /// Calls by package, and files by language.
+    missing_packages: BTreeMap<Text, usize>,
+    other_files: BTreeMap<Text, usize>,
+}
+
+impl Tally {
+    fn of_shard(store: &Store, shard: &Shard) -> Result<Self> {
+        let mut tally = Self::default();
+        for row in store.read_columns::<FileRow>(shard.table::<FileRow>(), &["repo", "path", "problem"])? {
+            match row.problem {
+                Some(problem) if problem.starts_with(EXCLUDED) => tally.excluded_files += 1,
+                Some(problem) => tally.problems.push(Problem { repo: row.repo, path: row.path, problem }),
+                None => {}
+            }
+        }
+        for row in store.read_columns::<CallRow>(shard.table::<CallRow>(), &["unresolved", "assumed"])? {
+            let Some(reason) = row.unresolved else {
+                tally.assumed_calls += usize::from(row.assumed);
+                continue;
+            };
+            tally.unresolved_calls += 1;
+            if let Some(name) = reason.strip_prefix(MISSING_TYPE) {
+                let package = if name.contains('.') { qualifier(name) } else { name };
+                *tally.missing_packages.entry(package.into()).or_default() += 1;
+            }
+        }
+        for row in store.read_columns::<OtherFileRow>(shard.table::<OtherFileRow>(), &["language"])? {
+            *tally.other_files.entry(row.language).or_default() += 1;
+        }
+        Ok(tally)
+    }
+
+    fn add(&mut self, mut other: Self) {
+        self.excluded_files += other.excluded_files;
+        self.problems.append(&mut other.problems);
+        self.unresolved_calls += other.unresolved_calls;
+        self.assumed_calls += other.assumed_calls;
+        for (package, calls) in other.missing_packages {
+            *self.missing_packages.entry(package).or_default() += calls;
+        }
+        for (language, files) in other.other_files {
+            *self.other_files.entry(language).or_default() += files;
+        }
+    }
+}
+
 pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
     let manifest = &snapshot.manifest;
     let project = snapshot.store.project(&snapshot.manifest)?;
-    let problems = snapshot.scan(&["repo", "path", "problem"], |row: FileRow| {
-        Some(Problem { problem: row.problem?, repo: row.repo, path: row.path })
-    })?;
-    let (excluded, problems): (Vec<_>, _) = problems.into_iter().partition(|it| it.problem.starts_with(EXCLUDED));
-    let doubts = snapshot.scan(&["unresolved", "assumed"], |row: CallRow| {
-        (row.assumed || row.unresolved.is_some()).then_some(row.unresolved)
-    })?;
-    let reasons = doubts.iter().flatten().collect_vec();
-    let languages = snapshot.scan(&["language"], |row: OtherFileRow| Some(row.language))?;
-    let missing = reasons.iter().filter_map(|reason| reason.strip_prefix(MISSING_TYPE));
-    let packages = missing.map(|name| if name.contains('.') { qualifier(name) } else { name }).counts();
+    let mut tally = Tally::default();
+    for part in digests::of_shards(snapshot, "status", |shard| Tally::of_shard(&snapshot.store, shard))? {
+        tally.add(part);
+    }
+    let packages = tally.missing_packages.into_iter().map(|(package, calls)| MissingPackage { package, calls });
     let model = |(name, model): (&String, &StoredModel)| ModelStatus {
         name: name.clone(),
         fingerprint: model.fingerprint().into(),
@@ -124,25 +172,23 @@ pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
         snapshot: manifest.snapshot,
         format: manifest.format,
         indexed_at: format!("{:.0}", jiff::Timestamp::from_millisecond(manifest.indexed_at).unwrap_or_default()),
-        bytes: manifest.objects().map(|object| (&object.name, object.bytes)).collect::<BTreeMap<_, _>>().values().sum(),
+        bytes: manifest.objects().unique_by(|object| &object.name).map(|object| object.bytes).sum(),
         heads: snapshot.store.heads()?,
         sources: sources.collect(),
         files: manifest.row_count::<FileRow>(),
         types: manifest.row_count::<TypeRow>(),
         methods: manifest.row_count::<MethodRow>(),
         calls: manifest.row_count::<CallRow>(),
-        other_files: languages.into_iter().counts().into_iter().collect(),
+        other_files: tally.other_files,
         models: manifest.models.embeddings.iter().chain(&manifest.models.networks).map(model).collect(),
-        excluded_files: excluded.len(),
-        problems,
+        excluded_files: tally.excluded_files,
+        problems: tally.problems,
         jars: project.jars.len() - project.jdk.as_ref().map_or(0, |jdk| jdk.archives.len()),
         jdk: project.jdk.map(|jdk| format!("{} in {}", jdk.version, jdk.home.display())),
         library_problems: project.problems.into_iter().chain(project.outputs.problems()).collect(),
         absent_dependencies: project.absent,
-        unresolved_calls: reasons.len(),
-        assumed_calls: doubts.len() - reasons.len(),
-        missing_packages: (packages.into_iter().sorted_by_key(|&(package, calls)| (std::cmp::Reverse(calls), package)))
-            .map(|(package, calls)| MissingPackage { package: package.into(), calls })
-            .collect(),
+        unresolved_calls: tally.unresolved_calls,
+        assumed_calls: tally.assumed_calls,
+        missing_packages: packages.sorted_by_key(|missing| std::cmp::Reverse(missing.calls)).collect(),
     })
 }

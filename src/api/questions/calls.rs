@@ -97,7 +97,7 @@ macro_rules! calls {
 }
 
 calls! {
-    /// List the calls of a method, resolved by type, with those of the methods above and below it, and those that no longer fit.
+    /// List the calls of a method, resolved by type, with those of the methods that it overrides or that override it, and those that no longer fit.
     Callers as "callers"
 }
 

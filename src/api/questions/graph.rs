@@ -43,7 +43,7 @@ pub fn print_omissions(
 ) {
     if let Some(offset) = next {
         let total = total.map_or(String::new(), |total| format!(" of {total}"));
-        out.note(format!("({shown}{total} are listed; raise `limit`, or go on from offset {offset})"));
+        out.note(format!("({shown}{total} are listed; raise the limit, or go on from offset {offset})"));
     }
     if filtered_out > 0 {
         out.note(format!("(the filter for tests left out {filtered_out})"));

@@ -30,7 +30,7 @@ paged! {
         /// The source, if the index has several.
         #[arg(long, value_name = "NAME")]
         repo: Option<String>,
-        /// List only this many tests, as a fast first stage. They are not the safe set.
+        /// List only this many tests, as a fast first stage. The others may be affected too.
         #[arg(long = "limit", value_name = "N")]
         #[schemars(range(min = 1))]
         max_tests: Option<usize>,
@@ -55,7 +55,7 @@ pub struct Reached {
     impact: query::Impact,
     /// On all pages together.
     change_count: usize,
-    /// How many tests can be affected. If `tests` has fewer, it is not the safe set.
+    /// How many tests can be affected. If `tests` has fewer, some were left out.
     test_count: usize,
     /// The `offset` of the next page, if there is one.
     next_offset: Option<usize>,
@@ -106,6 +106,9 @@ impl Question for Impact {
 
 fn print_lists(reached: &Reached, listed_tests: usize, out: &mut Printout) {
     let query::Impact { changes, other_changes, callers, caller_count, tests, .. } = &reached.impact;
+    if reached.change_count + reached.test_count == 0 && other_changes.is_empty() {
+        return out.line("No code has changed, and no test is reached.");
+    }
     out.line(format!("{} changed:", count(reached.change_count, "method")));
     for change in changes {
         out.line(format!("  {}", describe(change)));
@@ -159,6 +162,10 @@ fn print_notes(reached: &Reached, out: &mut Printout) {
         out.note(format!("note: and {} more such files", caveats.len() - LISTED));
     }
     if tests.len() < reached.test_count {
-        out.note(format!("note: these are the first {} of {}, and not the safe set", tests.len(), reached.test_count));
+        out.note(format!(
+            "note: these are the first {} of {}, and the others may be affected too",
+            tests.len(),
+            reached.test_count
+        ));
     }
 }

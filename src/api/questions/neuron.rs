@@ -44,7 +44,7 @@ impl Question for TopMethods {
         let usual = context.network(None).filter(|_| snapshot.network_name(None).is_err());
         let neuron = ranking::find(snapshot, self.network.as_deref().or(usual), &self.neuron)?;
         let model = snapshot.manifest.models.networks[neuron.network.as_str()].fingerprint().into();
-        Ok(Firings { page: ranking::top_methods(snapshot, &neuron, window)?, neuron, model })
+        Ok(Firings { page: ranking::top_methods(snapshot, &neuron, window, context.progress())?, neuron, model })
     }
 
     fn print(&self, firings: &Firings, out: &mut Printout) {

@@ -69,7 +69,7 @@ impl Outline {
             out.line(format!("/** {summary} */"));
         }
         match (&shown.source, &shown.declaration) {
-            (Some(source), _) => out.line(source),
+            (Some(source), _) => out.line(with_first_margin(source)),
             (None, Some(declaration)) => {
                 for annotation in &shown.annotations {
                     out.line(annotation);
@@ -96,6 +96,13 @@ impl Outline {
         }
         members.print_omissions(out);
     }
+}
+
+/// A method's source starts at its first word, so that line gets the indentation of the closing brace.
+fn with_first_margin(source: &str) -> String {
+    let last_line = source.rsplit_once('\n').map_or("", |(_, last)| last);
+    let margin = last_line.strip_suffix('}').filter(|before| before.trim().is_empty());
+    format!("{}{source}", margin.unwrap_or_default())
 }
 
 fn print_own<'m>(members: impl Iterator<Item = &'m Member>, out: &mut Printout) {

@@ -13,9 +13,11 @@ use crate::models::tags::examples::Passage;
 use crate::neurons::pattern::Example;
 use crate::query::{self, Method, Page, Window, similar};
 use crate::search::MAX_QUERY_BYTES;
+use crate::tables::MethodRow;
 use crate::tables::read::methods;
 
 const MAX_SNIPPET_BYTES: usize = 16_000;
+const MAX_SCANNED_METHODS: u64 = 100_000;
 
 paged! {
     /// List the methods that are most like a method, some lines of one, or a snippet.
@@ -33,6 +35,10 @@ paged! {
         /// The name of an embedding in the pipeline. By default `blend`, or on a server the one that search uses.
         #[arg(long, value_name = "NAME")]
         embedding: Option<String>,
+        /// Compare every vector. Otherwise a server uses its search index, and so does a command above 100,000 methods.
+        #[arg(long, conflicts_with = "snippet")]
+        #[serde(default)]
+        exact: bool,
     }
     command prints 10
 }
@@ -63,7 +69,7 @@ impl Question for Similar {
     const NAME: &str = "similar";
 
     fn lane(&self) -> Lane {
-        if self.is_by_behaviour() { Lane::Scan } else { Lane::Quick }
+        if self.is_by_behaviour() || self.exact { Lane::Scan } else { Lane::Quick }
     }
 
     fn answer(&self, context: &Context) -> Result<Neighbours> {
@@ -120,16 +126,20 @@ impl Similar {
         self.by == Some(Likeness::Behaviour) || self.snippet.is_some() || has_lines
     }
 
-    /// A server has the search index at hand, which is approximate and far faster. A command scans every vector.
+    /// The search index is approximate and far faster. A server has it at hand, and a command may have to make it.
     fn by_vector(&self, context: &Context, method: &str, window: Window) -> Result<Neighbours> {
         let mut embedding = self.embedding.as_deref();
         if !context.is_server() {
             embedding = Some(context.snapshot().embedding_name(embedding)?);
         }
         let method = context.method(method)?;
-        let nearest = match context {
-            Context::Server { service, .. } => service.searcher.similar(&method, embedding, window.reach())?,
-            Context::Command { snapshot, .. } => snapshot.similar(&method, embedding, window.reach())?,
+        let snapshot = context.snapshot();
+        let is_large = snapshot.manifest.row_count::<MethodRow>() > MAX_SCANNED_METHODS;
+        let has_index = context.is_server() || is_large && embedding == snapshot.search_embedding();
+        let nearest = if has_index && !self.exact {
+            context.service()?.searcher.similar(&method, embedding, window.reach())?
+        } else {
+            snapshot.similar(&method, embedding.or(snapshot.search_embedding()), window.reach())?
         };
         let embedding = embedding.map(String::from);
         Ok(Neighbours { page: window.of(nearest), method: Some(method), embedding, sources: Vec::new() })

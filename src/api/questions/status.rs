@@ -127,7 +127,7 @@ pub fn print_contents(status: &query::Status, listed: usize, out: &mut Printout)
 
     let models = status.models.iter().map(|model| format!("{} ({})", model.name, model.fingerprint)).join(", ");
     match status.models.iter().map(|model| model.trained_on_methods).max() {
-        Some(0) => field(out, "Models", models),
+        Some(0) => field(out, "Models", format!("{models}, pretrained")),
         Some(methods) => field(out, "Models", format!("{models}, trained on {}", count(methods, "method"))),
         None => field(out, "Models", "none yet: those of the pipeline are trained once there is enough code"),
     }
@@ -203,7 +203,7 @@ fn print_drift(drifts: &[Drift], out: &mut Printout) {
         field(out, if position == 0 { "Drift" } else { "" }, text);
     }
     if drifts.iter().any(|drift| drift.has_drifted) {
-        field(out, "", "The code has moved away from the models. `dendra index --retrain` trains new ones.");
+        field(out, "", "This code differs from what the models know. `dendra index --retrain` fits new ones to it.");
     }
 }
 

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::models::tags::TagFolder;
 use crate::neurons::property::Property;
 use crate::neurons::tags::Tag;
-use crate::query::neurons::tagged::{self, Match};
+use crate::query::neurons::tagged::{self, Match, Scored};
 use crate::query::{Page, Rollup, Snapshot, TaggedMethod};
 
 /// With fewer examples, the estimate of a pattern's precision has not been tested.
@@ -74,7 +74,7 @@ impl Question for Tagged {
         Ok(TaggedMethods {
             count,
             known,
-            page: Page { results: tagged::explain(snapshot, &self.tag, results)?, next_offset },
+            page: Page { results: tagged::explain(snapshot, &self.tag, &results)?, next_offset },
             definition: file.as_ref().map(|tag| tag.definition.to_string()),
             quality: file.as_ref().and_then(quality),
             skeleton: fit.and_then(|fit| Some(fit.pattern.as_ref()?.skeleton.clone())),
@@ -118,7 +118,7 @@ fn standing(tagged: &TaggedMethod) -> String {
     if tagged.known { "known".into() } else { format!("{:.3}", tagged.score.min(0.999)) }
 }
 
-fn histogram(methods: &[TaggedMethod]) -> [usize; SCORE_BINS] {
+fn histogram(methods: &[Scored]) -> [usize; SCORE_BINS] {
     let mut counts = [0; SCORE_BINS];
     for method in methods.iter().filter(|method| !method.known) {
         let bin = ((method.score - 0.5) * 2.0 * SCORE_BINS as f32) as usize;

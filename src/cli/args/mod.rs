@@ -118,7 +118,7 @@ pub struct IndexArgs {
     /// Keep a copy of the models here, and go back to it if the index is ever lost
     #[arg(long, value_name = "DIR", conflicts_with = "models")]
     pub keep_models: Option<PathBuf>,
-    /// Train new models, which renumbers the neurons
+    /// Train new models on these sources, which renumbers the neurons
     #[arg(long)]
     pub retrain: bool,
     /// Reuse nothing but the models

@@ -1,8 +1,9 @@
 //! How far the indexed code has moved from what the models were trained on.
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::derived::digests;
 use crate::embed::matrix::Matrix;
 use crate::embed::{FeatureReader, Input};
 use crate::error::Result;
@@ -18,11 +19,11 @@ const SHARDS: usize = 48;
 const DRIFT_RATIO: f32 = 1.5;
 const DRIFT_MARGIN: f32 = 0.05;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Drift {
     pub model: String,
     /// `unknown_terms` for an embedding, and `reconstruction_error` for an autoencoder. Both are shares.
-    pub measure: &'static str,
+    pub measure: String,
     pub now: f32,
     pub in_training: f32,
     /// On projects that training held out.
@@ -32,18 +33,23 @@ pub struct Drift {
 
 /// For each model that has such a measure.
 pub fn of_models(snapshot: &Snapshot) -> Result<Vec<Drift>> {
-    let models = &snapshot.manifest.models;
     let all = snapshot.shards();
     let shards: Vec<&Shard> = all.iter().copied().step_by(all.len().div_ceil(SHARDS).max(1)).collect();
+    let inputs = (&shards, serde_json::json!(snapshot.manifest.models).to_string());
+    digests::of_inputs(snapshot, "drift", &inputs, || measure_on(snapshot, &shards))
+}
+
+fn measure_on(snapshot: &Snapshot, shards: &[&Shard]) -> Result<Vec<Drift>> {
+    let models = &snapshot.manifest.models;
     let methods: u64 = shards.iter().filter_map(|shard| shard.table::<MethodRow>()).map(|it| it.rows).sum();
     let stride = (methods as usize / METHODS).max(1);
-    let drift = |name: &String, model: &StoredModel, measure, now: Option<f32>| {
+    let drift = |name: &String, model: &StoredModel, measure: &str, now: Option<f32>| {
         let now = now?;
         let in_training = model.misfit?;
         let held_out = model.held_out_misfit;
         let expected = held_out.unwrap_or(in_training);
         let has_drifted = now > (expected * DRIFT_RATIO).max(expected + DRIFT_MARGIN);
-        Some(Drift { model: name.clone(), measure, now, in_training, held_out, has_drifted })
+        Some(Drift { model: name.clone(), measure: String::from(measure), now, in_training, held_out, has_drifted })
     };
 
     let mut drifts = Vec::new();

@@ -7,12 +7,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::lines;
-use crate::derived::correlation;
+pub use crate::derived::firings::Firing;
+use crate::derived::{correlation, firings};
 use crate::error::{Error, Result};
 use crate::facts::{Key, MethodId, Text};
 use crate::neurons::Activation;
 use crate::neurons::behaviour::Behaviours;
 use crate::neurons::entropy::MIDDLE_FROM;
+use crate::progress::Progress;
 use crate::query::page::{Page, Window};
 use crate::store::Shard;
 use crate::tables::read::Method;
@@ -41,15 +43,6 @@ pub struct TopMethod {
     pub source: Text,
     /// For a behaviour, the lines of the file that made it fire.
     pub lines: Vec<i32>,
-}
-
-/// One method firing one neuron.
-#[derive(Clone, Copy)]
-pub struct Firing {
-    pub value: f32,
-    pub method: MethodId,
-    body_hash: i64,
-    shard: usize,
 }
 
 /// By entropy, the middle band comes first, since the paper finds its detectors there, then the low one,
@@ -129,9 +122,7 @@ pub fn strongest(
 ) -> Result<Vec<Vec<Firing>>> {
     let limits = neurons.iter().map(limit).collect_vec();
     let trim = |firings: &mut Vec<Firing>, limit: usize| {
-        firings.sort_unstable_by(|a, b| {
-            b.value.total_cmp(&a.value).then((a.body_hash, a.method).cmp(&(b.body_hash, b.method)))
-        });
+        firings.sort_unstable_by(firings::strongest_first);
         firings.dedup_by_key(|it| it.body_hash);
         firings.truncate(limit);
     };
@@ -141,7 +132,7 @@ pub fn strongest(
         for (method, fired) in neurons::activations(snapshot, shard, neurons)? {
             let body_hash = bodies[&method];
             for Activation { neuron, value } in fired.into_iter().filter(|it| limits[it.neuron] > 0) {
-                top[neuron].push(Firing { value, method, body_hash, shard: at });
+                top[neuron].push(Firing { value, method, body_hash, shard: at as u32 });
                 if top[neuron].len() / 4 > limits[neuron] {
                     trim(&mut top[neuron], limits[neuron]);
                 }
@@ -168,7 +159,7 @@ pub fn fired_methods<T: Send>(
     firings: &[Vec<Firing>],
     keep: impl Fn(MethodRow) -> T + Sync,
 ) -> Result<FxHashMap<MethodId, T>> {
-    methods_in(snapshot, firings.iter().flatten().map(|it| (it.shard, it.method)), keep)
+    methods_in(snapshot, firings.iter().flatten().map(|it| (it.shard as usize, it.method)), keep)
 }
 
 /// The same, for methods given by their shard's position and their id.
@@ -187,10 +178,18 @@ pub fn methods_in<T: Send>(
 }
 
 /// Of methods with the same body, only one is listed.
-pub fn top_methods(snapshot: &Snapshot, neuron: &Neuron, window: Window) -> Result<Page<TopMethod>> {
+pub fn top_methods(
+    snapshot: &Snapshot,
+    neuron: &Neuron,
+    window: Window,
+    progress: &dyn Progress,
+) -> Result<Page<TopMethod>> {
     let own = |it: &Neuron| if (it.layer, it.neuron) == (neuron.layer, neuron.neuron) { window.reach() } else { 0 };
-    let firings = strongest(snapshot, &neurons::of_network(snapshot, &neuron.network)?, own)?;
-    let Page { results: firings, next_offset } = window.of(firings.into_iter().flatten());
+    let firings = match firings::strongest(snapshot, neuron, window.reach(), progress)? {
+        Some(kept) => kept,
+        None => strongest(snapshot, &neurons::of_network(snapshot, &neuron.network)?, own)?.concat(),
+    };
+    let Page { results: firings, next_offset } = window.of(firings);
     let rows = fired_methods(snapshot, std::slice::from_ref(&firings), |row| row)?;
     let network = neuron.is_behaviour.then(|| snapshot.network(&neuron.network)).transpose()?;
     let behaviours = network.as_ref().and_then(|network| network.behaviours());

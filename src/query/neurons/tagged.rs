@@ -6,24 +6,35 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::lines;
+use super::ranking::methods_in;
+use crate::derived::digests;
 use crate::error::Result;
-use crate::facts::Text;
+use crate::facts::{MethodId, Text};
 use crate::neurons::pattern::Pattern;
-use crate::store::{Shard, SourceState};
-use crate::tables::read::methods;
+use crate::store::Shard;
 use crate::tables::read::{Method, Snapshot};
 use crate::tables::{FileRow, MethodRow, TagRow};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Tagged {
     /// Highest score first.
-    pub methods: Vec<TaggedMethod>,
+    pub methods: Vec<Scored>,
     /// Those with most tagged methods first.
     pub repos: Vec<Rollup>,
     pub packages: Vec<Rollup>,
+}
+
+/// A tagged method, whose row has not been read.
+#[derive(Debug)]
+pub struct Scored {
+    pub score: f32,
+    pub known: bool,
+    id: MethodId,
+    /// A position among the snapshot's shards.
+    shard: usize,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -72,18 +83,28 @@ pub fn counts(snapshot: &Snapshot) -> Result<BTreeMap<String, Counts>> {
     Ok(all)
 }
 
+/// What one shard has of a tag.
+#[derive(Serialize, Deserialize)]
+struct Digest {
+    scores: Vec<(MethodId, f32)>,
+    /// For each package, how many of its methods are tagged, and how many it has.
+    packages: BTreeMap<Text, [usize; 2]>,
+}
+
 pub fn methods_with(snapshot: &Snapshot, tag: &str) -> Result<Tagged> {
-    let in_shard = |(source, shard): (&SourceState, &Shard)| in_shard(snapshot, &source.name, shard, tag);
-    let parts: Vec<_> =
-        snapshot.manifest.shards().collect_vec().into_par_iter().map(in_shard).collect::<Result<_>>()?;
+    let digests = digests::of_shards(snapshot, &format!("tag {tag}"), |shard| digest(snapshot, shard, tag))?;
+    let fit = snapshot.manifest.tags.get(tag);
     let mut methods = Vec::new();
-    let mut repos = BTreeMap::new();
-    let mut packages = BTreeMap::new();
-    for (tagged, rollups) in parts {
-        methods.extend(tagged);
-        for rollup in rollups {
-            add_to(&mut repos, Rollup { package: None, repo: rollup.repo.clone(), ..rollup });
-            add_to(&mut packages, rollup);
+    let mut repos = Rollups::new();
+    let mut packages = Rollups::new();
+    for (shard, ((source, _), digest)) in snapshot.manifest.shards().zip(digests).enumerate() {
+        for (id, score) in digest.scores {
+            methods.push(Scored { score, known: fit.is_some_and(|fit| fit.is_known(score)), id, shard });
+        }
+        for (package, [tagged, methods]) in digest.packages {
+            let rollup = |package| Rollup { repo: source.name.clone(), package, tagged, methods };
+            add_to(&mut repos, rollup(None));
+            add_to(&mut packages, rollup(Some(package)));
         }
     }
     methods.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -91,43 +112,34 @@ pub fn methods_with(snapshot: &Snapshot, tag: &str) -> Result<Tagged> {
     Ok(Tagged { methods, repos: most_tagged_first(repos), packages: most_tagged_first(packages) })
 }
 
-/// A shard's tagged methods, and a rollup for each of its files.
-fn in_shard(snapshot: &Snapshot, repo: &Text, shard: &Shard, tag: &str) -> Result<(Vec<TaggedMethod>, Vec<Rollup>)> {
+fn digest(snapshot: &Snapshot, shard: &Shard, tag: &str) -> Result<Digest> {
     let files = snapshot.rows::<FileRow>(Some(shard), &["path", "package"])?;
     let tags = snapshot.rows::<TagRow>(Some(shard), TagRow::COLUMNS)?;
     let scores: FxHashMap<_, _> =
         tags.iter().filter(|row| row.tag == tag).map(|row| (row.method_id, row.score)).collect();
-    let columns: &[&str] = if scores.is_empty() { &["path"] } else { methods::COLUMNS };
-    let rows = snapshot.store.read_columns::<MethodRow>(shard.table::<MethodRow>(), columns)?;
-    let fit = snapshot.manifest.tags.get(tag);
-    let mut tagged = Vec::new();
-    let mut rollups = Vec::new();
+    let rows = snapshot.store.read_columns::<MethodRow>(shard.table::<MethodRow>(), &["method_id", "path"])?;
+    let mut digest = Digest { scores: Vec::new(), packages: BTreeMap::new() };
     for rows in rows.chunk_by(|a, b| a.path == b.path) {
-        let before = tagged.len();
-        for row in rows {
-            if let Some(&score) = scores.get(&row.method_id) {
-                tagged.push(TaggedMethod {
-                    score,
-                    known: fit.is_some_and(|it| it.is_known(score)),
-                    method: row.into(),
-                });
-            }
-        }
-        let package = Some(files[files.partition_point(|file| file.path < rows[0].path)].package.clone());
-        rollups.push(Rollup { repo: repo.clone(), package, tagged: tagged.len() - before, methods: rows.len() });
+        let before = digest.scores.len();
+        digest.scores.extend(rows.iter().filter_map(|row| Some((row.method_id, *scores.get(&row.method_id)?))));
+        let package = files[files.partition_point(|file| file.path < rows[0].path)].package.clone();
+        let [tagged, methods] = digest.packages.entry(package).or_default();
+        *tagged += digest.scores.len() - before;
+        *methods += rows.len();
     }
-    Ok((tagged, rollups))
+    Ok(digest)
 }
 
-pub fn explain(snapshot: &Snapshot, tag: &str, methods: Vec<TaggedMethod>) -> Result<Vec<Match>> {
+pub fn explain(snapshot: &Snapshot, tag: &str, methods: &[Scored]) -> Result<Vec<Match>> {
     let weights = snapshot.manifest.tags.get(tag).and_then(|fit| fit.pattern.as_ref()).map(Pattern::weights);
-    let explain = |tagged: TaggedMethod| {
-        let source = methods::source_of(snapshot, &tagged.method)?;
-        let start_line = tagged.method.start_line.unwrap_or_default();
-        let lines = weights.as_ref().map(|it| lines::in_method(&source, start_line, |method| it.lines(method)));
-        Ok(Match { tagged, source, lines: lines.unwrap_or_default() })
+    let rows = methods_in(snapshot, methods.iter().map(|method| (method.shard, method.id)), |row| row)?;
+    let explain = |&Scored { score, known, id, .. }: &Scored| {
+        let row = &rows[&id];
+        let lines = weights.as_ref().map(|it| lines::in_method(&row.source, row.start_line, |method| it.lines(method)));
+        let tagged = TaggedMethod { score, known, method: row.into() };
+        Match { tagged, source: row.source.clone(), lines: lines.unwrap_or_default() }
     };
-    methods.into_par_iter().map(explain).collect()
+    Ok(methods.par_iter().map(explain).collect())
 }
 
 type Rollups = BTreeMap<(Text, Option<Text>), Rollup>;

@@ -83,9 +83,11 @@ impl From<NeuronRow> for Neuron {
 
 /// In order of layer and number, and without skeletons.
 pub fn of_network(snapshot: &Snapshot, network: &str) -> Result<Vec<Neuron>> {
-    let rows = snapshot.store.read::<NeuronRow>(snapshot.manifest.runs::<NeuronRow>().first())?;
+    let Some(file) = snapshot.manifest.runs::<NeuronRow>().first() else { return Ok(Vec::new()) };
+    let read = || Ok((file.rows as usize * size_of::<NeuronRow>(), snapshot.store.read::<NeuronRow>(Some(file))?));
+    let rows = snapshot.store.cached(file, 0, read)?;
     let is_behaviour = snapshot.manifest.models.networks.get(network).is_some_and(StoredModel::reads_structure);
-    let own = rows.into_iter().filter(|row| row.network == network);
+    let own = rows.iter().filter(|row| row.network == network).cloned();
     Ok(own.map(|row| Neuron { is_behaviour, ..row.into() }).collect())
 }
 

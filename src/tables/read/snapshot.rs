@@ -18,7 +18,7 @@ use crate::store::{self, Head, Manifest, Shard, SourceState, Store, Table, part_
 use crate::tables::EmbeddingRow;
 
 const WHEN_TRAINED: &str =
-    "it is trained once the pipeline has one and the sources have `min_methods` distinct methods";
+    "add one to the pipeline and run `dendra index`; training one takes `min_methods` distinct methods";
 
 /// One snapshot of an index. It does not change when a newer one is published.
 pub struct Snapshot {
