@@ -54,7 +54,7 @@ fn names(results: &Value) -> Vec<&str> {
 #[test]
 fn a_small_repository_has_named_behaviours_with_the_lines_that_fired() {
     let fixture = small();
-    assert_eq!(fixture.value("SELECT DISTINCT network FROM activations"), "behaviour");
+    assert_eq!(fixture.sql("SELECT DISTINCT network FROM activations ORDER BY 1"), ["behaviour", "sparse"]);
     let found = fixture.json(&["neurons", "lazy", "initialisation"]);
     let best = &found["neurons"][0];
     assert_has(best["name"].as_str().unwrap(), &["lazily"]);

@@ -332,7 +332,7 @@ fn any_two_versions_are_compared_and_the_index_stays_as_it_is() {
     fixture.fails(
         &["impact", "HEAD~", "HEAD", "--limit", "1", "--format", "maven"],
         0,
-        &["first 1 of 2", "not the safe set"],
+        &["first 1 of 2", "the others may be affected too"],
     );
     assert_has(&fixture.ok(&["impact", "HEAD~", "HEAD"]), &["Tax#rate() ← Till#total() ← AShopTest#t()"]);
     assert_eq!(std::fs::read(fixture.index.join("manifest.json")).unwrap(), manifest);

@@ -38,6 +38,36 @@ fn the_same_sources_give_the_same_models_on_any_number_of_workers() {
 }
 
 #[test]
+fn the_default_models_come_trained_and_stay_until_retrained() {
+    let trained_on = |fixture: &Fixture| {
+        let models = fixture.json(&["status"])["models"].clone();
+        [0, 2].map(|model| models[model]["trained_on_methods"].as_u64().unwrap())
+    };
+    let fixture = Fixture::indexed(
+        "//- Sums.java\nclass Sums { int sum(int[] all) { return 0; } int total(int[] all) { return sum(all); } void close() {} }",
+    );
+    assert_eq!(trained_on(&fixture), [0, 0]);
+    assert_eq!(fixture.json(&["similar", "Sums.sum"])["results"][0]["name"], "total");
+
+    fixture.commit(&crate::support::chain(0..200, 0));
+    fixture.update(&[]);
+    assert_eq!(trained_on(&fixture), [0, 0]);
+    fixture.update(&["--retrain"]);
+    let retrained = trained_on(&fixture);
+    assert!(retrained[0] >= 200 && retrained[1] >= 200);
+    assert_eq!(fixture.update(&[]), None);
+    fixture.verify();
+}
+
+#[test]
+fn a_network_with_other_settings_is_trained_on_the_pretrained_embedding() {
+    let fixture = Fixture::with(&crate::support::chain(0..200, 0));
+    fixture.update_with("[embeddings.blend]\n[networks.sparse]\nneurons = 24");
+    let models = fixture.json(&["status"])["models"].clone();
+    assert!(models[0]["trained_on_methods"] == 0 && models[1]["trained_on_methods"] != 0, "{models}");
+}
+
+#[test]
 fn models_stay_frozen_until_retrained_and_can_be_shared() {
     let mut fixture = Fixture::with(&themed());
     fixture.update_with(TINY_MODELS);

@@ -14,7 +14,7 @@ static MINILM: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut fixture = Fixture::with("//- A.java\nclass A { void a() {} }");
     fixture.cache = std::env::var_os("MODEL_CACHE").expect("`tests/run` sets it").into();
     fixture.update(&["--pipeline", "transformer"]);
-    assert_eq!(fixture.value("SELECT embedding, len(vector) FROM embeddings"), "minilm|384");
+    assert_eq!(fixture.sql("SELECT embedding, len(vector) FROM embeddings ORDER BY 1"), ["blend|256", "minilm|384"]);
     fixture.cache.join("dendra/models/Xenova/all-MiniLM-L6-v2/main")
 });
 

@@ -103,7 +103,7 @@ fn a_moved_index_stays_incremental() {
     assert_eq!(fixture.update(&[]), None);
     assert_eq!(fixture.value("SELECT count(*) FROM files"), "5");
     fixture.commit(&numbered(1));
-    assert_eq!(fixture.update(&[]), Some([1, 1, 0]));
+    assert_eq!(fixture.update(&[]), Some([1, 1, 1]));
 }
 
 #[test]

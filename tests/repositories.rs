@@ -147,7 +147,7 @@ fn another_users_repository_is_refused_with_the_fix() {
 
 #[test]
 fn nothing_to_index_gives_a_valid_index_and_models_come_with_the_code() {
-    let fixture = Fixture::empty();
+    let mut fixture = Fixture::empty();
     assert_has(&fixture.ok(&["index", "shop"]), &["no commits"]);
     assert_eq!(
         fixture.value(
@@ -160,7 +160,9 @@ fn nothing_to_index_gives_a_valid_index_and_models_come_with_the_code() {
     fixture.update(&[]);
     assert_has(&fixture.ok(&["status"]), &["no Java files"]);
     fixture.commit("//- A.java\nclass A { void a() {} void b() {} void c() {} }");
-    fixture.update(&[]);
+    // A model with settings of its own is trained here, which takes more methods.
+    fixture.index = fixture.path("trained");
+    fixture.update_with("[training]\nseed = 2");
     fixture.fails(&["neurons", "--network", "sparse"], 1, &["no network `sparse` yet", "min_methods"]);
     fixture.verify();
     fixture.commit(&format!(

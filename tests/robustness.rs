@@ -1,6 +1,6 @@
 //! Mutated input is refused or understood, and never makes dendra panic.
 
-#[path = "../bench/fuzz.rs"]
+#[path = "../bench/fuzz/mod.rs"]
 mod fuzz;
 
 use crate::search::LIBRARY;

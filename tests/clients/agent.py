@@ -20,7 +20,7 @@ CASES = [
     ("similar", {"method": "Orders.leak", "limit": 2}, "(more from offset 2)"),
     ("history", {"method": "Net.parseHeaders"}, "added by Test: Change"),
     ("diff", {"from": "HEAD~1", "to": "HEAD"}, "added    Net#maxConfigSize()"),
-    ("impact", {"from": "HEAD", "to": "HEAD"}, "0 test classes reached"),
+    ("impact", {"from": "HEAD", "to": "HEAD"}, "no test is reached"),
     ("review", {"from": "HEAD", "to": "HEAD"}, "0 findings"),
     ("file", {"path": "Net.java"}, "6-8  Net#retryWithBackoff(Runnable)"),
     ("definition", {"path": NET, "line": 10, "col": 20}, "String#isEmpty()"),
