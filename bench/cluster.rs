@@ -37,9 +37,7 @@ fn index(scratch: &Scratch, location: &Path, processes: usize, args: &[&str]) ->
 /// Two processes against one, in interleaved runs.
 pub fn speed_up(repository: &Path, runs: usize) {
     let scratch = Scratch::clone_of(repository);
-    let models = scratch.path("models").display().to_string();
-    measure(&mut scratch.dendra("index", "models"));
-    for (what, args) in [("With existing models", &["--models", &models][..]), ("With training", &[])] {
+    for (what, args) in [("With the pretrained models", &[][..]), ("With training", &["--retrain"])] {
         let full = |processes| {
             let _ = std::fs::remove_dir_all(scratch.path("index"));
             index(&scratch, &scratch.path("index"), processes, args)

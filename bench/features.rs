@@ -167,7 +167,8 @@ fn about_whole_index<'f>(name: &'static str, snapshot: &'f dendra::query::Snapsh
         "neuron" => Feature {
             library: Some(Box::new(|| {
                 let neuron = ranking::find(snapshot, None, "0:7").unwrap();
-                _ = ranking::top_methods(snapshot, &neuron, dendra::query::Window { offset: 0, limit: 10 }).unwrap();
+                _ = ranking::top_methods(snapshot, &neuron, dendra::query::Window { offset: 0, limit: 10 }, &Silent)
+                    .unwrap();
             })),
             api: Some((name, json!({ "neuron": "0:7" }))),
             sql: Some(

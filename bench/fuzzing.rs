@@ -32,9 +32,10 @@ pub fn run(index: &Path, seconds: f64, first_seed: u64) {
         let mut inputs = 0;
         for seed in (first_seed..).take_while(|_| started.elapsed().as_secs_f64() < seconds) {
             *CURRENT.lock().unwrap() = Some((target, seed, Instant::now()));
-            fuzzer
-                .try_one(target, seed)
-                .unwrap_or_else(|finding| (println!("{target} {seed}: {finding}"), findings += 1).0);
+            if let Err(finding) = fuzzer.try_one(target, seed) {
+                println!("{target} {seed}: {finding}");
+                findings += 1;
+            }
             inputs += 1;
         }
         println!("{target}: {inputs} inputs");

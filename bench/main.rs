@@ -6,6 +6,7 @@ mod baseline;
 mod cluster;
 mod corpus;
 mod editor;
+mod enlarge;
 mod faults;
 mod features;
 mod fuzz;
@@ -53,6 +54,13 @@ enum Command {
     },
     /// Indexing beside CodeGraph, Semble and CocoIndex, if they are on the PATH
     Peers { repository: PathBuf },
+    /// Makes a larger repository at OUT, from rewritten copies of one that holds a JDK's sources
+    Enlarge {
+        repository: PathBuf,
+        out: PathBuf,
+        #[arg(long, default_value_t = 11)]
+        copies: usize,
+    },
     /// Two single-worker processes beside one
     Cluster {
         repository: PathBuf,
@@ -73,7 +81,7 @@ enum Command {
         #[arg(long, default_value_t = 10)]
         commits: usize,
     },
-    /// Feeds mutated sources, cursors, classes, queries, manifests and models to an index's readers
+    /// Feeds mutated input of every kind to an index's readers
     Fuzz {
         index: PathBuf,
         /// For each kind of input
@@ -85,7 +93,7 @@ enum Command {
     /// Full and incremental indexing, beside a bare tree-sitter parse and walk of the same files
     Index {
         repository: PathBuf,
-        /// Repetitions of the full runs
+        /// Repetitions of the full runs. 0 makes one, without those on one worker and with training
         #[arg(long, default_value_t = 3)]
         runs: usize,
         /// One-file commits to time
@@ -186,6 +194,7 @@ fn run(command: Option<Command>) {
             features::time_all(scratch, index);
         }),
         Some(Command::Peers { repository }) => peers::compare(&repository),
+        Some(Command::Enlarge { repository, out, copies }) => enlarge::enlarge(&repository, &out, copies),
         Some(Command::Cluster { repository, runs }) => cluster::speed_up(&repository, runs),
         Some(Command::Agreement { repository, bucket, commits }) => cluster::agreement(&repository, &bucket, commits),
         Some(Command::Bucket { repository, bucket, commits }) => cluster::bucket_costs(&repository, &bucket, commits),

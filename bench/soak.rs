@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::harness::{Scratch, Watcher, mebibytes_in, output, report};
 
 /// Each count is zero within one snapshot. Across two, a changed file's rows would not match up.
-const MIXED_ROWS: &str = "SELECT (SELECT count(*) FROM (SELECT method_id FROM calls EXCEPT SELECT method_id FROM methods)) \
+const MIXED_ROWS: &str = "SELECT (SELECT count(*) FROM (SELECT method_id FROM calls WHERE method_id NOTNULL EXCEPT SELECT method_id FROM methods)) \
                                + (SELECT count(*) FROM methods FULL JOIN embeddings USING (method_id) WHERE name IS NULL OR embedding IS NULL) \
                                + abs((SELECT count(*) FROM calls WHERE kind = 'call') - (SELECT sum(count) FROM call_ngrams))";
 

@@ -6,12 +6,18 @@ use std::process::{Command, Stdio};
 use crate::baseline::parse_and_walk;
 use crate::harness::{Cost, Scratch, Watcher, measure, mebibytes_in, output, quantile, report};
 
-/// `between` gets the name of an index of HEAD.
+/// `between` gets the name of an index of HEAD. With no `runs`, there is one, and none to compare it with.
 pub fn index(repository: &Path, runs: usize, commits: usize, between: impl Fn(&Scratch, &str)) {
     let scratch = Scratch::clone_of(repository);
     full_runs(&scratch, runs);
     queries(&scratch);
-    output(Command::new("cp").arg("-r").arg(scratch.path("first")).arg(scratch.path("spare")));
+    for copy in ["watched", "spare"] {
+        let _ = std::fs::remove_dir_all(scratch.path(copy));
+        output(Command::new("cp").arg("-rl").arg(scratch.path("first")).arg(scratch.path(copy)));
+        // A link to the lock would be the same lock.
+        std::fs::remove_file(scratch.path(copy).join("dendra.lock")).unwrap();
+        std::fs::write(scratch.path(copy).join("dendra.lock"), "").unwrap();
+    }
     between(&scratch, "spare");
     one_file_commits(&scratch, commits);
 }
@@ -22,16 +28,20 @@ fn full_runs(scratch: &Scratch, runs: usize) {
         let _ = std::fs::remove_dir_all(scratch.path(index));
         measure(scratch.dendra("index", index).args(args))
     };
-    let models = scratch.path("first").display().to_string();
-    let round = |_| {
-        let first = from_nothing("first", &[]);
-        let all = from_nothing("full", &["--models", &models]);
-        let bare = parse_and_walk(&scratch.repo());
-        (bare, first, all, from_nothing("full", &["--models", &models, "--workers", "1"]))
-    };
-    let rounds: Vec<(f64, Cost, Cost, Cost)> = (0..runs).map(round).collect();
+    let mut firsts = Vec::new();
+    let mut bares = Vec::new();
+    let mut alone = Vec::new();
+    let mut trained = Vec::new();
+    for _ in 0..runs.max(1) {
+        firsts.push(from_nothing("first", &[]));
+        bares.push(parse_and_walk(&scratch.repo()));
+        if runs > 0 {
+            alone.push(from_nothing("spare", &["--workers", "1"]));
+            trained.push(from_nothing("spare", &["--retrain"]));
+        }
+    }
     let status: serde_json::Value =
-        serde_json::from_str(&output(scratch.dendra("status", "full").arg("--json"))).unwrap();
+        serde_json::from_str(&output(scratch.dendra("status", "first").arg("--json"))).unwrap();
     println!(
         "{} files, {} methods, {} calls; {} cores",
         status["files"],
@@ -39,17 +49,19 @@ fn full_runs(scratch: &Scratch, runs: usize) {
         status["calls"],
         dendra::runtime::cores()
     );
-    let each = |figure: fn(&(f64, Cost, Cost, Cost)) -> f64| rounds.iter().map(figure);
-    report("Bare parse and walk", "CPU-s", each(|round| round.0));
-    report("First run, training included", "CPU-s", each(|round| round.1.cpu));
-    report("  against the bare parse", "times", each(|round| round.1.cpu / round.0));
-    report("  peak memory", "MiB", each(|round| round.1.peak_mib));
-    report("Full index with existing models", "CPU-s", each(|round| round.2.cpu));
-    report("  against the bare parse", "times", each(|round| round.2.cpu / round.0));
-    report("  wall time", "s", each(|round| round.2.wall));
-    report("  faster than on one worker", "times", each(|round| round.3.wall / round.2.wall));
-    report("  peak memory", "MiB", each(|round| round.2.peak_mib));
-    report("  size on disk", "MiB", [mebibytes_in(&scratch.path("full"))]);
+    let against_bare =
+        |costs: &[Cost]| costs.iter().zip(&bares).map(|(cost, bare)| cost.cpu / bare).collect::<Vec<_>>();
+    report("Bare parse and walk", "CPU-s", bares.clone());
+    report("Full index", "CPU-s", firsts.iter().map(|it| it.cpu));
+    report("  against the bare parse", "times", against_bare(&firsts));
+    report("  wall time", "s", firsts.iter().map(|it| it.wall));
+    report("  peak memory", "MiB", firsts.iter().map(|it| it.peak_mib));
+    report("  size on disk", "MiB", [mebibytes_in(&scratch.path("first"))]);
+    if runs > 0 {
+        report("  faster than on one worker", "times", alone.iter().zip(&firsts).map(|(one, all)| one.wall / all.wall));
+        report("On one worker, against the bare parse", "times", against_bare(&alone));
+        report("With --retrain, against the bare parse", "times", against_bare(&trained));
+    }
 }
 
 fn queries(scratch: &Scratch) {
@@ -133,7 +145,7 @@ fn one_file_commits(scratch: &Scratch, wanted: usize) {
     summarise("Fresh process, one-file commit", fresh.collect());
 
     scratch.move_head(&edits[0]);
-    let mut watcher = Watcher::start(&mut scratch.dendra("watch", "full"));
+    let mut watcher = Watcher::start(&mut scratch.dendra("watch", "watched"));
     watcher.time_commit(scratch, start.trim());
     summarise(
         "`watch`, one-file commit to durable snapshot",
@@ -156,14 +168,13 @@ pub fn beside_javac(root: &Path) {
         command.arg("index").arg(root).arg("--index").arg(scratch.path().join(index));
         command
     };
-    measure(&mut dendra("models"));
     let round = |round: usize| {
         let theirs =
             measure(Command::new("sh").args(["-c", javac]).arg(scratch.path().join("sources")).stderr(Stdio::null()));
-        (theirs.cpu, measure(dendra(&round.to_string()).arg("--models").arg(scratch.path().join("models"))).cpu)
+        (theirs.cpu, measure(&mut dendra(&round.to_string())).cpu)
     };
     let rounds: Vec<_> = (0..3).map(round).collect();
     report("javac, parse and attribute", "CPU-s", rounds.iter().map(|round| round.0));
-    report("dendra, full index with existing models", "CPU-s", rounds.iter().map(|round| round.1));
+    report("dendra, full index", "CPU-s", rounds.iter().map(|round| round.1));
     report("  faster by", "times", rounds.iter().map(|round| round.0 / round.1));
 }

@@ -1,5 +1,7 @@
 //! Feeds mutated inputs to everything that dendra parses or walks itself. The tests run it too, briefly.
 
+mod readers;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,7 +20,8 @@ use dendra::tables::FileRow;
 use dendra::tables::read::methods;
 use fastrand::Rng;
 
-pub const TARGETS: [&str; 6] = ["source", "cursor", "class", "query", "manifest", "model"];
+pub const TARGETS: [&str; 11] =
+    ["source", "cursor", "class", "query", "manifest", "model", "report", "pattern", "edit", "build", "tag"];
 
 const PIECES: [&str; 44] = [
     "{",
@@ -155,6 +158,16 @@ impl Fuzzer {
                     None,
                 )?;
             }
+            "report" => readers::report(&self.service, &text(readers::REPORT, rng))?,
+            "pattern" => {
+                readers::pattern(&self.service, &text(rng.choice(readers::PATTERNS).unwrap(), rng), rng.bool())?;
+            }
+            "edit" => {
+                let old = self.workspace.indexed_text(file)?.unwrap();
+                readers::edit(file, &old, &text(&old, rng));
+            }
+            "build" => readers::build(rng.usize(..), |seed| text(seed, rng))?,
+            "tag" => readers::tag(self.scratch.path(), &text(readers::TAG, rng))?,
             "manifest" => {
                 let bytes = std::fs::read(snapshot.store.dir().join("manifest.json")).unwrap();
                 std::fs::write(self.scratch.path().join("manifest.json"), mutate(&bytes, false, rng)).unwrap();
@@ -170,35 +183,35 @@ impl Fuzzer {
                 );
                 mutant.store.load_models(&mutant.manifest.models)?;
             }
-            _ => {
-                // Most of a model is numbers, and its structure is in the header and in the last tensors.
-                let mut bytes = snapshot
-                    .store
-                    .bytes(&rng.choice(snapshot.manifest.models.all().collect::<Vec<_>>()).unwrap().object)?
-                    .to_vec();
-                let length = bytes.len();
-                let reach = bytes.len().min(1500);
-                let part = &mut bytes[if rng.bool() { 0..reach } else { length - reach..length }];
-                let mutated = mutate(part, false, rng);
-                part.copy_from_slice(&mutated);
-                if let Ok(network) = Network::from_bytes(&bytes) {
-                    network.activate(&vec![0.5; network.inputs()])?;
-                }
-                if let Ok(model) = Embedder::from_bytes(&bytes) {
-                    let read = |it: dendra::java::Extracted| {
-                        Input::read(&model.settings, &it.methods[0], &mut FeatureReader::default())
-                    };
-                    model.embed(&extractor.extract_text(
-                        file,
-                        &Default::default(),
-                        "class A { int size() { return items.size(); } }",
-                        read,
-                    ))?;
-                }
-            }
+            _ => feed_model(snapshot, file, &mut extractor, rng)?,
         }
         Ok(())
     }
+}
+
+fn feed_model(snapshot: &Snapshot, file: &FilePath, extractor: &mut Extractor, rng: &mut Rng) -> Result<()> {
+    // Most of a model is numbers, and its structure is in the header and in the last tensors.
+    let mut bytes =
+        snapshot.store.bytes(&rng.choice(snapshot.manifest.models.all().collect::<Vec<_>>()).unwrap().object)?.to_vec();
+    let length = bytes.len();
+    let reach = bytes.len().min(1500);
+    let part = &mut bytes[if rng.bool() { 0..reach } else { length - reach..length }];
+    let mutated = mutate(part, false, rng);
+    part.copy_from_slice(&mutated);
+    if let Ok(network) = Network::from_bytes(&bytes) {
+        network.activate(&vec![0.5; network.inputs()])?;
+    }
+    if let Ok(model) = Embedder::from_bytes(&bytes) {
+        let read =
+            |it: dendra::java::Extracted| Input::read(&model.settings, &it.methods[0], &mut FeatureReader::default());
+        model.embed(&extractor.extract_text(
+            file,
+            &Default::default(),
+            "class A { int size() { return items.size(); } }",
+            read,
+        ))?;
+    }
+    Ok(())
 }
 
 /// Unless `may_resize`, bytes are only overwritten, so that lengths and offsets mostly still hold.
