@@ -15,9 +15,12 @@ use crate::error::{Error, Result};
 use crate::http::{Listener, Webhook};
 use crate::index::Subject;
 use crate::progress::Silent;
-use crate::query::{Fresh, Service};
+use crate::query::{Fresh, Service, Snapshot};
 use crate::runtime::deepen_global_pool;
 use crate::secret;
+
+/// Many users ask about all parts of the code. With less, `callers` decodes the same shards again and again.
+const SERVER_CACHE_BYTES: u64 = 512 << 20;
 
 impl ServiceArgs {
     fn dispatcher(&self, services: Services) -> Dispatcher {
@@ -43,7 +46,8 @@ pub fn serve(shared: &Shared, args: ServeArgs) -> Result<()> {
         let webhook = secret.zip(fetch).map(|(secret, fetch)| Webhook { secret, fetch });
         deepen_global_pool();
         let warn = |error: &Error| note!("warning: still serving the last snapshot: {error}");
-        let service = Service::follow(shared.snapshot()?, args.service.weights.load()?, &Bar::new(), warn)?;
+        let snapshot = Snapshot::open_with_cache(shared.dir, &shared.head(), SERVER_CACHE_BYTES)?;
+        let service = Service::follow(snapshot, args.service.weights.load()?, &Bar::new(), warn)?;
         server = Some(listener.serve(args.service.dispatcher(Services::Shared(service.into())), webhook)?);
         if shared.json {
             output::json(&serde_json::json!({ "url": url }));

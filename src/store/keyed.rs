@@ -17,6 +17,7 @@ use super::format::parquet::{self as codec, Excerpt, Part};
 use super::{Object, Store, Table, Writer};
 use crate::error::{Error, Result};
 use crate::facts::Key;
+use crate::packed::with_key;
 
 /// A run is folded into a newer one that is at least this fraction of its size.
 const FOLD_RATIO: u64 = 4;
@@ -27,6 +28,8 @@ const FOOTER_GUESS: u64 = 32 << 10;
 const MAX_RUNS: usize = 24;
 /// A file ends with the first key that takes it past this many groups of rows.
 const GROUPS_PER_FILE: usize = 64;
+/// The decoded rows of a table with text fit in the cache up to about this many.
+const MAX_CACHED_ROWS: u64 = 500_000;
 /// About what an entry of the store's cache takes, besides its content.
 const CACHE_ENTRY_BYTES: usize = 128;
 
@@ -109,49 +112,55 @@ impl Store {
     /// The same, once these changes to that key have been applied.
     pub fn lookup_after<T: Keyed>(&self, files: &[Object], key: Key, changes: Vec<T>) -> Result<Vec<T>> {
         let mut rows = changes;
+        let fits_in_cache = rows_in(files) <= MAX_CACHED_ROWS;
         for file in files.iter().filter(|file| file.keys().contains(&key)) {
             let groups = self.groups(file)?;
             let first = groups.ranges.partition_point(|&(_, last)| last < key);
             for group in (first..groups.ranges.len()).take_while(|&group| groups.ranges[group].0 <= key) {
-                self.lookup_in_group(file, &groups, group, key, &mut rows)?;
+                rows.extend_from_slice(with_key(
+                    &self.rows_near(file, &groups, group, key, fits_in_cache)?,
+                    key,
+                    T::key,
+                ));
             }
         }
         rows.sort_unstable();
         summed(rows.into_iter().map(Ok)).collect()
     }
 
-    /// Rows of plain numbers are decoded a group at a time. Text costs far more time and room, and most of the
-    /// resolver's lookups find nothing. So a table with text has its keys decoded first, and then only the rows of one.
-    fn lookup_in_group<T: Keyed>(
+    /// Some rows of a group, among which are all that have the key.
+    ///
+    /// Text costs far more time and room than numbers do, and most of the resolver's lookups find nothing. So a table
+    /// with text has its keys decoded first. If that table is too large for the cache, only the key's own rows follow.
+    fn rows_near<T: Keyed>(
         &self,
         file: &Object,
         groups: &Groups,
         group: usize,
         key: Key,
-        found: &mut Vec<T>,
-    ) -> Result<()> {
-        let whole = Part { row_group: Some(group), ..Part::default() };
-        if !std::mem::needs_drop::<T>() {
-            let rows = self.cached(file, group + 1, || {
-                let rows = self.read_group::<T>(file, groups, whole)?;
-                Ok((size_of_val(&rows[..]), rows))
+        fits_in_cache: bool,
+    ) -> Result<Arc<Vec<T>>> {
+        let mut part = Part { row_group: Some(group), ..Part::default() };
+        let mut row_bytes = size_of::<T>();
+        if std::mem::needs_drop::<T>() {
+            let keys = self.cached(file, 2 * group + 1, || {
+                let rows = self.read_group::<T>(file, groups, Part { columns: Some(&["key"]), ..part.clone() })?;
+                Ok((rows.len() * size_of::<Key>(), rows.iter().map(T::key).collect_vec()))
             })?;
-            found.extend_from_slice(crate::packed::with_key(&rows, key, T::key));
-            return Ok(());
+            let wanted = keys.partition_point(|&other| other < key)..keys.partition_point(|&other| other <= key);
+            if wanted.is_empty() {
+                return Ok(Arc::default());
+            }
+            if !fits_in_cache {
+                part.rows = Some(wanted);
+            }
+            row_bytes *= 2;
         }
-        let keys = self.cached(file, group + 1, || {
-            let rows = self.read_group::<T>(file, groups, Part { columns: Some(&["key"]), ..whole.clone() })?;
-            Ok((rows.len() * size_of::<Key>(), rows.iter().map(T::key).collect_vec()))
-        })?;
-        let wanted = keys.partition_point(|&other| other < key)..keys.partition_point(|&other| other <= key);
-        if !wanted.is_empty() {
-            let rows = self.cached(file, (group + 1) | (wanted.start + 1) << 32, || {
-                let rows = self.read_group::<T>(file, groups, Part { rows: Some(wanted), ..whole })?;
-                Ok((CACHE_ENTRY_BYTES + rows.len() * 2 * size_of::<T>(), rows))
-            })?;
-            found.extend_from_slice(&rows);
-        }
-        Ok(())
+        let first_row = part.rows.as_ref().map_or(0, |rows| rows.start + 1);
+        self.cached(file, (first_row << 32) + 2 * group + 2, || {
+            let rows = self.read_group::<T>(file, groups, part)?;
+            Ok((CACHE_ENTRY_BYTES + rows.len() * row_bytes, rows))
+        })
     }
 
     /// Every row, summed and in order, holding one row group of each run at a time.
@@ -343,6 +352,11 @@ mod tests {
             let all = all.collect_vec();
             assert_eq!(writer.scan(&files).collect::<Result<Vec<Row>>>().unwrap(), all);
             let looked_up = (-61..61).flat_map(|key| writer.lookup::<Row>(&files, Key(key)).unwrap());
+            assert_eq!(looked_up.collect_vec(), all);
+            // The same again, as if the table were too large for the cache.
+            let mut overstated = files.clone();
+            overstated[0].rows += MAX_CACHED_ROWS;
+            let looked_up = (-61..61).flat_map(|key| writer.lookup::<Row>(&overstated, Key(key)).unwrap());
             assert_eq!(looked_up.collect_vec(), all);
             assert!(files.len() > 10 && runs_among(&files).count() <= 3);
         }

@@ -2,6 +2,7 @@
 //!
 //! A version that loses takes its own requests with it, so the graph is walked again until the winners stay the same.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
@@ -26,12 +27,15 @@ struct Classpath {
 /// An artifact, or a project or a path in the repository.
 type NodeKey = (ArtifactKey, Text);
 type Versions = HashMap<Coordinates, Text>;
+/// Those of the build's platforms that manage anything. They are looked up once for a project, and only if need be.
+type AnyPlatforms = OnceCell<Vec<Rc<Model>>>;
 
 pub fn of(build: &Build, place: &Place, poms: &mut Poms) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut seen = HashMap::<NodeKey, Text>::new();
+    let any_platforms = OnceCell::new();
     for (for_tests, is_spare) in [(false, false), (true, false), (false, true), (true, true)] {
-        for (key, target) in resolve(build, place, Classpath { for_tests, is_spare }, poms) {
+        for (key, target) in resolve(build, place, Classpath { for_tests, is_spare }, &any_platforms, poms) {
             let version = if let Target::Cached(dependency) = &target { &dependency.version } else { "" };
             let known = seen.get(&key).map(|known| known == version);
             seen.entry(key).or_insert_with(|| version.into());
@@ -47,14 +51,20 @@ pub fn of(build: &Build, place: &Place, poms: &mut Poms) -> Vec<Entry> {
     entries
 }
 
-fn resolve(build: &Build, place: &Place, classpath: Classpath, poms: &mut Poms) -> Vec<(NodeKey, Target)> {
+fn resolve(
+    build: &Build,
+    place: &Place,
+    classpath: Classpath,
+    any_platforms: &AnyPlatforms,
+    poms: &mut Poms,
+) -> Vec<(NodeKey, Target)> {
     let mut versions = Versions::new();
     let mut walks = 0;
     loop {
         let mut walk = Walk::new(build, place, classpath, versions, poms);
         walk.run();
         walks += 1;
-        versions = walk.winners();
+        versions = walk.winners(any_platforms);
         if versions == walk.versions || walks == MAX_WALKS {
             return walk.found;
         }
@@ -248,13 +258,14 @@ impl<'w, 'm, 'p> Walk<'w, 'm, 'p> {
         }
     }
 
-    fn winners(&mut self) -> Versions {
+    fn winners(&mut self, any_platforms: &AnyPlatforms) -> Versions {
         let mut winners = Versions::new();
         for (coordinates, Requests { dependency, mut versions }) in std::mem::take(&mut self.requests) {
             versions.extend(self.constraints_on(&dependency));
             versions.retain(|(_, version)| !version::is_unknown(version));
             if versions.is_empty() {
-                versions.extend(self.any_version(&dependency).map(|version| (Strength::Minimum, version)));
+                versions
+                    .extend(self.any_version(&dependency, any_platforms).map(|version| (Strength::Minimum, version)));
             }
             let winner = self.highest(&dependency, &strongest(versions));
             winners.insert(coordinates, self.downloaded(Dependency { version: winner, ..dependency }));
@@ -279,12 +290,16 @@ impl<'w, 'm, 'p> Walk<'w, 'm, 'p> {
         versions
     }
 
-    fn any_version(&mut self, dependency: &Dependency) -> Option<Text> {
-        let build = self.build;
-        let in_platform =
-            |platform: &Dependency| version_in(&self.poms.of(&mut platform.clone(), self.place), dependency);
-        let constrained = build.any_versions.get(&dependency.coordinates()).cloned();
-        constrained.or_else(|| build.any_platforms.values().find_map(in_platform))
+    fn any_version(&mut self, dependency: &Dependency, any_platforms: &AnyPlatforms) -> Option<Text> {
+        if let Some(constrained) = self.build.any_versions.get(&dependency.coordinates()) {
+            return Some(constrained.clone());
+        }
+        let platforms = any_platforms.get_or_init(|| {
+            let models =
+                self.build.any_platforms.values().map(|platform| self.poms.of(&mut platform.clone(), self.place));
+            models.filter(|model| !model.bill().is_empty()).collect()
+        });
+        platforms.iter().find_map(|platform| version_in(platform, dependency))
     }
 
     fn highest(&mut self, dependency: &Dependency, requested: &[Text]) -> Text {

@@ -39,7 +39,11 @@ pub struct ById<T> {
 
 impl Snapshot {
     pub fn open(dir: &Path, head: &Head) -> Result<Self> {
-        let store = Store::new(dir, store::DEFAULT_CACHE_BYTES);
+        Self::open_with_cache(dir, head, store::DEFAULT_CACHE_BYTES)
+    }
+
+    pub fn open_with_cache(dir: &Path, head: &Head, cache_bytes: u64) -> Result<Self> {
+        let store = Store::new(dir, cache_bytes);
         let manifest = store.existing_manifest(head)?;
         Ok(Self::new(store.into(), head.clone(), manifest))
     }
