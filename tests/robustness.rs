@@ -28,7 +28,7 @@ fn a_manifest_that_overstates_a_files_size_is_damaged() {
 #[test]
 fn a_short_seeded_fuzzing_finds_nothing() {
     let fixture = Fixture::with(&[SHOP, LIBRARY].concat());
-    fixture.update_with(TINY_MODELS);
+    fixture.update_with(&format!("{TINY_MODELS}[networks.behaviour]\nkind = 'behaviour'"));
     dendra::runtime::with_pool(1, || {
         let fuzzer = fuzz::Fuzzer::new(&fixture.index);
         for (target, seed) in itertools::iproduct!(fuzz::TARGETS, 0..200) {

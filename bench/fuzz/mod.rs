@@ -10,6 +10,7 @@ use dendra::embed::{Embedder, FeatureReader, Input};
 use dendra::error::Result;
 use dendra::facts::FilePath;
 use dendra::java::Extractor;
+use dendra::java::structure::Spelled;
 use dendra::neurons::Network;
 use dendra::progress::Silent;
 use dendra::query::editor::navigate::Navigator;
@@ -199,7 +200,12 @@ fn feed_model(snapshot: &Snapshot, file: &FilePath, extractor: &mut Extractor, r
     let mutated = mutate(part, false, rng);
     part.copy_from_slice(&mutated);
     if let Ok(network) = Network::from_bytes(&bytes) {
-        network.activate(&vec![0.5; network.inputs()])?;
+        if let Some(behaviours) = network.behaviours() {
+            let source = "int size() { if (items == null) { items = load(); } return items.size(); }";
+            extractor.extract_member(source, |it| behaviours.encoder().activate(&Spelled::read(it.syntax).structure));
+        } else {
+            network.activate(&vec![0.5; network.inputs()])?;
+        }
     }
     if let Ok(model) = Embedder::from_bytes(&bytes) {
         let read =
