@@ -49,9 +49,13 @@ fn the_default_models_come_trained_and_stay_until_retrained() {
     assert_eq!(trained_on(&fixture), [0, 0]);
     assert_eq!(fixture.json(&["similar", "Sums.sum"])["results"][0]["name"], "total");
 
-    fixture.commit(&crate::support::chain(0..200, 0));
+    let named = "SELECT count(name) FROM neurons WHERE network = 'sparse'";
+    assert_eq!(fixture.value(named), "0");
+
+    fixture.commit(&(crate::support::chain(0..200, 0) + &crate::support::themed()));
     fixture.update(&[]);
     assert_eq!(trained_on(&fixture), [0, 0]);
+    assert_ne!(fixture.value(named), "0");
     fixture.update(&["--retrain"]);
     let retrained = trained_on(&fixture);
     assert!(retrained[0] >= 200 && retrained[1] >= 200);

@@ -14,6 +14,10 @@ pub const MIDDLE_FROM: f64 = 0.03;
 
 /// A neuron that fires for more of the methods than this is dense.
 const DENSE_RATE: f64 = 0.1;
+/// A name was confirmed on a neuron's strongest methods, and is rarely true of those below this bin.
+const STRONG_FROM: i32 = BINS * 6 / 10;
+/// So many methods must fire that strongly for the name to describe the top of the neuron's list.
+const MIN_STRONG: i64 = 5;
 
 /// Signed counts by bin, sorted and without zeros: a histogram, or a change to one.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -61,6 +65,7 @@ impl Histogram {
             above_first: above_first().sum(),
             bins_above_first: above_first().count() as i32,
             weight: above_first().map(weight).sum(),
+            strong: self.0.iter().filter(|&&(bin, _)| bin >= STRONG_FROM).map(|&(_, count)| count).sum(),
         }
     }
 }
@@ -74,9 +79,15 @@ pub struct Tally {
     pub bins_above_first: i32,
     /// The sum of `count · ln(count)` over the bins above the first.
     pub weight: f64,
+    pub strong: i64,
 }
 
 impl Tally {
+    /// Whether a name that was given on other code is likely to be true of the neuron's top methods in this code.
+    pub fn bears_out_name(&self) -> bool {
+        self.strong >= MIN_STRONG
+    }
+
     /// In nats.
     pub fn entropy(&self, methods: i64) -> f64 {
         if self.occupied_bins(methods) < 2 {

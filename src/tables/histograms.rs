@@ -31,6 +31,7 @@ impl BinRow {
 }
 
 impl Aggregate for BinRow {
+    const REVISION: u32 = 2;
     const READS: &[&TableInfo] = &[ActivationRow::INFO];
     /// Most neurons fire in every shard, so a batch is hardly longer for many shards than for one.
     const SHARDS_PER_BATCH: usize = 48;

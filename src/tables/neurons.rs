@@ -29,19 +29,20 @@ table! {
         entropy_band: Text,
         /// The share of methods for which it fires.
         fire_rate: f64 as Plain,
-        /// The word, call, type or construct that its top methods share. NULL if none held in training.
+        /// The word, call, type or construct that its top methods share. NULL if none held in training, or if a pretrained neuron does not fire strongly here.
         name: Option<Text> as Plain,
         fired: i64 as Plain,
         above_first: i64 as Plain,
         bins_above_first: i32 as Plain,
         weight: f64 as Plain,
+        strong: i64 as Plain,
     }
 }
 
 impl NeuronRow {
     fn tally(&self) -> Tally {
-        let Self { fired, above_first, bins_above_first, weight, .. } = *self;
-        Tally { fired, above_first, bins_above_first, weight }
+        let Self { fired, above_first, bins_above_first, weight, strong, .. } = *self;
+        Tally { fired, above_first, bins_above_first, weight, strong }
     }
 }
 
@@ -58,12 +59,16 @@ impl Summary for NeuronRow {
         let methods = manifest.row_count::<MethodRow>() as i64;
         let mut rows = Vec::with_capacity(stored.len());
         for (position, network) in models.networks.iter().enumerate() {
+            let stored_model = &manifest.models.networks[network.name.as_str()];
+            // Its names are words of other projects, many of which this code may never use.
+            let has_foreign_names = stored_model.trained_on_methods == 0 && !stored_model.reads_structure();
             for neuron in 0..network.model.neurons() {
                 let tally = match changed.get(&Key::neuron(position, neuron)) {
                     Some(tally) => *tally,
                     None => stored.get(rows.len()).map(Self::tally).unwrap_or_default(),
                 };
                 let (layer, number) = network.model.place(neuron);
+                let name = if has_foreign_names && !tally.bears_out_name() { None } else { network.model.name(neuron) };
                 rows.push(Self {
                     network: network.name.clone(),
                     layer,
@@ -73,11 +78,12 @@ impl Summary for NeuronRow {
                     class: Text::const_new(tally.class(methods)),
                     entropy_band: Text::const_new(tally.band(methods)),
                     fire_rate: tally.fire_rate(methods),
-                    name: network.model.name(neuron).map(Text::new),
+                    name: name.map(Text::new),
                     fired: tally.fired,
                     above_first: tally.above_first,
                     bins_above_first: tally.bins_above_first,
                     weight: tally.weight,
+                    strong: tally.strong,
                 });
             }
         }
