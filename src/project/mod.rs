@@ -43,7 +43,7 @@ pub use outputs::{Output, OutputFile, Outputs};
 pub use root::SourceRoot;
 
 /// Raised when the same build files give another project, so that a stored one is worked out again.
-const DISCOVERY_LOGIC: u32 = 3;
+const DISCOVERY_LOGIC: u32 = 4;
 
 /// A repository and a folder in it.
 type Place = (Text, Text);

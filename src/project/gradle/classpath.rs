@@ -123,8 +123,11 @@ impl<'w, 'm, 'p> Walk<'w, 'm, 'p> {
         let build = self.build;
         let own = &build.projects[&self.place.1];
         let exclusions: Vec<_> = own.iter().flat_map(|block| &block.exclusions).cloned().collect();
-        let plugins = if self.classpath.is_spare { &build.plugins[..] } else { &[] };
-        for block in own.iter().chain(plugins) {
+        let mut blocks: Vec<_> = own.iter().collect();
+        if self.classpath.is_spare {
+            blocks.extend(build.possible_plugins(&self.place.1));
+        }
+        for block in blocks {
             self.note_constraints(block, true);
             for declaration in &block.dependencies {
                 if self.classpath.uses(declaration.usage) {

@@ -9,9 +9,10 @@ pub mod classpath;
 mod names;
 mod notation;
 mod paths;
+mod plugins;
 mod script;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::RepoFiles;
@@ -21,6 +22,7 @@ use blocks::{Audience, Block};
 use names::Names;
 use notation::{Context, Declaration};
 pub use paths::project_paths;
+use plugins::Plugins;
 use script::Statement;
 
 /// The Gradle projects of one repository.
@@ -28,8 +30,8 @@ use script::Statement;
 pub struct Build {
     /// By folder, the blocks that configure each project. The nearest comes first.
     pub projects: BTreeMap<Text, Vec<Rc<Block>>>,
-    /// Plugins and applied scripts, which may also configure projects that do not name them.
-    plugins: Vec<Rc<Block>>,
+    plugins: Plugins,
+    names: Names,
     /// Every constraint and every published platform. A plugin may bring in any, to give a version that is left out.
     any_versions: HashMap<Coordinates, Text>,
     any_platforms: BTreeMap<(Coordinates, Text), Dependency>,
@@ -75,19 +77,16 @@ impl Build {
         }
         build.list_projects(&scripts, &mut names);
         build.configure_projects(&scripts, &names);
-        build
+        Self { names, ..build }
     }
 
     fn list_projects(&mut self, scripts: &[(&str, Vec<Statement>)], names: &mut Names) {
-        for (path, _) in scripts {
-            if is_settings(path) {
-                names.roots.insert(folder_of(path).into());
-            } else if !is_plugin(path) {
-                names.add_project(folder_of(path));
-                self.projects.entry(folder_of(path).into()).or_default();
-            }
+        names.add_scripts(scripts.iter().map(|(path, _)| *path));
+        for folder in &names.project_folders {
+            self.projects.entry(folder.clone()).or_default();
         }
         for (path, statements) in scripts.iter().filter(|(path, _)| is_settings(path)) {
+            self.plugins.read_settings(folder_of(path), statements, names);
             for (folder, _) in names.read_settings(folder_of(path), statements) {
                 self.projects.entry(folder).or_default();
             }
@@ -96,19 +95,19 @@ impl Build {
 
     fn configure_projects(&mut self, scripts: &[(&str, Vec<Statement>)], names: &Names) {
         let mut below = HashMap::<&str, Vec<Rc<Block>>>::new();
-        let mut by_name = HashMap::<&str, Rc<Block>>::new();
         for (path, statements) in scripts.iter().filter(|(path, _)| !is_settings(path)) {
             let folder = folder_of(path);
+            let build = names.outermost_root(folder);
             let top = if is_plugin(path) { names.root_of(folder) } else { folder };
             for (audience, block) in blocks::read(statements, Context { names, folder }) {
                 let block = Rc::new(block);
                 self.note_versions(&block);
                 match audience {
                     Audience::Own => {
-                        by_name.insert(without_ending(&path[folder.len()..]).unwrap_or_default(), block.clone());
+                        self.plugins.add_name(build, without_ending(file_name(path)).unwrap_or_default(), block.clone());
                         match self.projects.get_mut(folder).filter(|_| !is_plugin(path)) {
                             Some(own) => own.insert(0, block),
-                            None => self.plugins.push(block),
+                            None => self.plugins.add_plugin(build, block),
                         }
                     }
                     Audience::Project(other) => self.projects.entry(other).or_default().push(block),
@@ -123,7 +122,7 @@ impl Build {
         for (folder, blocks) in &mut self.projects {
             let above = folders_upwards(folder).skip(1);
             blocks.extend(above.filter_map(|above| below.get(above)).flatten().cloned());
-            add_applied(blocks, &by_name);
+            self.plugins.add_applied(names.outermost_root(folder), blocks);
         }
     }
 
@@ -138,24 +137,17 @@ impl Build {
         }
     }
 
+    /// The plugins and scripts that may configure a project although it does not name them.
+    fn possible_plugins<'b>(&'b self, folder: &'b str) -> impl Iterator<Item = &'b Rc<Block>> {
+        self.plugins.within_reach(self.names.outermost_root(folder))
+    }
+
     /// Of a project's main sources, and of its tests.
     pub fn encodings(&self, folder: &str) -> [Option<Text>; 2] {
         let default = folders_upwards(folder).find_map(|above| self.default_encodings.get(above));
         [0, 1].map(|set| {
             self.projects[folder].iter().find_map(|block| block.encodings[set].as_ref()).or(default).cloned()
         })
-    }
-}
-
-/// Adds the plugins and scripts that these blocks apply, and those that they apply in turn.
-fn add_applied(blocks: &mut Vec<Rc<Block>>, by_name: &HashMap<&str, Rc<Block>>) {
-    let mut seen: HashSet<_> = blocks.iter().map(Rc::as_ptr).collect();
-    let mut next = 0;
-    while let Some(block) = blocks.get(next).cloned() {
-        let applied =
-            block.applied.iter().filter(|name| *name != "build").filter_map(|name| by_name.get(name.as_str()));
-        blocks.extend(applied.filter(|plugin| seen.insert(Rc::as_ptr(plugin))).cloned());
-        next += 1;
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use regex_lite::Captures;
 
 use super::script::{self, Statement};
-use crate::facts::{Text, folders_upwards, last_segment};
+use super::{is_plugin, is_settings};
+use crate::facts::{Text, folder_of, folders_upwards, last_segment};
 use crate::project::join_path;
 
 /// Variables may be cyclic.
@@ -18,9 +19,9 @@ const UNKNOWN: &str = "$";
 pub struct Names {
     /// The folders that hold a settings script.
     pub roots: BTreeSet<Text>,
-    project_folders: BTreeSet<Text>,
-    /// The first of those with each [`alias`] for its last part.
-    folders_by_name: HashMap<Text, Text>,
+    pub project_folders: BTreeSet<Text>,
+    /// In each outermost build, the first of those with each [`alias`] for its last part.
+    folders_by_name: HashMap<(Text, Text), Text>,
     /// The projects that settings move, by their usual folders.
     moved: HashMap<Text, Text>,
     variables: Scoped<Text>,
@@ -152,9 +153,16 @@ impl Names {
         text
     }
 
-    pub fn add_project(&mut self, folder: &str) {
-        self.project_folders.insert(folder.into());
-        self.folders_by_name.entry(alias(folder.rsplit('/').nth(1).unwrap_or_default())).or_insert(folder.into());
+    /// Notes the folders of the settings scripts and of the projects' scripts.
+    pub fn add_scripts<'p>(&mut self, paths: impl Iterator<Item = &'p str> + Clone) {
+        for settings in paths.clone().filter(|path| is_settings(path)) {
+            self.roots.insert(folder_of(settings).into());
+        }
+        for folder in paths.filter(|path| !is_settings(path) && !is_plugin(path)).map(folder_of) {
+            self.project_folders.insert(folder.into());
+            let name = alias(folder.rsplit('/').nth(1).unwrap_or_default());
+            self.folders_by_name.entry((self.outermost_root(folder).into(), name)).or_insert(folder.into());
+        }
     }
 
     /// Notes the projects that settings move, and returns the folder and the path of each that they include.
@@ -181,7 +189,7 @@ impl Names {
             return usual;
         }
         let name = last_segment(path.rsplit(':').next().unwrap_or(path));
-        self.folders_by_name.get(&alias(name)).cloned().unwrap_or(usual)
+        self.folders_by_name.get(&(self.outermost_root(from).into(), alias(name))).cloned().unwrap_or(usual)
     }
 
     fn usual_folder(&self, from: &str, path: &str) -> Text {
@@ -195,6 +203,11 @@ impl Names {
 
     pub fn root_of<'f>(&self, folder: &'f str) -> &'f str {
         folders_upwards(folder).find(|above| self.roots.contains(*above)).unwrap_or_default()
+    }
+
+    /// The same for a build that lies in no other. Those inside it, such as `buildSrc`, are there to serve it.
+    pub fn outermost_root<'f>(&self, folder: &'f str) -> &'f str {
+        folders_upwards(folder).filter(|above| self.roots.contains(*above)).last().unwrap_or_default()
     }
 }
 

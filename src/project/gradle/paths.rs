@@ -4,20 +4,14 @@ use std::collections::BTreeMap;
 
 use super::names::Names;
 use super::script::{self, Statement};
-use super::{is_plugin, is_settings, without_ending};
+use super::{is_settings, without_ending};
 use crate::facts::{Text, folder_of};
 use crate::project::RepoFiles;
 
 /// Such as `:a:b`, by folder, for the projects that settings include. `None` if they rename some by a rule.
 pub fn project_paths(files: &RepoFiles) -> Option<BTreeMap<Text, Text>> {
     let mut names = Names::default();
-    for path in files.keys().filter(|path| without_ending(path).is_some() && !is_plugin(path)) {
-        if is_settings(path) {
-            names.roots.insert(folder_of(path).into());
-        } else {
-            names.add_project(folder_of(path));
-        }
-    }
+    names.add_scripts(files.keys().copied().filter(|path| without_ending(path).is_some()));
     let mut paths = BTreeMap::new();
     for (file, text) in files.iter().filter(|(path, _)| is_settings(path)) {
         let root = folder_of(file);
