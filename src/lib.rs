@@ -17,7 +17,7 @@ pub mod git;
 mod http;
 pub mod index;
 pub mod java;
-mod lsp;
+pub mod lsp;
 mod mcp;
 pub mod models;
 pub mod neurons;

@@ -48,6 +48,17 @@ pub fn map_on<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -
     with_pool(threads.min(items.len()), || items.par_iter().with_max_len(1).map(&work).collect())
 }
 
+/// The results of both. With one thread, they run in turn on the caller's.
+pub fn both_on<A, B: Send>(threads: usize, first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    if threads <= 1 {
+        return (first(), second());
+    }
+    std::thread::scope(|scope| {
+        let other = spawn(scope, second);
+        (first(), join(other))
+    })
+}
+
 /// For a server, whose parallel work starts on many threads.
 pub fn deepen_global_pool() {
     // It fails only if it has been done.

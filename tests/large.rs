@@ -123,7 +123,7 @@ fn assert_top_methods_are_those_of_a_scan(fixture: &Fixture) {
     let snapshot = Snapshot::open(&fixture.index, &Head::default()).unwrap();
     let all = neurons::of_network(&snapshot, "sparse").unwrap();
     for limit in [3, 60] {
-        let scanned = ranking::strongest(&snapshot, &all, |_| limit).unwrap();
+        let scanned = ranking::scan_for_strongest(&snapshot, &all, |_| limit).unwrap();
         assert!(scanned.iter().any(|firings| firings.len() == limit));
         for (neuron, scanned) in all.iter().zip(scanned).step_by(3) {
             let top = ranking::top_methods(&snapshot, neuron, Window { offset: 0, limit }, &Silent).unwrap();

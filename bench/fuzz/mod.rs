@@ -15,14 +15,28 @@ use dendra::neurons::Network;
 use dendra::progress::Silent;
 use dendra::query::editor::navigate::Navigator;
 use dendra::query::editor::sources::Source;
+use dendra::query::review::dismissed::Dismissed;
 use dendra::query::{Choice, Kinds, Service, Snapshot, Window, Workspace};
 use dendra::store::{Head, Store};
 use dendra::tables::FileRow;
 use dendra::tables::read::methods;
 use fastrand::Rng;
 
-pub const TARGETS: [&str; 11] =
-    ["source", "cursor", "class", "query", "manifest", "model", "report", "pattern", "edit", "build", "tag"];
+pub const TARGETS: [&str; 13] = [
+    "source",
+    "cursor",
+    "class",
+    "query",
+    "manifest",
+    "model",
+    "report",
+    "pattern",
+    "edit",
+    "build",
+    "tag",
+    "frames",
+    "dismissed",
+];
 
 const PIECES: [&str; 44] = [
     "{",
@@ -169,6 +183,8 @@ impl Fuzzer {
             }
             "build" => readers::build(rng.usize(..), |seed| text(seed, rng))?,
             "tag" => readers::tag(self.scratch.path(), &text(readers::TAG, rng))?,
+            "frames" => readers::frames(&mutate(readers::FRAMES.as_bytes(), true, rng)),
+            "dismissed" => drop(Dismissed::parse(&text(readers::DISMISSED, rng))?),
             "manifest" => {
                 let bytes = std::fs::read(snapshot.store.dir().join("manifest.json")).unwrap();
                 std::fs::write(self.scratch.path().join("manifest.json"), mutate(&bytes, false, rng)).unwrap();

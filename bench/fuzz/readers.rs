@@ -26,6 +26,12 @@ pub const PATTERNS: [&str; 3] =
 
 pub const TAG: &str = include_str!("../../tests/data/format-1/index/tags/sorting.toml");
 
+pub const FRAMES: &str = "Content-Length: 44\r\n\r\n{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"shutdown\"}\
+    Content-Type: application/vscode-jsonrpc\r\ncontent-length:33\r\n\r\n{\"jsonrpc\":\"2.0\",\"method\":\"exit\"}";
+
+pub const DISMISSED: &str =
+    "# Reviewed\nmissed-twin:0a1b2c3d  # intended\nuntested {examples,bench}/**/[A-Z]*Demo?.java\nbroken-use a\\*b/**";
+
 const BUILD_FILES: [(&str, &str); 7] = [
     (
         "maven/pom.xml",
@@ -93,6 +99,12 @@ pub fn build(choice: usize, change: impl FnOnce(&str) -> String) -> Result<()> {
         Project::discover(&files, &Default::default(), &settings, FIRST.get().unwrap_or(&Project::default()))?;
     FIRST.get_or_init(|| project);
     Ok(())
+}
+
+/// What an editor sends to the language server.
+pub fn frames(mut bytes: &[u8]) {
+    while dendra::lsp::framing::receive(&mut bytes, |_| {}).is_some() {}
+    assert!(bytes.is_empty(), "only the end of the input stops the server");
 }
 
 pub fn tag(folder: &Path, text: &str) -> Result<()> {

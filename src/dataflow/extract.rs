@@ -21,8 +21,10 @@ use crate::store::{Blob, Shard, Table, part_of};
 use crate::tables::kinds::ParsedFile;
 use crate::tables::{EXCLUDED, EmbeddingRow, FileRow, MethodRow, OtherFileRow, StructureRow};
 
-/// A shard is closed early once its methods hold this much source.
-const MAX_SHARD_BYTES: usize = 4 << 20;
+/// A new shard is closed early once its methods hold this much source.
+const SHARD_BYTES: usize = 1 << 20;
+/// A stored one may grow to this, so that a commit does not cut a sliver off each full shard that it touches.
+const MAX_SHARD_BYTES: usize = 2 * SHARD_BYTES;
 
 pub type ParsedTable = FileTable<fn(&ParsedFile, &mut Draft)>;
 
@@ -93,10 +95,12 @@ impl<'e> Extraction<'e> {
 
     fn finish(mut self, parser: &mut Parser, jobs: &Jobs<EarlierMethods>) -> Result<Step<ExtractedShard>> {
         let files = self.list_files();
+        let stored_bytes: usize = files.values().map(|file| file.source_bytes).sum();
+        let limit = if (1..=MAX_SHARD_BYTES).contains(&stored_bytes) { MAX_SHARD_BYTES } else { SHARD_BYTES };
         let mut rest = None;
         let mut source_bytes = 0;
         for (path, listed) in &files {
-            if source_bytes > MAX_SHARD_BYTES {
+            if source_bytes > limit {
                 rest = Some(self.handle.split_off(path));
                 break;
             }

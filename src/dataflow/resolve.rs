@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::facts::{FilePath, Text};
 use crate::progress::Progress;
 use crate::resolve::{World, resolve_files};
+use crate::runtime::both_on;
 use crate::tables::FileRow;
 use crate::tables::kinds::ResolvedFile;
 use crate::tables::read::Declarations;
@@ -66,11 +67,12 @@ fn resolve_shard(
         pending.push((unit, code));
     }
     let world = World { sources: &declarations, project: &run.project, libraries: &run.libraries };
-    let results = resolve_files(world, &pending);
+    let (results, drafts) =
+        both_on(handle.threads, || resolve_files(world, &pending), || Draft::open_all(tables, &run.writer, &handle));
     declarations.finish()?;
     handle.work.resolved_files += pending.len();
 
-    let mut drafts = Draft::open_all(tables, &run.writer, &handle)?;
+    let mut drafts = drafts?;
     for ((unit, code), resolved) in pending.into_iter().zip(results) {
         let file = ResolvedFile { unit, code, resolved };
         for (table, draft) in tables.iter().zip(&mut drafts) {

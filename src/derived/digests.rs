@@ -26,7 +26,7 @@ pub fn of_shards<T: Serialize + DeserializeOwned + Send>(
     let mut stored: FxHashMap<u64, T> = stored.into_iter().flatten().collect();
     let mut known = Vec::new();
     for shard in snapshot.shards() {
-        let key = fingerprint(&shard.tables);
+        let key = shard.fingerprint();
         known.push((shard, key, stored.remove(&key)));
     }
     let is_current = stored.is_empty() && known.iter().all(|(.., digest)| digest.is_some());

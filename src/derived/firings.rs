@@ -152,7 +152,7 @@ impl segments::Segment for Segment {
     const LIMITS: Limits = Limits { segment_methods: 2_000_000, thread_methods: 20_000 };
 
     fn key(_: &Snapshot, shard: &Shard) -> u64 {
-        fingerprint(&(KEPT, &shard.tables))
+        fingerprint(&(KEPT, shard.fingerprint()))
     }
 
     fn build(snapshot: &Snapshot, shards: &[(Group, &Shard)], progress: &dyn Progress) -> Result<Self> {

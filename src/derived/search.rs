@@ -94,7 +94,7 @@ impl segments::Segment for Segment {
     fn key(snapshot: &Snapshot, shard: &Shard) -> u64 {
         let behaviours =
             snapshot.behaviour_network().map(|name| (name, snapshot.manifest.models.networks[name].fingerprint()));
-        fingerprint(&(&shard.tables, snapshot.search_embedding(), snapshot.main_network(), behaviours))
+        fingerprint(&(shard.fingerprint(), snapshot.search_embedding(), snapshot.main_network(), behaviours))
     }
 
     fn build(snapshot: &Snapshot, shards: &[(Group, &Shard)], progress: &dyn Progress) -> Result<Self> {

@@ -222,7 +222,8 @@ fn activate_both(network: Option<&Network>, vectors: &Both<Vec<f32>>) -> Result<
 
 fn check_names(snapshot: &Snapshot, name: &str, network: &Network) -> Result<Names> {
     let neurons = neurons::of_network(snapshot, name)?;
-    let firings = ranking::strongest(snapshot, &neurons, |it| if it.name.is_some() { NAME_TEST[1] } else { 0 })?;
+    let firings =
+        ranking::scan_for_strongest(snapshot, &neurons, |it| if it.name.is_some() { NAME_TEST[1] } else { 0 })?;
     let sources = ranking::fired_methods(snapshot, &firings, |row| row.source)?;
     let read = |(extractor, reader): &mut (crate::java::Extractor, FeatureReader), (id, source): (MethodId, Text)| {
         (id, extractor.extract_member(&source, |method| reader.read(method)).unwrap_or_default())

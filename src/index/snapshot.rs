@@ -246,7 +246,7 @@ fn notes(context: &Context, base: &Manifest, next: &Manifest, updates: &[SourceU
         }
         notes.push(note);
     }
-    if job.once.retrain && next.models.all().all(StoredModel::is_shipped) {
+    if job.once.retrain && next.models.all().all(StoredModel::is_pretrained) {
         notes.push("nothing was trained: the pipeline has no model to train, or there are under `min_methods`".into());
     }
     let jdk = |manifest: &Manifest| Some(manifest.settings.toolchain.as_ref()?.jdk.as_ref()?.to_path());

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 const MAX_MESSAGE_BYTES: u64 = 128 << 20;
 const MAX_HEADER_BYTES: u64 = 4096;
 
-/// The next whole message, or `None` once the input has ended. A malformed one is answered with an error, and skipped.
-pub fn receive(input: &mut impl BufRead) -> Option<Message> {
+/// The next whole message, or `None` once the input has ended. A malformed one goes to `refuse`, and is skipped.
+pub fn receive(input: &mut impl BufRead, refuse: impl Fn(&str)) -> Option<Message> {
     loop {
         let Some(length) = content_length(input).ok()? else {
             refuse("a message has no valid Content-Length");
@@ -50,7 +50,8 @@ fn content_length(input: &mut impl BufRead) -> io::Result<Option<u64>> {
     }
 }
 
-fn refuse(cause: &str) {
+/// Answers a message that could not be read.
+pub fn refuse(cause: &str) {
     send(&json!({ "jsonrpc": "2.0", "id": null, "error": { "code": ErrorCode::ParseError as i32, "message": cause } }));
 }
 

@@ -5,7 +5,7 @@
 
 mod completion;
 mod documents;
-mod framing;
+pub mod framing;
 mod hierarchy;
 mod index;
 mod markdown;
@@ -53,7 +53,7 @@ pub fn serve(choose: Chooser, model: Arc<RankerModel>) -> Result<()> {
     let (sender, inbox) = crossbeam::channel::unbounded();
     std::thread::spawn(move || {
         let mut input = std::io::stdin().lock();
-        while let Some(message) = framing::receive(&mut input) {
+        while let Some(message) = framing::receive(&mut input, framing::refuse) {
             if sender.send(message).is_err() {
                 break;
             }

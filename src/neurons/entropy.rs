@@ -15,7 +15,7 @@ pub const MIDDLE_FROM: f64 = 0.03;
 /// A neuron that fires for more of the methods than this is dense.
 const DENSE_RATE: f64 = 0.1;
 /// A name was confirmed on a neuron's strongest methods, and is rarely true of those below this bin.
-const STRONG_FROM: i32 = BINS * 6 / 10;
+pub(super) const STRONG_FROM: i32 = BINS * 6 / 10;
 /// So many methods must fire that strongly for the name to describe the top of the neuron's list.
 const MIN_STRONG: i64 = 5;
 

@@ -227,6 +227,11 @@ impl Network {
         ((value / self.ranges[neuron] * entropy::BINS as f32) as i32).min(entropy::BINS - 1)
     }
 
+    /// Whether the neuron fires as strongly as it did for the methods that its name was confirmed on.
+    pub fn is_strong(&self, Activation { neuron, value }: &Activation) -> bool {
+        self.bin(*neuron, *value) >= entropy::STRONG_FROM
+    }
+
     /// The share of the vectors' variance that an autoencoder fails to rebuild.
     pub fn reconstruction_error(&self, vectors: &Matrix) -> Option<f32> {
         let rebuild = |batch| match &self.model {

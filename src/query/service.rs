@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -22,6 +23,8 @@ use crate::java::structure::Spelled;
 use crate::neurons::Activation;
 use crate::progress::{Progress, Silent};
 use crate::query::status;
+use crate::search::{Record, words};
+use crate::store::Shard;
 use crate::tables::TagRow;
 use crate::tables::read::Snapshot;
 use crate::tables::read::neurons;
@@ -60,6 +63,7 @@ pub struct ActiveNeuron {
     pub network: Text,
     /// `LAYER:NUMBER`.
     pub id: String,
+    /// Null if it has none, or fires too weakly for its name to be true of this method.
     pub name: Option<Text>,
     pub value: f32,
     /// For a behaviour, the code that its fragments share.
@@ -121,21 +125,10 @@ impl Service {
         let record = record
             .ok_or_else(|| Error::not_found(format!("{method:#} is called here, but has no source in the index")))?;
         let shard = method.file().and_then(|file| snapshot.manifest.shard_of(&file));
-        let all = &self.searcher.neurons;
         let tags = snapshot.rows::<TagRow>(shard, TagRow::COLUMNS)?;
-        let fired = shard.map(|shard| neurons::kept_activations(snapshot, shard, all)).transpose()?.unwrap_or_default();
-        let own = fired.iter().filter(|(id, _)| *id == record.id).flat_map(|(_, fired)| fired);
-        // Activations compare only within a layer, and the first layer is the most specific.
-        let rank = |it: &Activation| (all[it.neuron].name.is_none(), all[it.neuron].layer);
-        let word_neurons = own
-            .sorted_by(|a, b| rank(a).cmp(&rank(b)).then(b.value.total_cmp(&a.value)))
-            .map(|it| (&all[it.neuron], it.value))
-            .unique_by(|(neuron, _)| neuron.name.clone().ok_or_else(|| neuron.id()))
-            .take(ACTIVE_NEURONS);
         let mut neurons = behaviours_of(snapshot, &record.source, method.start_line.unwrap_or_default())?;
-        for (neuron, value) in word_neurons {
-            let Neuron { network, name, .. } = neuron.clone();
-            neurons.push(ActiveNeuron { network, id: neuron.id(), name, value, skeleton: None, lines: Vec::new() });
+        if let Some(shard) = shard {
+            neurons.extend(self.word_neurons(shard, &record)?);
         }
         let own_tags = tags.iter().filter(|row| row.method_id == record.id);
         let is_inferred = |row: &&TagRow| !snapshot.manifest.tags[row.tag.as_str()].is_known(row.score);
@@ -149,6 +142,31 @@ impl Service {
             inferred_tags: own_tags.filter(is_inferred).map(|row| row.tag.clone()).collect(),
             neurons,
         })
+    }
+
+    /// A neuron that fires weakly goes without its name, unless the method has those words.
+    fn word_neurons(&self, shard: &Shard, record: &Record) -> Result<Vec<ActiveNeuron>> {
+        let all = &self.searcher.neurons;
+        let fired = neurons::kept_activations(self.snapshot(), shard, all)?;
+        let Some((_, fired)) = fired.iter().find(|(id, _)| *id == record.id) else { return Ok(Vec::new()) };
+        let network = self.snapshot().network(&all[0].network)?;
+        let stems: FxHashSet<Text> = words::stems(&record.source).collect();
+        let mut active = Vec::new();
+        for activation in fired {
+            let neuron = &all[activation.neuron];
+            let is_true =
+                |name: &Text| network.is_strong(activation) || words::stems(name).all(|it| stems.contains(&it));
+            let name = neuron.name.clone().filter(is_true);
+            active.push((name, neuron, activation.value));
+        }
+        // Activations compare only within a layer, and the first layer is the most specific.
+        active.sort_by(|a, b| (a.0.is_none(), a.1.layer).cmp(&(b.0.is_none(), b.1.layer)).then(b.2.total_cmp(&a.2)));
+        let distinct = active.into_iter().unique_by(|(name, neuron, _)| name.clone().ok_or_else(|| neuron.id()));
+        let describe = |(name, neuron, value): (_, &Neuron, _)| {
+            let network = neuron.network.clone();
+            ActiveNeuron { network, id: neuron.id(), name, value, skeleton: None, lines: Vec::new() }
+        };
+        Ok(distinct.take(ACTIVE_NEURONS).map(describe).collect())
     }
 
     /// Without `text`, the file is taken as it was indexed. Nothing else is read from the disk.

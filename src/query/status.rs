@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -168,11 +169,12 @@ pub fn of_snapshot(snapshot: &Snapshot) -> Result<Status> {
         failure: source.failure.clone(),
         absent_submodules: source.submodules.iter().filter(|it| !it.present).map(|it| it.path.clone()).collect(),
     });
+    let sizes: FxHashMap<_, _> = manifest.objects().map(|object| (&object.name, object.bytes)).collect();
     Ok(Status {
         snapshot: manifest.snapshot,
         format: manifest.format,
         indexed_at: format!("{:.0}", jiff::Timestamp::from_millisecond(manifest.indexed_at).unwrap_or_default()),
-        bytes: manifest.objects().unique_by(|object| &object.name).map(|object| object.bytes).sum(),
+        bytes: sizes.values().sum(),
         heads: snapshot.store.heads()?,
         sources: sources.collect(),
         files: manifest.row_count::<FileRow>(),

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::behaviours::Behaviour;
+use super::entries::*;
 use super::postings::{Occurrence, PostingsBuilder, Shape};
 use super::segment::*;
 use super::words;
@@ -14,6 +15,8 @@ use crate::resolve::simple_name;
 
 /// Records are compressed together until they are this large.
 const BLOCK_BYTES: usize = 6 << 10;
+/// A bundle ends with the file that takes it to this many members.
+const BUNDLE_MEMBERS: usize = 96;
 /// Only so many words are read from the start of a Javadoc.
 const DOC_WORDS: usize = 200;
 
@@ -60,9 +63,13 @@ pub struct Builder {
     types: Vec<Prepared>,
     entries: Vec<Entry>,
     lengths: Vec<[u16; 2]>,
+    type_entries: Vec<TypeEntry>,
+    files: Vec<FileEntry>,
+    texts: String,
     vectors: Vec<i8>,
     unpacked: Vec<Vec<u8>>,
     records: Vec<u8>,
+    blocks: Vec<Block>,
     compressor: zstd::bulk::Compressor<'static>,
 }
 
@@ -96,40 +103,53 @@ impl Builder {
             types: Vec::new(),
             entries: Vec::new(),
             lengths: Vec::new(),
+            type_entries: Vec::new(),
+            files: Vec::new(),
+            texts: String::new(),
             vectors: Vec::new(),
             unpacked: Vec::new(),
             records: Vec::new(),
+            blocks: Vec::new(),
             compressor: zstd::bulk::Compressor::new(1).expect(IN_MEMORY),
         }
     }
 
     /// A group is the unit that can later be declared dead. It has at least one file.
     pub fn add_group(&mut self, key: u64, files: &[FileDocument]) {
-        let first = self.catalogue.files.len();
+        let first = self.files.len();
         for file in files {
-            let first_type = self.types.len() as u32;
+            let first_type = self.types.len();
             let words = file.types.iter().map(|ty| self.add_type(ty)).sum();
+            self.type_entries[first_type].head = true.into();
             let Record { repo, path, .. } = &file.types[0].own.record;
-            self.catalogue.files.push(FileEntry {
-                repo: repo.clone(),
-                path: path.clone(),
-                module: file.module.clone(),
-                is_test: file.is_test,
-                is_generated: file.is_generated,
+            let entry = FileEntry {
+                repo: self.add_text(repo),
+                path: self.add_text(path),
+                module: self.add_text(&file.module),
+                types: Span::new(first_type..self.types.len()),
                 lines: file.lines,
                 words,
-                types: first_type..self.types.len() as u32,
-            });
+                test: file.is_test.into(),
+                generated: file.is_generated.into(),
+                padding: 0,
+            };
+            self.files.push(entry);
         }
-        self.catalogue.groups.insert(key, first..self.catalogue.files.len());
+        self.catalogue.groups.insert(key, first..self.files.len());
+    }
+
+    fn add_text(&mut self, text: &str) -> Span {
+        let start = self.texts.len();
+        self.texts.push_str(text);
+        Span::new(start..self.texts.len())
     }
 
     /// Returns how many words it has, with its members.
     fn add_type(&mut self, ty: &TypeDocument) -> u32 {
         let own = self.prepare_type(ty);
         let mut words = u32::from(own.lengths[1]);
-        let first_method = self.entries.len() as u32;
-        let first_field = self.fields.len() as u32;
+        let first_method = self.entries.len();
+        let first_field = self.fields.len();
         for method in &ty.methods {
             self.terms.inherited(ty);
             let mut prepared = self.prepare_member(method);
@@ -144,14 +164,17 @@ impl Builder {
             words += prepared.words();
             self.fields.push(prepared);
         }
-        self.catalogue.types.push(TypeEntry {
-            name: ty.own.record.type_name.clone(),
+        let type_name = &ty.own.record.type_name;
+        let name = self.add_text(type_name);
+        self.type_entries.push(TypeEntry {
+            methods: Span::new(first_method..self.entries.len()),
+            fields: Span::new(first_field..self.fields.len()),
+            name,
+            file: self.files.len() as u32,
             name_words: own.entry.name_words,
-            is_nested: ty.own.record.type_name.contains('$'),
-            is_local: is_local_class(&ty.own.record.type_name),
-            file: self.catalogue.files.len() as u32,
-            methods: first_method..self.entries.len() as u32,
-            fields: first_field..self.fields.len() as u32,
+            nested: type_name.contains('$').into(),
+            local: is_local_class(type_name).into(),
+            head: false.into(),
         });
         self.types.push(own);
         words
@@ -224,7 +247,7 @@ impl Builder {
         let has_parameters = record.is_method() && !record.signature.ends_with("()");
         let entry = Entry {
             id: record.id,
-            owner: self.catalogue.types.len() as u32,
+            owner: self.type_entries.len() as u32,
             complexity: record.complexity as u32,
             scale: 0.0,
             traits: traits(document).bits(),
@@ -252,23 +275,24 @@ impl Builder {
         // Each record follows its length, so that the others can be skipped without decoding them.
         let framed = self.unpacked.drain(..).flat_map(|record| [to_bytes(&record.len()), record]).collect_vec();
         self.records.extend(self.compressor.compress(&framed.concat()).expect(IN_MEMORY));
-        self.catalogue.blocks.push((first as u32, start..self.records.len()));
+        self.blocks.push(Block { first_document: first as u32, bytes: Span::new(start..self.records.len()) });
     }
 
     pub fn finish(mut self) -> Segment {
         let methods = self.entries.len();
-        for ty in &mut self.catalogue.types {
-            ty.fields = methods as u32 + ty.fields.start..methods as u32 + ty.fields.end;
+        for ty in &mut self.type_entries {
+            ty.fields.start += methods as u32;
+            ty.fields.end += methods as u32;
         }
         for prepared in std::mem::take(&mut self.fields).into_iter().chain(std::mem::take(&mut self.types)) {
             self.store(prepared);
         }
         self.pack_records();
-        let files = self.entries.iter().map(|entry| self.catalogue.types[entry.owner as usize].file).collect_vec();
+        let files = self.entries.iter().map(|entry| self.type_entries[entry.owner as usize].file).collect_vec();
         let ids = self.entries[..methods].iter().zip(0..).map(|(entry, document)| Link { id: entry.id, document });
 
-        let first_type = (self.entries.len() - self.catalogue.types.len()) as u32;
-        let heads = self.catalogue.files.iter().map(|file| (first_type + file.types.start, file.words)).collect_vec();
+        let first_type = (self.entries.len() - self.type_entries.len()) as u32;
+        let heads = self.files.iter().map(|file| (first_type + file.types.start, file.words)).collect_vec();
         let (terms, postings) =
             self.terms.postings.finish(&Shape { lengths: &self.lengths, files: &files, heads: &heads });
 
@@ -276,13 +300,15 @@ impl Builder {
         let sections = vec![
             append(&mut out, &self.entries),
             append(&mut out, &self.lengths),
-            append(&mut out, &files),
-            append(&mut out, &self.entries.iter().map(|entry| entry.owner).collect_vec()),
+            append(&mut out, &self.type_entries),
+            append(&mut out, &self.files),
+            append(&mut out, &bundles(&self.type_entries, &self.files)),
+            append(&mut out, self.texts.as_bytes()),
             append(&mut out, &ids.sorted_unstable().collect_vec()),
             append(&mut out, &self.vectors),
             append(&mut out, &nearest::sign_columns(&self.vectors, self.catalogue.dimensions)),
             append(&mut out, &self.records),
-            append(&mut out, &sketches(&self.catalogue)),
+            append(&mut out, &self.blocks),
             append(&mut out, &terms),
             append(&mut out, &postings),
         ];
@@ -291,19 +317,17 @@ impl Builder {
     }
 }
 
-fn sketches(catalogue: &Catalogue) -> Vec<Sketch> {
-    let mut sketches = Vec::new();
-    for (position, ty) in (0..).zip(&catalogue.types) {
-        let file = &catalogue.files[ty.file as usize];
-        let is_head = position == file.types.start;
-        sketches.push(Sketch {
-            members: (ty.methods.len() + ty.fields.len()) as u32,
-            is_head: is_head.into(),
-            is_test: file.is_test.into(),
-            is_listed: (is_head || !ty.is_local).into(),
-        });
+fn bundles(types: &[TypeEntry], files: &[FileEntry]) -> Vec<Bundle> {
+    let mut bundles: Vec<Bundle> = Vec::new();
+    for file in files {
+        match bundles.last_mut() {
+            Some(last) if last.methods.range().len() + last.fields.range().len() < BUNDLE_MEMBERS => {
+                *last = Bundle::of(types, last.types.through(file.types));
+            }
+            _ => bundles.push(Bundle::of(types, file.types)),
+        }
     }
-    sketches
+    bundles
 }
 
 fn append<T: Pod>(out: &mut Vec<u64>, items: &[T]) -> std::ops::Range<usize> {

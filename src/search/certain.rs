@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
+use super::entries::Traits;
 use super::messages::Quoting;
 use super::query::Condition;
 use super::rank::Request;
-use super::segment::{Field, Traits};
+use super::segment::Field;
 use super::{Index, Place, words};
 use crate::facts::last_segment;
 
@@ -66,15 +67,13 @@ impl Index {
         }
         found.sort_by_cached_key(|&place| {
             let entry = self.entry(place);
-            let file = self.file_of(place);
-            let is_nested = self.type_of(place).is_nested;
             (
-                file.is_test,
+                self.file_of(place).test.is_set(),
                 entry.has(Traits::FIELD),
-                is_nested,
+                self.type_of(place).nested.is_set(),
                 !entry.has(Traits::PUBLIC),
-                &file.repo,
-                &file.path,
+                self.repo(place),
+                self.path(place),
                 place.1,
             )
         });
@@ -89,7 +88,7 @@ impl Index {
         if name == dotted {
             return true;
         }
-        let mut full = self.type_of(place).name.replace('$', ".");
+        let mut full = self.type_name(place).replace('$', ".");
         if !self.entry(place).has(Traits::TYPE) {
             full = format!("{full}.{name}");
         }
@@ -100,7 +99,7 @@ impl Index {
     pub(super) fn files_of_frame(&self, type_name: &str) -> Vec<Place> {
         let top_level = type_name.split('$').next().unwrap_or_default();
         let mut found = self.places(Field::Declared, last_segment(top_level));
-        found.retain(|&place| self.entry(place).has(Traits::TYPE) && self.type_of(place).name == top_level);
+        found.retain(|&place| self.entry(place).has(Traits::TYPE) && self.type_name(place) == top_level);
         found.into_iter().map(|place| self.head_of(place)).collect()
     }
 

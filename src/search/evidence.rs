@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 use super::Place;
 use super::behaviours::Doing;
 use super::candidates::Candidate;
+use super::entries::Traits;
 use super::rank::Search;
-use super::segment::{Field, Section, Traits};
+use super::segment::{Field, Section};
 use super::signals::{Signals, Strengths, Subject};
 use crate::facts::{folder_of, last_segment};
 
@@ -20,29 +21,20 @@ const CLEAR_BEHAVIOUR: f32 = 0.45;
 const MAX_USERS: usize = 500;
 
 impl Search<'_> {
-    /// The document itself, or for a type, the member that matches best.
-    pub(super) fn member_of(&self, place: Place) -> Option<Place> {
-        if !self.index.entry(place).has(Traits::TYPE) {
-            return Some(place);
-        }
-        let member = self.matched[place.0].0.best_member(&self.index.parts[place.0], place.1)?;
-        Some(Place(place.0, member))
-    }
-
     pub(super) fn doing(&self, Place(part, method): Place) -> Option<Doing> {
-        let doing = &self.matched[part].1;
+        let doing = &self.doing[part];
         doing.binary_search_by_key(&method, |it| it.0).ok().map(|at| doing[at])
     }
 
     /// For each candidate, those of each word.
-    pub(super) fn strengths(&self, pool: &[Candidate], members: &[Option<Place>]) -> Vec<Strengths> {
+    pub(super) fn strengths(&self, pool: &[Candidate]) -> Vec<Strengths> {
         let words = self.asked.words.len();
         let mut strengths = vec![Strengths::default(); pool.len() * words];
         for (number, part) in self.index.parts.iter().enumerate() {
             // For the member, the type and the file: each document, with the candidate that it speaks for.
             let mut levels = [Vec::new(), Vec::new(), Vec::new()];
             for (at, candidate) in pool.iter().enumerate().filter(|(_, it)| it.place.0 == number) {
-                levels[0].extend(members[at].map(|member| (member.1, at)));
+                levels[0].extend(candidate.member.map(|member| (member.1, at)));
                 levels[1].push((part.segment.first_type() + self.index.entry(candidate.place).owner, at));
                 levels[2].push((part.segment.head_of(candidate.place.1), at));
             }
@@ -71,7 +63,8 @@ impl Search<'_> {
         strengths
     }
 
-    pub(super) fn signals(&self, place: Place, member: Option<Place>, strengths: &[Strengths]) -> Signals {
+    pub(super) fn signals(&self, candidate: &Candidate, strengths: &[Strengths]) -> Signals {
+        let Candidate { place, member, .. } = *candidate;
         let index = self.index;
         let lengths = index.parts[place.0].segment.section::<[u16; 2]>(Section::Lengths);
         let subject = Subject {
@@ -87,8 +80,8 @@ impl Search<'_> {
             signals.frame = 1.0 / (1.0 + depth as f32).sqrt();
         }
         // Nested types share their names too often to be counted.
-        if subject.entry.has(Traits::TYPE) && !subject.ty.is_nested {
-            let users = index.holders(Field::Call, &format!("{}.*", last_segment(&subject.ty.name)), MAX_USERS);
+        if subject.entry.has(Traits::TYPE) && !subject.ty.nested.is_set() {
+            let users = index.holders(Field::Call, &format!("{}.*", last_segment(index.type_name(place))), MAX_USERS);
             signals.type_use = (users as f32).ln_1p() / (MAX_USERS as f32).ln_1p();
         }
         let Some(member) = member else { return signals };
@@ -117,7 +110,7 @@ impl Search<'_> {
         // In thousandths, so that the order in which they are added changes no bit.
         let mut by_folder = FxHashMap::<&str, u32>::default();
         let merit = |signals: &Signals| (1000.0 * signals.is_type * signals.relative_content.powi(4)) as u32;
-        let folders = pool.iter().map(|it| folder_of(&self.index.file_of(it.place).path)).collect_vec();
+        let folders = pool.iter().map(|it| folder_of(self.index.path(it.place))).collect_vec();
         for (at, signals) in signals.iter().enumerate() {
             let best = &mut best_rough[signals.is_type as usize];
             *best = best.max(pool[at].score);

@@ -1,7 +1,8 @@
 //! Which documents a query's conditions allow.
 
+use super::entries::{FileEntry, TypeEntry};
 use super::query::{Condition, Kind, Query, alternatives};
-use super::segment::{Field, FileEntry, TypeEntry};
+use super::segment::Field;
 use super::{Index, Part, Place, words};
 use crate::resolve::simple_name;
 
@@ -74,8 +75,8 @@ impl Part {
             }
         };
         let mut mark_types = |test: &dyn Fn(&TypeEntry, &FileEntry) -> bool| {
-            for (ty, document) in segment.catalogue.types.iter().zip(first_type..) {
-                if test(ty, &segment.catalogue.files[ty.file as usize]) {
+            for (ty, document) in segment.types().iter().zip(first_type..) {
+                if test(ty, &segment.files()[ty.file as usize]) {
                     holds[document] = true;
                     for member in ty.members() {
                         holds[member as usize] = true;
@@ -84,24 +85,24 @@ impl Part {
             }
         };
         match condition {
-            Condition::Repo(name) => mark_types(&|_, file| file.repo == name),
-            Condition::Test(is_test) => mark_types(&|_, file| file.is_test == *is_test),
-            Condition::Path(pattern) => mark_types(&|_, file| path_fits(pattern, &file.path)),
+            Condition::Repo(name) => mark_types(&|_, file| segment.text(file.repo) == name),
+            Condition::Test(is_test) => mark_types(&|_, file| file.test.is_set() == *is_test),
+            Condition::Path(pattern) => mark_types(&|_, file| path_fits(pattern, segment.text(file.path))),
             Condition::Type(pattern) => {
                 let fits = type_fits(pattern);
-                mark_types(&|ty, _| fits(&ty.name));
+                mark_types(&|ty, _| fits(segment.text(ty.name)));
             }
             Condition::Kind(Kind::Method) => holds[..methods].fill(true),
             Condition::Kind(Kind::Field) => holds[methods..first_type].fill(true),
             Condition::Kind(Kind::Type) => holds[first_type..].fill(true),
             Condition::Kind(Kind::File) => {
-                for file in &segment.catalogue.files {
+                for file in segment.files() {
                     holds[first_type + file.types.start as usize] = true;
                 }
             }
             Condition::Word(word) if words::parts(word).count() > 1 => {
                 let whole = words::whole(word);
-                mark_types(&|ty, _| words::whole(simple_name(&ty.name)) == whole);
+                mark_types(&|ty, _| words::whole(simple_name(segment.text(ty.name))) == whole);
                 for field in [Field::WholeName, Field::WholeWord] {
                     mark_term(holds, field, &whole);
                 }
@@ -113,13 +114,13 @@ impl Part {
                 let may_fit =
                     |part: &&str| part.as_bytes().get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start));
                 mark_types(&|ty, _| {
-                    words::parts(simple_name(&ty.name)).filter(may_fit).any(|it| words::stem(it) == stem)
+                    words::parts(simple_name(segment.text(ty.name))).filter(may_fit).any(|it| words::stem(it) == stem)
                 });
                 for field in [Field::Name, Field::Header, Field::Body, Field::Summary, Field::Doc] {
                     mark_term(holds, field, &stem);
                 }
             }
-            Condition::Module(name) => mark_types(&|_, file| module_fits(name, &file.module)),
+            Condition::Module(name) => mark_types(&|_, file| module_fits(name, segment.text(file.module))),
             Condition::Calls(_) | Condition::Uses(_) | Condition::Implements(_) | Condition::Annotation(_) => {
                 if let Some((_, field, term)) = term_of(condition) {
                     mark_term(holds, field, &term);

@@ -84,7 +84,7 @@ impl Index {
         for (&place, shared) in quoting {
             if 2 * shared.bytes >= enough && allows(place) {
                 // A test often has the whole message, and would crowd out the code that makes it.
-                let weight = if self.file_of(place).is_test { shared.weight / 3.0 } else { shared.weight };
+                let weight = if self.file_of(place).test.is_set() { shared.weight / 3.0 } else { shared.weight };
                 ranked.push((Reverse(weight.to_bits()), self.entry(place).id, place));
             }
         }
@@ -94,7 +94,7 @@ impl Index {
             let covered = coverage(&record.source, message);
             if covered >= enough {
                 // A method of an anonymous class is shorter than the one around it, which has the same strings.
-                found.push((self.file_of(place).is_test, Reverse(covered), record.source.len(), id, place));
+                found.push((self.file_of(place).test.is_set(), Reverse(covered), record.source.len(), id, place));
             }
         }
         found.into_iter().k_smallest(MAX_FOUND).map(|(.., place)| place).collect()

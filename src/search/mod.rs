@@ -9,6 +9,7 @@ mod builder;
 mod candidates;
 mod certain;
 mod doubts;
+mod entries;
 mod evidence;
 mod explain;
 mod filter;
@@ -20,10 +21,12 @@ mod postings;
 mod query;
 mod rank;
 mod ranker;
+mod rough;
 mod segment;
 mod signals;
 mod terms;
 pub mod text;
+mod total;
 mod vectors;
 pub mod words;
 
@@ -64,8 +67,9 @@ pub struct Place(usize, u32);
 impl Index {
     /// `groups` are the keys of the segment's groups that are alive.
     pub fn push(&mut self, segment: Arc<Segment>, groups: &[u64]) {
-        let mut live = vec![false; segment.documents()];
-        let mut part = Part { segment, live: None, methods: 0, documents: 0, files: 0 };
+        let is_whole = groups.len() == segment.catalogue.groups.len();
+        let live = (!is_whole).then(|| vec![false; segment.documents()]);
+        let mut part = Part { segment, live, methods: 0, documents: 0, files: 0 };
         for key in groups {
             let files = part.segment.catalogue.groups[key].clone();
             part.files += files.len();
@@ -73,10 +77,11 @@ impl Index {
             part.methods += runs[0].len();
             for run in runs {
                 part.documents += run.len();
-                live[run.start as usize..run.end as usize].fill(true);
+                if let Some(live) = &mut part.live {
+                    live[run.start as usize..run.end as usize].fill(true);
+                }
             }
         }
-        part.live = live.contains(&false).then_some(live);
         self.parts.push(part);
     }
 
@@ -93,16 +98,29 @@ impl Index {
         self.parts[part].segment.record(document)
     }
 
-    fn entry(&self, Place(part, document): Place) -> &segment::Entry {
+    fn entry(&self, Place(part, document): Place) -> &entries::Entry {
         &self.parts[part].segment.entries()[document as usize]
     }
 
-    fn type_of(&self, Place(part, document): Place) -> &segment::TypeEntry {
+    fn type_of(&self, Place(part, document): Place) -> &entries::TypeEntry {
         self.parts[part].segment.type_of(document)
     }
 
-    fn file_of(&self, Place(part, document): Place) -> &segment::FileEntry {
+    fn file_of(&self, Place(part, document): Place) -> &entries::FileEntry {
         self.parts[part].segment.file_of(document)
+    }
+
+    /// The binary name of the type that it is or is in.
+    fn type_name(&self, place: Place) -> &str {
+        self.parts[place.0].segment.text(self.type_of(place).name)
+    }
+
+    fn repo(&self, place: Place) -> &str {
+        self.parts[place.0].segment.text(self.file_of(place).repo)
+    }
+
+    fn path(&self, place: Place) -> &str {
+        self.parts[place.0].segment.text(self.file_of(place).path)
     }
 
     fn head_of(&self, Place(part, document): Place) -> Place {

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::candidates::{Candidate, best_first};
+use super::entries::Traits;
 use super::rank::{CERTAIN, Search};
-use super::segment::{Field, Traits};
+use super::segment::Field;
 use super::signals::Signals;
 
 /// What a result costs the others of its file: a member, and a type or the file itself.

@@ -4,10 +4,12 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
-use super::Place;
 use super::candidates::{Candidate, Choice, best_first};
 use super::query::{Condition, Kind, Query};
 use super::rank::{Search, allows};
+use super::rough::RoughScores;
+use super::signals::Asked;
+use super::{Place, total};
 use crate::error::{Error, Result};
 
 /// So many members and types, the best by their postings, are ranked by their signals. The rest follow in their rough
@@ -25,6 +27,15 @@ pub(super) struct Pool {
     pub total: Option<usize>,
 }
 
+/// What one part contributes.
+struct Chosen {
+    /// The members, and the types. The best first.
+    best: [Vec<Candidate>; 2],
+    /// Its candidates that are ranked whatever their rough scores.
+    others: Vec<Candidate>,
+    total: usize,
+}
+
 impl Search<'_> {
     /// The first `wanted` results are among them. Those that are ranked do not depend on it, so pages agree.
     pub(super) fn pool(&self, allowed: Option<&Vec<Vec<bool>>>, certain: &[Place], wanted: usize) -> Result<Pool> {
@@ -37,17 +48,25 @@ impl Search<'_> {
         let is_about_files = is_about_files || self.asked.intent.is_report && !query.asks_for_kind();
         let quotas = if is_about_files { CANDIDATES_FOR_FILES } else { CANDIDATES };
         let counts = quotas.map(|quota| quota.max(wanted));
+        let needs_no_word = !has_words && allowed.is_some() || wants_phrase;
+        let mut others = certain.to_vec();
+        if has_words && !has_phrases {
+            others.extend(self.found_without_words(allowed));
+        }
+
         let floors = Default::default();
-        let chosen = index.each_part(|at, part| {
-            let choice = Choice {
-                part: at,
-                intent: self.asked.intent,
-                needs_no_word: !has_words && allowed.is_some() || wants_phrase,
-                allowed: allowed.map(|allowed| &allowed[at][..]),
-                counts: if has_phrases { [usize::MAX; 2] } else { counts },
-                floors: &floors,
-            };
-            choice.make(part, &self.matched[at].0)
+        // A part's scores are used and dropped while they are still in the processor's cache.
+        let chosen = index.each_part(|number, part| {
+            let Asked { matches, intent, .. } = self.asked;
+            let scores = &RoughScores::new(part, &matches.lists[number], &self.doing[number], matches, intent);
+            let allowed = allowed.map(|allowed| &allowed[number][..]);
+            let choice = Choice { number, part, scores, intent, needs_no_word, allowed };
+            let own = others.iter().filter(|place| place.0 == number);
+            Chosen {
+                best: choice.best(if has_phrases { [usize::MAX; 2] } else { counts }, &floors),
+                others: own.map(|place| choice.candidate(place.1, 0.0)).collect(),
+                total: total::count(part, scores, allowed, needs_no_word),
+            }
         });
 
         let total = (!has_phrases).then(|| chosen.iter().map(|it| it.total).sum());
@@ -66,19 +85,23 @@ impl Search<'_> {
             pool.ranked.extend(found);
         }
 
-        let mut more = certain.to_vec();
-        if has_words && !has_phrases {
-            more.extend(self.frame_files.iter().filter(|&&place| allows(allowed, place)));
-            if let (Some(probe), true) = (&self.probe, self.request.is_encoded) {
-                let nearest = index.nearest(probe, NEAREST, SHORTLIST, |place| allows(allowed, place));
-                more.extend(nearest.into_iter().map(|(place, _)| place));
-            }
-        }
-        pool.rest.retain(|it| !more.contains(&it.place));
-        pool.ranked.extend(more.into_iter().map(|place| Candidate { score: 0.0, id: index.entry(place).id, place }));
+        pool.rest.retain(|it| !others.contains(&it.place));
+        pool.ranked.extend(chosen.iter().flat_map(|it| &it.others));
         pool.ranked.sort_by_key(|it| it.place);
         pool.ranked.dedup_by_key(|it| it.place);
         Ok(pool)
+    }
+
+    /// The files of a stack trace, and an encoder's nearest methods.
+    fn found_without_words(&self, allowed: Option<&Vec<Vec<bool>>>) -> Vec<Place> {
+        let mut places = self.frame_files.iter().copied().filter(|&place| allows(allowed, place)).collect_vec();
+        if let Some(probe) = &self.probe
+            && self.request.is_encoded
+        {
+            let nearest = self.index.nearest(probe, NEAREST, SHORTLIST, |place| allows(allowed, place));
+            places.extend(nearest.into_iter().map(|(place, _)| place));
+        }
+        places
     }
 
     fn has_phrases(&self, place: Place, query: &Query) -> Result<bool> {

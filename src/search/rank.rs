@@ -5,7 +5,7 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::behaviours::{Doing, Meant};
-use super::candidates::{Candidate, RoughScores};
+use super::candidates::Candidate;
 use super::explain::{self, Reason, Snippet};
 use super::messages::Quoting;
 use super::pool::Pool;
@@ -64,7 +64,7 @@ pub(super) struct Search<'s> {
     pub asked: Asked<'s>,
     pub meant: Vec<Meant<'s>>,
     /// For each part.
-    pub matched: Vec<(RoughScores, Vec<Doing>)>,
+    pub doing: Vec<Vec<Doing>>,
     pub quoting: Quoting,
     pub probe: Option<Probe>,
     /// The heads of the files of a stack trace, from the top.
@@ -76,16 +76,13 @@ impl Index {
         let (mut words, intent) = terms::analyse(&request.query.text);
         let matches = self.matches(&mut words, intent);
         let meant = self.behaviours_meant(&words);
-        let matched = self.each_part(|at, part| {
-            let doing = part.doing(&meant);
-            (RoughScores::new(part, &matches.lists[at], &doing, &matches, intent), doing)
-        });
+        let doing = self.each_part(|_, part| part.doing(&meant));
         let search = Search {
             index: self,
             request,
             asked: Asked { words: &words, matches: &matches, intent },
             meant,
-            matched,
+            doing,
             quoting: request.message().map(|message| self.quoting(message)).unwrap_or_default(),
             probe: request.vector.as_deref().map(Probe::new),
             frame_files: request.frame_types.iter().flat_map(|name| self.files_of_frame(name)).unique().collect(),
@@ -123,13 +120,12 @@ impl Search<'_> {
         };
         let Pool { mut ranked, rest, total } = self.pool(allowed.as_ref(), &certain, wanted)?;
 
-        let members = ranked.iter().map(|it| self.member_of(it.place)).collect_vec();
-        let strengths = self.strengths(&ranked, &members);
+        let strengths = self.strengths(&ranked);
         let words = self.asked.words.len();
         let of_candidate = |at: usize| &strengths[at * words..][..words];
         let mut signals = Vec::new();
         for (at, candidate) in ranked.iter().enumerate() {
-            signals.push(self.signals(candidate.place, members[at], of_candidate(at)));
+            signals.push(self.signals(candidate, of_candidate(at)));
         }
         self.compare(&ranked, &mut signals);
         for (candidate, score) in ranked.iter_mut().zip(ranker::scores(&signals)) {
@@ -158,9 +154,8 @@ impl Search<'_> {
     fn hit(&self, candidate: Candidate, is_certain: bool, ranked: Option<(&Signals, &[Strengths])>) -> Hit {
         let Asked { words, intent, .. } = self.asked;
         let query = self.request.query;
-        let place = candidate.place;
+        let Candidate { place, member, .. } = candidate;
         let mut record = self.index.record(place);
-        let member = self.member_of(place);
         // A type that its own name does not explain is shown by the member that does.
         let is_explained = is_certain || ranked.is_some_and(|(signals, _)| signals.type_name > 0.5);
         let snippet = match member {

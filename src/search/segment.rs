@@ -1,22 +1,23 @@
 //! A segment: the declarations of some files, as one run of bytes that can be mapped from a file.
 //!
 //! Its documents are its methods, then its fields, then its types. Each of those runs is in the order of the files.
+//! All that grows with the documents is read where it lies, so opening a segment costs next to nothing.
 
 use std::cell::RefCell;
 use std::ops::Range;
 
-use bitflags::bitflags;
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::behaviours::Behaviour;
+use super::entries::{Block, Bundle, Entry, FileEntry, Link, Span, TypeEntry};
 use super::postings::{PackedList, Postings};
 use crate::facts::{MethodId, Text};
 
 /// Raised by any change to what a segment holds.
-pub(super) const VERSION: u32 = 9;
+pub(super) const VERSION: u32 = 10;
 
 thread_local! {
     /// Making one costs more than using it.
@@ -119,114 +120,21 @@ impl Record {
     }
 }
 
-/// What ranking reads of a document.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Entry {
-    pub id: MethodId,
-    /// A position in the catalogue's types. A type is its own owner.
-    pub owner: u32,
-    pub complexity: u32,
-    /// What its vector's bytes are multiplied by.
-    pub scale: f32,
-    pub traits: u16,
-    pub name_words: u8,
-    pub parameters: u8,
-}
-
-bitflags! {
-    #[derive(Clone, Copy, PartialEq)]
-    pub(super) struct Traits: u16 {
-        const PUBLIC = 1;
-        const PRIVATE = 2;
-        const STATIC = 4;
-        const OVERRIDE = 8;
-        const DEPRECATED = 16;
-        /// For a type: abstract, or an interface.
-        const BODILESS = 32;
-        const CONSTRUCTOR = 64;
-        const INITIALIZER = 128;
-        const FIELD = 256;
-        const TYPE = 512;
-        /// What a method returns.
-        const BOOLEAN = 1024;
-        const VOID = 2048;
-    }
-}
-
-impl Entry {
-    pub fn has(&self, wanted: Traits) -> bool {
-        self.traits & wanted.bits() != 0
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct TypeEntry {
-    pub name: Text,
-    pub name_words: u8,
-    pub is_nested: bool,
-    /// Or anonymous, or inside such a class.
-    pub is_local: bool,
-    /// A position in the catalogue's files.
-    pub file: u32,
-    /// Its members' documents.
-    pub methods: Range<u32>,
-    pub fields: Range<u32>,
-}
-
-impl TypeEntry {
-    pub fn members(&self) -> impl Iterator<Item = u32> + use<> {
-        self.methods.clone().chain(self.fields.clone())
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct FileEntry {
-    pub repo: Text,
-    pub path: Text,
-    pub module: Text,
-    pub is_test: bool,
-    pub is_generated: bool,
-    pub lines: i32,
-    /// In its members and its Javadoc.
-    pub words: u32,
-    /// Positions in the catalogue's types. The first is its *head*, which stands for the whole file.
-    pub types: Range<u32>,
-}
-
-/// The little that a pass over all the types must know of each.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Sketch {
-    pub members: u32,
-    pub is_head: u8,
-    pub is_test: u8,
-    /// Whether it may be a result: a head, or any type that is not local.
-    pub is_listed: u16,
-}
-
-/// A method's id, and its document.
-#[derive(Clone, Copy, Pod, Zeroable, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(C)]
-pub(super) struct Link {
-    pub id: MethodId,
-    pub document: u64,
-}
-
 #[derive(Clone, Copy)]
 pub(super) enum Section {
     Entries,
     /// For each document, the number of words in its body or members, and in its Javadoc.
     Lengths,
-    /// For each document, a position in the catalogue's files, and in its types.
+    Types,
     Files,
-    Owners,
+    Bundles,
+    /// The names of the types, and the paths of the files.
+    Texts,
     Ids,
     Vectors,
     Signs,
     Records,
-    /// For each type, a [`Sketch`].
-    Sketches,
+    Blocks,
     Terms,
     Postings,
 }
@@ -235,15 +143,11 @@ pub(super) enum Section {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Catalogue {
     pub(super) version: u32,
-    /// For each group that was added, its positions in `files`.
+    /// For each group that was added, its positions among the files.
     pub(super) groups: FxHashMap<u64, Range<usize>>,
     pub(super) methods: usize,
     pub(super) behaviours: Vec<Behaviour>,
-    pub(super) types: Vec<TypeEntry>,
-    pub(super) files: Vec<FileEntry>,
     pub(super) dimensions: usize,
-    /// Compressed runs of records: the first one's number, and their bytes.
-    pub(super) blocks: Vec<(u32, Range<usize>)>,
     pub(super) sections: Vec<Range<usize>>,
 }
 
@@ -266,46 +170,44 @@ impl Segment {
 
     /// The methods, the fields and the types of some files, which are at least one.
     pub(super) fn documents_of(&self, files: Range<usize>) -> [Range<u32>; 3] {
-        let Catalogue { types, files: all, .. } = &self.catalogue;
-        let own = all[files.start].types.start..all[files.end - 1].types.end;
-        let first = &types[own.start as usize];
-        let last = &types[own.end as usize - 1];
-        let own = self.first_type() + own.start..self.first_type() + own.end;
-        [first.methods.start..last.methods.end, first.fields.start..last.fields.end, own]
+        let all = self.files();
+        let bundle = Bundle::of(self.types(), all[files.start].types.through(all[files.end - 1].types));
+        let first_type = self.first_type();
+        [
+            bundle.methods.numbers(),
+            bundle.fields.numbers(),
+            first_type + bundle.types.start..first_type + bundle.types.end,
+        ]
     }
 
     /// All that a type's document stands for, which for a file's head is the whole file. The type itself is among them.
     pub(super) fn within(&self, document: u32) -> [Range<u32>; 3] {
         let ty = self.type_of(document);
-        if self.is_head(document) {
+        if ty.head.is_set() {
             return self.documents_of(ty.file as usize..ty.file as usize + 1);
         }
-        [ty.methods.clone(), ty.fields.clone(), document..document + 1]
+        [ty.methods.numbers(), ty.fields.numbers(), document..document + 1]
     }
 
     pub(super) fn documents(&self) -> usize {
         self.entries().len()
     }
 
-    /// The document of the first of the catalogue's types.
+    /// The document of the first type.
     pub(super) fn first_type(&self) -> u32 {
-        (self.documents() - self.catalogue.types.len()) as u32
+        (self.documents() - self.types().len()) as u32
     }
 
     pub(super) fn type_of(&self, document: u32) -> &TypeEntry {
-        &self.catalogue.types[self.entries()[document as usize].owner as usize]
+        &self.types()[self.entries()[document as usize].owner as usize]
     }
 
     pub(super) fn file_of(&self, document: u32) -> &FileEntry {
-        &self.catalogue.files[self.section::<u32>(Section::Files)[document as usize] as usize]
+        &self.files()[self.type_of(document).file as usize]
     }
 
     pub(super) fn head_of(&self, document: u32) -> u32 {
         self.first_type() + self.file_of(document).types.start
-    }
-
-    pub(super) fn is_head(&self, document: u32) -> bool {
-        self.head_of(document) == document
     }
 
     pub(super) fn section<T: Pod>(&self, section: Section) -> &[T] {
@@ -314,6 +216,18 @@ impl Segment {
 
     pub(super) fn entries(&self) -> &[Entry] {
         self.section(Section::Entries)
+    }
+
+    pub(super) fn types(&self) -> &[TypeEntry] {
+        self.section(Section::Types)
+    }
+
+    pub(super) fn files(&self) -> &[FileEntry] {
+        self.section(Section::Files)
+    }
+
+    pub(super) fn text(&self, span: Span) -> &str {
+        str::from_utf8(&self.section(Section::Texts)[span.range()]).expect("it was written as such")
     }
 
     pub(super) fn vector(&self, method: u32) -> &[i8] {
@@ -326,14 +240,14 @@ impl Segment {
     }
 
     pub(super) fn record(&self, document: u32) -> Record {
-        let blocks = &self.catalogue.blocks;
-        let (first, range) = &blocks[blocks.partition_point(|(first, _)| *first <= document) - 1];
-        let compressed = &self.section::<u8>(Section::Records)[range.clone()];
+        let blocks = self.section::<Block>(Section::Blocks);
+        let Block { first_document, bytes } = blocks[blocks.partition_point(|it| it.first_document <= document) - 1];
+        let compressed = &self.section::<u8>(Section::Records)[bytes.range()];
         let size = zstd::zstd_safe::get_frame_content_size(compressed).ok().flatten().unwrap_or_default();
         let block = DECOMPRESSOR.with_borrow_mut(|it| it.decompress(compressed, size as usize));
         let block = block.expect("a segment is checked when it is opened");
         let next = |(_, rest)| postcard::take_from_bytes::<&[u8]>(rest);
-        let record = (*first..=document).try_fold((&[][..], &block[..]), |so_far, _| next(so_far));
+        let record = (first_document..=document).try_fold((&[][..], &block[..]), |so_far, _| next(so_far));
         record.and_then(|(record, _)| postcard::from_bytes(record)).expect("it was written as such")
     }
 

@@ -3,8 +3,9 @@
 //! A candidate is judged at three levels: a member, its type and its file. For a type or a file, the member is the one
 //! inside it that matches best.
 
+use super::entries::{Entry, FileEntry, Traits, TypeEntry};
 use super::matching::Matches;
-use super::segment::{Entry, Field, FileEntry, Traits, TypeEntry};
+use super::segment::Field;
 use super::terms::{Intent, Word};
 
 /// These are set by hand, since the queries that the ranker learns from hide them or seldom show them.
@@ -225,7 +226,7 @@ impl Signals {
             starts_with_verb: asked.matches.verb_share,
             file_length: (file.words as f32).ln_1p() / 8.0,
             file_complexity: (subject.file_complexity as f32).ln_1p() / 6.0,
-            test: f32::from(file.is_test) * if intent.mentions_tests { 0.4 } else { 1.0 },
+            test: f32::from(file.test.is_set()) * if intent.mentions_tests { 0.4 } else { 1.0 },
             is_type: entry.has(Traits::TYPE).into(),
             is_field: entry.has(Traits::FIELD).into(),
             public: entry.has(Traits::PUBLIC).into(),
@@ -240,7 +241,7 @@ impl Signals {
         signals.add_type(subject.ty, &sums);
         signals.add_coverage(strengths, asked, sums.total);
         signals.bonus =
-            DEPRECATED * f32::from(entry.has(Traits::DEPRECATED)) + GENERATED * f32::from(file.is_generated);
+            DEPRECATED * f32::from(entry.has(Traits::DEPRECATED)) + GENERATED * f32::from(file.generated.is_set());
         signals.bonus +=
             if entry.has(Traits::TYPE) { TYPE_SUMMARY * signals.type_summary } else { SUMMARY * signals.summary };
         signals
@@ -292,10 +293,10 @@ impl Signals {
         self.members = sums.share(Field::Members);
         self.lead_members = sums.lead_share(Field::Members);
         self.setting = sums.share(Field::Setting);
-        self.type_size = (ty.methods.len() as f32).ln_1p() / 5.0;
+        self.type_size = (ty.methods.range().len() as f32).ln_1p() / 5.0;
         self.exact_outer = sums.count(Field::WholeOuter).min(1.0);
-        self.nested = ty.is_nested.into();
-        if ty.is_local {
+        self.nested = ty.nested.is_set().into();
+        if ty.local.is_set() {
             self.anonymous = 1.0;
         } else {
             self.exact_type = sums.count(Field::WholeType).min(1.0);

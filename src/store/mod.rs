@@ -141,8 +141,28 @@ impl Store {
 
     fn read_part<T: Table>(&self, object: Option<&Object>, columns: Option<&[&str]>) -> Result<Vec<T>> {
         let Some(object) = object else { return Ok(Vec::new()) };
+        self.decode(object, self.bytes(object)?, parquet::Part { columns, ..Default::default() })
+    }
+
+    /// Some columns of the rows that are wanted, which is told from the columns `keys` alone.
+    pub fn read_where<T: Table>(
+        &self,
+        object: Option<&Object>,
+        [keys, columns]: [&[&str]; 2],
+        is_wanted: impl Fn(&T) -> bool,
+    ) -> Result<Vec<T>> {
+        let Some(object) = object else { return Ok(Vec::new()) };
         let bytes = self.bytes(object)?;
-        let part = parquet::Part { columns, ..Default::default() };
+        let all = self.decode(object, bytes.clone(), parquet::Part { columns: Some(keys), ..Default::default() })?;
+        let Some(first) = all.iter().position(&is_wanted) else { return Ok(Vec::new()) };
+        let last = all.iter().rposition(&is_wanted).unwrap_or(first);
+        let part = parquet::Part { columns: Some(columns), rows: Some(first..last + 1), row_group: None };
+        let mut rows = self.decode(object, bytes, part)?;
+        rows.retain(is_wanted);
+        Ok(rows)
+    }
+
+    fn decode<T: Table>(&self, object: &Object, bytes: Bytes, part: parquet::Part) -> Result<Vec<T>> {
         parquet::footer(&bytes)
             .and_then(|footer| parquet::decode(bytes, footer, part))
             .map_err(|cause| Error::damaged(&self.path(object), cause))

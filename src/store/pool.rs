@@ -118,9 +118,12 @@ impl Store {
 
     /// For the end of a run that began with [`Self::check_sizes`].
     pub fn note_check(&self, head: &Head, manifest: &Manifest) {
-        if let Ok(Some(stamp)) = self.stamp_of_large_pool(manifest) {
+        let name = head.file(CHECKED);
+        if let Ok(Some(stamp)) = self.stamp_of_large_pool(manifest)
+            && !self.folder.read(&name).is_ok_and(|noted| noted.as_ref() == Some(&stamp))
+        {
             // Without it, the next run looks at every file.
-            let _ = self.folder.write(&head.file(CHECKED), stamp);
+            let _ = self.folder.write(&name, stamp);
         }
     }
 

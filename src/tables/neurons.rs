@@ -61,7 +61,7 @@ impl Summary for NeuronRow {
         for (position, network) in models.networks.iter().enumerate() {
             let stored_model = &manifest.models.networks[network.name.as_str()];
             // Its names are words of other projects, many of which this code may never use.
-            let has_foreign_names = stored_model.trained_on_methods == 0 && !stored_model.reads_structure();
+            let has_foreign_names = stored_model.is_pretrained() && !stored_model.reads_structure();
             for neuron in 0..network.model.neurons() {
                 let tally = match changed.get(&Key::neuron(position, neuron)) {
                     Some(tally) => *tally,

@@ -76,7 +76,7 @@ function sourceRow(source, movedOn) {
 
 /** @param {{ name: string, kind: string, trained_on_methods: number }} model */
 function modelRow(model) {
-  const training = model.kind === "behaviour" ? "other projects" : counted(model.trained_on_methods, "method");
+  const training = model.trained_on_methods === 0 ? "other projects" : counted(model.trained_on_methods, "method");
   return [model.name, model.kind, training];
 }
 

@@ -83,9 +83,10 @@ impl Question for Uses {
         }
         let kinds = used.kinds.iter().sorted_by_key(|(_, number)| std::cmp::Reverse(**number));
         let kinds = kinds.map(|(kind, number)| format!("{number} {kind}")).join(", ");
+        let only = self.kind.as_ref().map(|kind| format!("; only the kind `{kind}` follows")).unwrap_or_default();
         match used.kinds.values().sum::<usize>() {
             0 => out.line("No Java code in the index uses it."),
-            total => out.line(format!("{}: {kinds}", count(total, "use"))),
+            total => out.line(format!("{}: {kinds}{only}", count(total, "use"))),
         }
         for file in used.uses.page.results.chunk_by(|a, b| (&a.repo, &a.path) == (&b.repo, &b.path)) {
             out.line(out.path(&file[0].repo, &file[0].path));

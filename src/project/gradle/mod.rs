@@ -104,7 +104,11 @@ impl Build {
                 self.note_versions(&block);
                 match audience {
                     Audience::Own => {
-                        self.plugins.add_name(build, without_ending(file_name(path)).unwrap_or_default(), block.clone());
+                        self.plugins.add_name(
+                            build,
+                            without_ending(file_name(path)).unwrap_or_default(),
+                            block.clone(),
+                        );
                         match self.projects.get_mut(folder).filter(|_| !is_plugin(path)) {
                             Some(own) => own.insert(0, block),
                             None => self.plugins.add_plugin(build, block),

@@ -19,8 +19,8 @@ use crate::query::page::{Page, Window};
 use crate::store::Shard;
 use crate::tables::read::Method;
 use crate::tables::read::Snapshot;
-use crate::tables::read::neurons;
 use crate::tables::read::neurons::{Neuron, no_such_neuron};
+use crate::tables::read::{methods, neurons};
 use crate::tables::{BinRow, MethodRow};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -115,7 +115,7 @@ pub fn find(snapshot: &Snapshot, network: Option<&str>, id_or_name: &str) -> Res
 }
 
 /// For each of a network's neurons that `limit` allows any, that many distinct methods, strongest first.
-pub fn strongest(
+pub fn scan_for_strongest(
     snapshot: &Snapshot,
     neurons: &[Neuron],
     limit: impl Fn(&Neuron) -> usize + Sync,
@@ -153,7 +153,7 @@ pub fn strongest(
     Ok(limits.par_iter().enumerate().map(merge).collect())
 }
 
-/// What `keep` makes of the whole row of each method that fired.
+/// What `keep` makes of the row of each method that fired. It has the name, the place and the source.
 pub fn fired_methods<T: Send>(
     snapshot: &Snapshot,
     firings: &[Vec<Firing>],
@@ -165,15 +165,18 @@ pub fn fired_methods<T: Send>(
 /// The same, for methods given by their shard's position and their id.
 pub fn methods_in<T: Send>(
     snapshot: &Snapshot,
-    methods: impl Iterator<Item = (usize, MethodId)>,
+    wanted: impl Iterator<Item = (usize, MethodId)>,
     keep: impl Fn(MethodRow) -> T + Sync,
 ) -> Result<FxHashMap<MethodId, T>> {
     let shards = snapshot.shards();
+    let columns = [methods::COLUMNS, &["source"]].concat();
     let read = |(shard, ids): (usize, Vec<MethodId>)| {
-        let rows = snapshot.store.read::<MethodRow>(shards[shard].table::<MethodRow>())?.into_iter();
-        Ok(rows.filter(|row| ids.contains(&row.method_id)).map(|row| (row.method_id, keep(row))).collect_vec())
+        let is_wanted = |row: &MethodRow| ids.contains(&row.method_id);
+        let file = shards[shard].table::<MethodRow>();
+        let rows = snapshot.store.read_where(file, [&["method_id"], &columns], is_wanted)?;
+        Ok(rows.into_iter().map(|row| (row.method_id, keep(row))).collect_vec())
     };
-    let parts: Vec<_> = methods.unique().into_group_map().into_par_iter().map(read).collect::<Result<_>>()?;
+    let parts: Vec<_> = wanted.unique().into_group_map().into_par_iter().map(read).collect::<Result<_>>()?;
     Ok(parts.into_iter().flatten().collect())
 }
 
@@ -187,7 +190,7 @@ pub fn top_methods(
     let own = |it: &Neuron| if (it.layer, it.neuron) == (neuron.layer, neuron.neuron) { window.reach() } else { 0 };
     let firings = match firings::strongest(snapshot, neuron, window.reach(), progress)? {
         Some(kept) => kept,
-        None => strongest(snapshot, &neurons::of_network(snapshot, &neuron.network)?, own)?.concat(),
+        None => scan_for_strongest(snapshot, &neurons::of_network(snapshot, &neuron.network)?, own)?.concat(),
     };
     let Page { results: firings, next_offset } = window.of(firings);
     let rows = fired_methods(snapshot, std::slice::from_ref(&firings), |row| row)?;

@@ -88,7 +88,7 @@ pub fn of_network(snapshot: &Snapshot, network: Option<&str>, methods_each: usiz
     let model = snapshot.network(network)?;
     let correlations =
         if model.replicas().is_some() { correlation::of_network(snapshot, network)? } else { Vec::new() };
-    let firings = ranking::strongest(snapshot, &neurons, |_| methods_each)?;
+    let firings = ranking::scan_for_strongest(snapshot, &neurons, |_| methods_each)?;
     let rows = ranking::fired_methods(snapshot, &firings, |row| row)?;
     let with_lines = |(neuron, firings): (usize, &Vec<ranking::Firing>)| {
         let mut top = Vec::new();

@@ -34,7 +34,7 @@ impl Dismissed {
         Self::parse(&decode_build_file(FILE, &bytes))
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let mut dismissed = Self::default();
         for (number, line) in (1..).zip(text.lines()) {
             let rule = line.split('#').next().unwrap_or_default().trim();

@@ -1,7 +1,7 @@
 //! What a change may have forgotten or broken. Findings are few and sure, and most changes get none.
 
 mod broken;
-mod dismissed;
+pub mod dismissed;
 mod finding;
 pub mod sarif;
 mod sites;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::columns::Table;
 use crate::embed::onnx::runtime;
@@ -311,6 +312,16 @@ impl SourceState {
 }
 
 impl Shard {
+    /// A hash of all its rows, and of the names of their tables.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hash = 0;
+        for (part, file) in self.tables.iter() {
+            hash = xxh3_64_with_seed(part.as_bytes(), hash);
+            hash = xxh3_64_with_seed(file.name.as_bytes(), hash);
+        }
+        hash
+    }
+
     pub fn table<T: Table>(&self) -> Option<&Object> {
         self.tables.get(T::INFO.name)
     }
@@ -401,9 +412,9 @@ impl Models {
 }
 
 impl StoredModel {
-    /// Whether it came with dendra.
-    pub fn is_shipped(&self) -> bool {
-        self.settings["shipped"] == true
+    /// Whether it came with dendra, or from a file.
+    pub fn is_pretrained(&self) -> bool {
+        self.trained_on_methods == 0
     }
 
     pub fn reads_structure(&self) -> bool {

@@ -197,7 +197,8 @@ pub fn find_one(snapshot: &Snapshot, name: &str) -> Result<Method> {
         Err(choices) => choices,
     };
     let lines = choices.iter().map(|method| format!("{method:#}  {}", method.location().unwrap_or_default()));
-    Err(ambiguity(name, "methods", lines))
+    let has_initialiser = choices.iter().any(|method| method.kind == "initializer");
+    Err(ambiguity(name, if has_initialiser { "declarations" } else { "methods" }, lines))
 }
 
 pub fn ambiguity(name: &str, plural: &str, choices: impl ExactSizeIterator<Item = String>) -> Error {
