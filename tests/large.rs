@@ -10,6 +10,7 @@ use dendra::query::neurons::ranking;
 use dendra::query::{Snapshot, Window};
 use dendra::store::{Head, Manifest, Object};
 use dendra::tables::read::neurons;
+use itertools::Itertools;
 
 use crate::support::{Fixture, TINY_MODELS, chain, duckdb, open_indexer};
 
@@ -62,6 +63,24 @@ fn a_commit_rewrites_one_page_and_the_views_follow_it() {
     assert_eq!(fixture.sql(ROWS), expected);
     assert_eq!(duckdb(&(fixture.ok(&["views", "--schema", "listed"]) + "USE listed;" + ROWS)), expected);
     assert_eq!(manifest(&fixture).sources[0].build_files.len(), 1);
+    fixture.verify();
+}
+
+#[test]
+fn a_shard_of_long_files_is_cut_when_it_is_new_and_again_only_once_it_has_doubled() {
+    let file = |number: usize, kilobytes: usize| {
+        let comment = "long text\n".repeat(100 * kilobytes);
+        format!("//- F{number}.java\nclass F{number} {{ void run() {{ /* {comment} */ }} }}\n")
+    };
+    let fixture = Fixture::indexed(&(0..8).map(|number| file(number, 300)).collect::<String>());
+    let first_paths = || manifest(&fixture).shards().map(|(_, shard)| shard.first_path.clone()).join(" ");
+    assert_eq!(first_paths(), "F0.java F4.java");
+
+    for (kilobytes, expected) in [(600, "F0.java F4.java"), (1600, "F0.java F3.java F4.java")] {
+        fixture.commit(&file(0, kilobytes));
+        fixture.update(&[]);
+        assert_eq!(first_paths(), expected);
+    }
     fixture.verify();
 }
 

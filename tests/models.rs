@@ -64,6 +64,21 @@ fn the_default_models_come_trained_and_stay_until_retrained() {
 }
 
 #[test]
+fn a_method_shows_the_name_of_a_neuron_only_if_that_is_likely_to_be_true_of_it() {
+    let fixture = Fixture::indexed(&(crate::support::chain(0..200, 0) + &crate::support::themed()));
+    let shows_name = |condition: &str| {
+        let found = fixture.value(&format!(
+            "SELECT method_id || ' ' || n.name FROM activations JOIN neurons n USING (network, layer, neuron) \
+             JOIN methods m USING (method_id) WHERE network = 'sparse' AND layer = 0 AND {condition}, method_id LIMIT 1"
+        ));
+        let (method, name) = found.split_once(' ').unwrap();
+        fixture.json(&["method", method])["neurons"].as_array().unwrap().iter().any(|neuron| neuron["name"] == name)
+    };
+    assert!(shows_name("n.name IS NOT NULL ORDER BY value DESC"));
+    assert!(!shows_name("NOT contains(lower(m.source), left(n.name, 3)) ORDER BY value"));
+}
+
+#[test]
 fn a_network_with_other_settings_is_trained_on_the_pretrained_embedding() {
     let fixture = Fixture::with(&crate::support::chain(0..200, 0));
     fixture.update_with("[embeddings.blend]\n[networks.sparse]\nneurons = 24");

@@ -1,5 +1,8 @@
 //! `search`: words, names, filters and phrases, and an index that follows commits.
 
+use dendra::progress::Silent;
+use dendra::query::{Searcher, Snapshot, Window};
+use dendra::search::Query;
 use serde_json::{Value, json};
 
 use crate::neurons::workshop;
@@ -191,6 +194,31 @@ fn code_that_does_something_takes_turns_with_code_that_is_named_so() {
     fixture.update_with("[networks.behaviour]\nkind = 'behaviour'");
     let results = fixture.json(&["search", "poll with sleep"])["results"].take();
     assert_eq!([&results[0]["name"], &results[1]["name"]], ["pollSleepMillis", "a"]);
+}
+
+#[test]
+fn among_many_files_every_match_is_counted_and_the_best_is_not_skipped() {
+    let mut files = String::from("//- Zone.java\nclass Zone { void quartz() {} }\n");
+    for file in 0..400 {
+        let doc = if file % 50 == 1 { "/** Cuts quartz. */" } else { "" };
+        let word = if file % 4 == 0 { "quartz" } else { "slate" };
+        let methods = format!("void a() {{}} void b() {{}} void c() {{ int {word}; }} void d() {{}} int e;");
+        files += &format!("//- Box{file}.java\n{doc} class Box{file} {{ {methods} }}\n");
+    }
+    let fixture = Fixture::indexed(&files);
+    let snapshot = Snapshot::open(&fixture.index, &Default::default()).unwrap();
+    let searcher = Searcher::new(snapshot.into(), None, &Silent).unwrap();
+    let search = |typed, limit| {
+        searcher.results(typed, Query::parse(typed).unwrap(), Window { offset: 0, limit }, None).unwrap()
+    };
+
+    // One method of 101 classes, all five members of 8 others, and those classes.
+    for (typed, matches) in [("quartz", 101 + 8 * 5 + 109), ("quartz kind:method", 101 + 8 * 4)] {
+        let first = search(typed, 1);
+        assert_eq!(first.page.results[0].method.name, "quartz");
+        assert_eq!(first.total, Some(matches));
+        assert_eq!(search(typed, 500).page.results.len(), matches);
+    }
 }
 
 #[test]

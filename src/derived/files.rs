@@ -74,6 +74,9 @@ impl Files {
             return unsafe { Mmap::map(&file) };
         }
         let mut copy = MmapMut::map_anon(file.metadata()?.len() as usize)?;
+        // A search jumps all over a segment. With small pages, much of its time goes to translating addresses.
+        #[cfg(target_os = "linux")]
+        let _ = copy.advise(memmap2::Advice::HugePage);
         file.read_exact(&mut copy)?;
         copy.make_read_only()
     }

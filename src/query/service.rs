@@ -63,7 +63,7 @@ pub struct ActiveNeuron {
     pub network: Text,
     /// `LAYER:NUMBER`.
     pub id: String,
-    /// Null if it has none, or fires too weakly for its name to be true of this method.
+    /// Null if it has none, or if its name may not be true of this method.
     pub name: Option<Text>,
     pub value: f32,
     /// For a behaviour, the code that its fragments share.
@@ -144,18 +144,19 @@ impl Service {
         })
     }
 
-    /// A neuron that fires weakly goes without its name, unless the method has those words.
+    /// A neuron keeps its name if the method has those words, or if it was named on this code and fires strongly.
     fn word_neurons(&self, shard: &Shard, record: &Record) -> Result<Vec<ActiveNeuron>> {
         let all = &self.searcher.neurons;
         let fired = neurons::kept_activations(self.snapshot(), shard, all)?;
         let Some((_, fired)) = fired.iter().find(|(id, _)| *id == record.id) else { return Ok(Vec::new()) };
         let network = self.snapshot().network(&all[0].network)?;
+        let has_own_names = !self.snapshot().manifest.models.networks[all[0].network.as_str()].is_pretrained();
         let stems: FxHashSet<Text> = words::stems(&record.source).collect();
         let mut active = Vec::new();
         for activation in fired {
             let neuron = &all[activation.neuron];
-            let is_true =
-                |name: &Text| network.is_strong(activation) || words::stems(name).all(|it| stems.contains(&it));
+            let is_confirmed = has_own_names && network.is_strong(activation);
+            let is_true = |name: &Text| is_confirmed || words::stems(name).all(|it| stems.contains(&it));
             let name = neuron.name.clone().filter(is_true);
             active.push((name, neuron, activation.value));
         }

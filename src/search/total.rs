@@ -1,9 +1,10 @@
 //! Counts the documents of one part that match a query at all.
 
+use std::hint::select_unpredictable;
+
 use multiversion::multiversion;
 
 use super::Part;
-use super::entries::Span;
 use super::rough::RoughScores;
 
 /// A member matches if it or its type has a word. A type matches if it, its file's text or one of its members has one.
@@ -11,15 +12,21 @@ use super::rough::RoughScores;
 pub(super) fn count(part: &Part, scores: &RoughScores, allowed: Option<&[bool]>, needs_no_word: bool) -> usize {
     let first_type = part.segment.first_type() as usize;
     let with_word = Members::with_word(&scores.own[..first_type]);
+    let types = part.segment.types();
+    // One type's methods end where the next one's start, and so do its fields.
+    let mut before_next =
+        types.last().map_or(0, |ty| with_word.before(ty.methods.end) + with_word.before(ty.fields.end));
     let mut total = 0;
     let mut file_has_match = false;
     // A file's head comes last, and by then its members have all been seen. Which types match cannot be predicted, so
     // the common case has no branches.
-    for (position, ty) in part.segment.types().iter().enumerate().rev() {
-        let matching = with_word.among(ty.methods) + with_word.among(ty.fields);
+    for (position, ty) in types.iter().enumerate().rev() {
+        let before = with_word.before(ty.methods.start) + with_word.before(ty.fields.start);
+        let matching = (before_next - before) as usize;
+        before_next = before;
         let all_match = needs_no_word | (scores.own[first_type + position] > 0.0);
         total += match allowed {
-            None => [matching, ty.methods.range().len() + ty.fields.range().len()][usize::from(all_match)],
+            None => select_unpredictable(all_match, ty.methods.range().len() + ty.fields.range().len(), matching),
             Some(_) if !all_match && matching == 0 => 0,
             Some(allowed) => {
                 let matches = |&it: &u32| allowed[it as usize] && (all_match || scores.own[it as usize] > 0.0);
@@ -45,11 +52,7 @@ impl Members {
         Self(positive(scores))
     }
 
-    #[inline(always)]
-    fn among(&self, documents: Span) -> usize {
-        (self.before(documents.end) - self.before(documents.start)) as usize
-    }
-
+    /// How many of the set come before a document.
     #[inline(always)]
     fn before(&self, document: u32) -> u32 {
         let (bits, earlier) = self.0[document as usize / 64];
