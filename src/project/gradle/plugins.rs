@@ -32,8 +32,10 @@ impl Plugins {
 
     pub fn read_settings(&mut self, root: &str, statements: &[Statement], names: &Names) {
         for Statement { text, body } in statements {
-            let written = strings_in(text).next().filter(|_| text.starts_with("includeBuild"));
-            if let Some(folder) = written.and_then(|written| join_path(root, written)) {
+            if text.starts_with("includeBuild")
+                && let Some(written) = strings_in(text).next()
+                && let Some(folder) = join_path(root, written)
+            {
                 let own = names.outermost_root(root);
                 let other = Text::new(names.outermost_root(&format!("{folder}/")));
                 let included = self.included.entry(own.into()).or_default();
