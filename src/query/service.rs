@@ -26,9 +26,9 @@ use crate::query::status;
 use crate::search::{Record, words};
 use crate::store::Shard;
 use crate::tables::TagRow;
+use crate::tables::read::Method;
 use crate::tables::read::Snapshot;
 use crate::tables::read::neurons;
-use crate::tables::read::{Method, Neuron};
 
 const ACTIVE_NEURONS: usize = 24;
 
@@ -149,25 +149,31 @@ impl Service {
         let all = &self.searcher.neurons;
         let fired = neurons::kept_activations(self.snapshot(), shard, all)?;
         let Some((_, fired)) = fired.iter().find(|(id, _)| *id == record.id) else { return Ok(Vec::new()) };
-        let network = self.snapshot().network(&all[0].network)?;
-        let has_own_names = !self.snapshot().manifest.models.networks[all[0].network.as_str()].is_pretrained();
+        let network = &all[0].network;
+        let is_pretrained = self.snapshot().manifest.models.networks[network.as_str()].is_pretrained();
+        let named_here = if is_pretrained { None } else { Some(self.snapshot().network(network)?) };
         let stems: FxHashSet<Text> = words::stems(&record.source).collect();
         let mut active = Vec::new();
         for activation in fired {
             let neuron = &all[activation.neuron];
-            let is_confirmed = has_own_names && network.is_strong(activation);
+            let is_confirmed = named_here.as_ref().is_some_and(|network| network.is_strong(activation));
             let is_true = |name: &Text| is_confirmed || words::stems(name).all(|it| stems.contains(&it));
-            let name = neuron.name.clone().filter(is_true);
-            active.push((name, neuron, activation.value));
+            let described = ActiveNeuron {
+                network: network.clone(),
+                id: neuron.id(),
+                name: neuron.name.clone().filter(is_true),
+                value: activation.value,
+                skeleton: None,
+                lines: Vec::new(),
+            };
+            active.push((neuron.layer, described));
         }
         // Activations compare only within a layer, and the first layer is the most specific.
-        active.sort_by(|a, b| (a.0.is_none(), a.1.layer).cmp(&(b.0.is_none(), b.1.layer)).then(b.2.total_cmp(&a.2)));
-        let distinct = active.into_iter().unique_by(|(name, neuron, _)| name.clone().ok_or_else(|| neuron.id()));
-        let describe = |(name, neuron, value): (_, &Neuron, _)| {
-            let network = neuron.network.clone();
-            ActiveNeuron { network, id: neuron.id(), name, value, skeleton: None, lines: Vec::new() }
-        };
-        Ok(distinct.take(ACTIVE_NEURONS).map(describe).collect())
+        active.sort_by(|(_, a), (_, b)| b.value.total_cmp(&a.value));
+        active.sort_by_key(|(layer, neuron)| (neuron.name.is_none(), *layer));
+        let distinct =
+            active.into_iter().map(|(_, it)| it).unique_by(|it| it.name.clone().ok_or_else(|| it.id.clone()));
+        Ok(distinct.take(ACTIVE_NEURONS).collect())
     }
 
     /// Without `text`, the file is taken as it was indexed. Nothing else is read from the disk.

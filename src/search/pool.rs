@@ -33,7 +33,8 @@ struct Chosen {
     best: [Vec<Candidate>; 2],
     /// Its candidates that are ranked whatever their rough scores.
     others: Vec<Candidate>,
-    total: usize,
+    /// Unknown if there are phrases, since only the best candidates are checked for them.
+    total: Option<usize>,
 }
 
 impl Search<'_> {
@@ -65,11 +66,11 @@ impl Search<'_> {
             Chosen {
                 best: choice.best(if has_phrases { [usize::MAX; 2] } else { counts }, &floors),
                 others: own.map(|place| choice.candidate(place.1, 0.0)).collect(),
-                total: total::count(part, scores, allowed, needs_no_word),
+                total: (!has_phrases).then(|| total::count(part, scores, allowed, needs_no_word)),
             }
         });
 
-        let total = (!has_phrases).then(|| chosen.iter().map(|it| it.total).sum());
+        let total = chosen.iter().map(|it| it.total).sum();
         let mut pool = Pool { ranked: Vec::new(), rest: Vec::new(), total };
         for side in 0..2 {
             let mut found = Vec::new();

@@ -76,7 +76,12 @@ impl Index {
         let (mut words, intent) = terms::analyse(&request.query.text);
         let matches = self.matches(&mut words, intent);
         let meant = self.behaviours_meant(&words);
-        let doing = self.each_part(|_, part| part.doing(&meant));
+        // Most queries mean no behaviour, and need not wake the threads for it.
+        let doing = if meant.is_empty() {
+            vec![Vec::new(); self.parts.len()]
+        } else {
+            self.each_part(|_, part| part.doing(&meant))
+        };
         let search = Search {
             index: self,
             request,

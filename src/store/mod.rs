@@ -12,6 +12,7 @@ mod keyed;
 mod models;
 mod pages;
 mod pool;
+mod select;
 mod views;
 mod writer;
 
@@ -36,6 +37,7 @@ pub use gc::Swept;
 pub use heads::Head;
 pub use keyed::{Delta, Keyed, Sorted};
 pub use models::{Embedding, Loaded, LoadedNetwork};
+pub use select::Where;
 pub use views::View;
 pub use writer::Writer;
 

@@ -294,12 +294,12 @@ impl<'w, 'm, 'p> Walk<'w, 'm, 'p> {
     }
 
     fn any_version(&mut self, dependency: &Dependency, any_platforms: &AnyPlatforms) -> Option<Text> {
-        if let Some(constrained) = self.build.any_versions.get(&dependency.coordinates()) {
+        if let Some(constrained) = self.build.any.constraints.get(&dependency.coordinates()) {
             return Some(constrained.clone());
         }
         let platforms = any_platforms.get_or_init(|| {
             let models =
-                self.build.any_platforms.values().map(|platform| self.poms.of(&mut platform.clone(), self.place));
+                self.build.any.platforms.values().map(|platform| self.poms.of(&mut platform.clone(), self.place));
             models.filter(|model| !model.bill().is_empty()).collect()
         });
         platforms.iter().find_map(|platform| version_in(platform, dependency))

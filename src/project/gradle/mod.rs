@@ -32,17 +32,34 @@ pub struct Build {
     pub projects: BTreeMap<Text, Vec<Rc<Block>>>,
     plugins: Plugins,
     names: Names,
-    /// Every constraint and every published platform. A plugin may bring in any, to give a version that is left out.
-    any_versions: HashMap<Coordinates, Text>,
-    any_platforms: BTreeMap<(Coordinates, Text), Dependency>,
+    any: AnyVersions,
     /// The `file.encoding` of `gradle.properties`, by folder.
     default_encodings: HashMap<Text, Text>,
+}
+
+/// Every constraint and every published platform. A plugin may bring in any, to give a version that is left out.
+#[derive(Default)]
+struct AnyVersions {
+    constraints: HashMap<Coordinates, Text>,
+    platforms: BTreeMap<(Coordinates, Text), Dependency>,
+}
+
+impl AnyVersions {
+    fn note(&mut self, block: &Block) {
+        for (coordinates, constraints) in &block.constraints {
+            self.constraints.entry(coordinates.clone()).or_insert_with(|| constraints[0].dependency.version.clone());
+        }
+        for Declaration { dependency, project, .. } in &block.dependencies {
+            if dependency.packaging == "pom" && project.is_none() {
+                self.platforms.insert((dependency.coordinates(), dependency.version.clone()), dependency.clone());
+            }
+        }
+    }
 }
 
 impl Build {
     pub fn read(repo: &str, files: &RepoFiles, problems: &mut Vec<String>) -> Self {
         let mut build = Self::default();
-        let mut names = Names::default();
         let mut scripts = Vec::new();
         let mut report = |path, cause| {
             problems.push(format!(
@@ -58,29 +75,31 @@ impl Build {
                 }
             } else if path.ends_with(".toml") {
                 let folder = folder_of(path);
-                if let Err(cause) = catalogue::read(text, folder.strip_suffix("gradle/").unwrap_or(folder), &mut names)
+                if let Err(cause) =
+                    catalogue::read(text, folder.strip_suffix("gradle/").unwrap_or(folder), &mut build.names)
                 {
                     report(path, cause);
                 }
             }
         }
         for (path, statements) in &scripts {
-            names.read_script(folder_of(path), statements);
+            build.names.read_script(folder_of(path), statements);
         }
         // A script's own variables hide these.
         for (path, text) in files.iter().filter(|(path, _)| path.ends_with("gradle.properties")) {
-            names.read_properties(folder_of(path), text);
+            build.names.read_properties(folder_of(path), text);
             if let Some(found) = pattern!(r"(?m)^\s*org\.gradle\.jvmargs.*-Dfile\.encoding\\?=([\w-]+)").captures(text)
             {
                 build.default_encodings.insert(folder_of(path).into(), found[1].into());
             }
         }
-        build.list_projects(&scripts, &mut names);
-        build.configure_projects(&scripts, &names);
-        Self { names, ..build }
+        build.list_projects(&scripts);
+        build.configure_projects(&scripts);
+        build
     }
 
-    fn list_projects(&mut self, scripts: &[(&str, Vec<Statement>)], names: &mut Names) {
+    fn list_projects(&mut self, scripts: &[(&str, Vec<Statement>)]) {
+        let names = &mut self.names;
         names.add_scripts(scripts.iter().map(|(path, _)| *path));
         for folder in &names.project_folders {
             self.projects.entry(folder.clone()).or_default();
@@ -93,7 +112,8 @@ impl Build {
         }
     }
 
-    fn configure_projects(&mut self, scripts: &[(&str, Vec<Statement>)], names: &Names) {
+    fn configure_projects(&mut self, scripts: &[(&str, Vec<Statement>)]) {
+        let names = &self.names;
         let mut below = HashMap::<&str, Vec<Rc<Block>>>::new();
         for (path, statements) in scripts.iter().filter(|(path, _)| !is_settings(path)) {
             let folder = folder_of(path);
@@ -101,7 +121,7 @@ impl Build {
             let top = if is_plugin(path) { names.root_of(folder) } else { folder };
             for (audience, block) in blocks::read(statements, Context { names, folder }) {
                 let block = Rc::new(block);
-                self.note_versions(&block);
+                self.any.note(&block);
                 match audience {
                     Audience::Own => {
                         self.plugins.add_name(
@@ -127,17 +147,6 @@ impl Build {
             let above = folders_upwards(folder).skip(1);
             blocks.extend(above.filter_map(|above| below.get(above)).flatten().cloned());
             self.plugins.add_applied(names.outermost_root(folder), blocks);
-        }
-    }
-
-    fn note_versions(&mut self, block: &Block) {
-        for (coordinates, constraints) in &block.constraints {
-            self.any_versions.entry(coordinates.clone()).or_insert_with(|| constraints[0].dependency.version.clone());
-        }
-        for Declaration { dependency, project, .. } in &block.dependencies {
-            if dependency.packaging == "pom" && project.is_none() {
-                self.any_platforms.insert((dependency.coordinates(), dependency.version.clone()), dependency.clone());
-            }
         }
     }
 

@@ -6,9 +6,10 @@ use super::overrides;
 use crate::error::Result;
 use crate::facts::{FilePath, Key, Text};
 use crate::resolve::{MISSING_TYPE, simple_name};
+use crate::store::Where;
 use crate::tables::read::symbols::{FIELD_COLUMNS, TYPE_COLUMNS};
 use crate::tables::read::users::{self, Users};
-use crate::tables::read::{ById, Method, Snapshot, methods};
+use crate::tables::read::{Method, Snapshot, methods};
 use crate::tables::{CallRow, FieldRow, TypeRow};
 
 /// Enough to describe a call of a method that is known, and to see which calls without a target have its name.
@@ -29,7 +30,6 @@ const NAMED_COLUMNS: &[&str] = &[
     "assumed",
     "is_direct",
 ];
-const BY_TARGET: ById<CallRow> = ById { column: "target_id", of: |row| row.target_id };
 
 pub struct CallSite {
     pub caller: Method,
@@ -101,10 +101,9 @@ fn naming(
 ) -> Result<Vec<CallSite>> {
     in_each(snapshot, target, via, |users| {
         let mut calls = match target.method_id {
-            Some(id) => snapshot.rows_with(Some(users.shard), COLUMNS, &BY_TARGET, id)?,
-            None => matching(snapshot, users, |call| {
-                call.target_type.as_ref() == Some(&target.type_name)
-                    && Method::called_by(call).is_some_and(|called| called.signature == target.signature)
+            Some(id) => snapshot.rows_where::<CallRow>(Some(users.shard), COLUMNS, Where::IdIs("target_id", id))?,
+            None => matching(snapshot, users, Where::TextIs("target_type", &target.type_name), |call| {
+                Method::called_by(call).is_some_and(|called| called.signature == target.signature)
             })?,
         };
         calls.retain(is_wanted);
@@ -124,18 +123,25 @@ fn without_target(snapshot: &Snapshot, method: &Method) -> Result<Vec<CallSite>>
             call.receiver_type.is_some() && reason.strip_prefix(MISSING_TYPE) == call.receiver_type.as_deref();
         call.callee == method.name && !is_on_missing_type
     };
+    let condition = if is_constructor { Where::NotNull("unresolved") } else { Where::TextIs("callee", &method.name) };
     in_each(snapshot, method, None, |users| {
-        let calls = snapshot.rows::<CallRow>(Some(users.shard), COLUMNS)?;
+        let calls = snapshot.rows_where::<CallRow>(Some(users.shard), COLUMNS, condition)?;
         if !calls.iter().any(|call| may_mean_it(call) && users.includes(&call.path)) {
             return Ok(Vec::new());
         }
-        matching(snapshot, users, may_mean_it)
+        matching(snapshot, users, condition, may_mean_it)
     })
 }
 
-fn matching(snapshot: &Snapshot, users: &Users, test: impl Fn(&CallRow) -> bool) -> Result<Vec<CallRow>> {
-    let calls = snapshot.rows::<CallRow>(Some(users.shard), NAMED_COLUMNS)?;
-    Ok(calls.iter().filter(|call| test(call) && users.includes(&call.path)).cloned().collect())
+fn matching(
+    snapshot: &Snapshot,
+    users: &Users,
+    condition: Where,
+    test: impl Fn(&CallRow) -> bool,
+) -> Result<Vec<CallRow>> {
+    let mut calls = snapshot.rows_where::<CallRow>(Some(users.shard), NAMED_COLUMNS, condition)?;
+    calls.retain(|call| test(call) && users.includes(&call.path));
+    Ok(calls)
 }
 
 fn in_each(

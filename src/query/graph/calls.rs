@@ -11,8 +11,9 @@ use super::call_sites::{self, Breadth, CallSite};
 use super::{Tests, overrides};
 use crate::error::{ErrorKind, Result};
 use crate::facts::Text;
+use crate::store::Where;
 use crate::tables::CallRow;
-use crate::tables::read::{ById, Method, Snapshot, methods, users};
+use crate::tables::read::{Method, Snapshot, methods, users};
 
 const METHODS_AT_ONCE: usize = 64;
 const COLUMNS: &[&str] = &[
@@ -28,7 +29,6 @@ const COLUMNS: &[&str] = &[
     "is_direct",
     "target_file",
 ];
-const BY_CALLER: ById<CallRow> = ById { column: "method_id", of: |row| row.method_id };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Direction {
@@ -190,7 +190,9 @@ fn callees_of(snapshot: &Snapshot, method: &Method, through_overrides: bool) -> 
     let Some((file, id)) = method.file().zip(method.method_id) else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     let mut overriders = HashMap::new();
-    for call in snapshot.rows_with(snapshot.manifest.shard_of(&file), COLUMNS, &BY_CALLER, id)? {
+    for call in
+        snapshot.rows_where::<CallRow>(snapshot.manifest.shard_of(&file), COLUMNS, Where::IdIs("method_id", id))?
+    {
         let unknown = || Method { kind: call.kind.clone(), ..call_sites::undeclared(&call.callee) };
         let described = Method::called_by(&call).unwrap_or_else(unknown);
         let target = overrides::indexed(snapshot, described, call.target_id, call.target_file)?;

@@ -4,20 +4,19 @@ use itertools::Itertools;
 
 use crate::error::Result;
 use crate::facts::{Key, MethodId};
+use crate::store::Where;
 use crate::tables::OverrideRow;
-use crate::tables::read::{ById, Method, Snapshot, methods, users};
+use crate::tables::read::{Method, Snapshot, methods, users};
 
 const COLUMNS: &[&str] =
     &["method_id", "name", "target_type", "target_parameters", "target_id", "method_file", "target_file"];
-const BY_METHOD: ById<OverrideRow> = ById { column: "method_id", of: |row| Some(row.method_id) };
-const BY_TARGET: ById<OverrideRow> = ById { column: "target_id", of: |row| row.target_id };
 
 /// What it overrides or implements, in its own class or in one that inherits it.
 pub fn above(snapshot: &Snapshot, method: &Method) -> Result<Vec<Method>> {
     let Some(id) = method.method_id.filter(|_| method.kind == "method") else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     for users in users::of_member(snapshot, method.lookup_key(), method.file().as_ref())? {
-        for row in snapshot.rows_with(Some(users.shard), COLUMNS, &BY_METHOD, id)? {
+        for row in snapshot.rows_where::<OverrideRow>(Some(users.shard), COLUMNS, Where::IdIs("method_id", id))? {
             found.push(indexed(snapshot, Method::overridden_by(&row), row.target_id, row.target_file)?);
         }
     }
@@ -30,10 +29,10 @@ pub fn below(snapshot: &Snapshot, method: &Method) -> Result<Vec<Method>> {
     for users in users::of_member(snapshot, method.lookup_key(), method.file().as_ref())? {
         let shard = Some(users.shard);
         let rows = match method.method_id {
-            Some(id) => snapshot.rows_with(shard, COLUMNS, &BY_TARGET, id)?,
+            Some(id) => snapshot.rows_where::<OverrideRow>(shard, COLUMNS, Where::IdIs("target_id", id))?,
             None => {
-                let is_of_it = |row: &&OverrideRow| row.name == method.name && Method::overridden_by(row) == *method;
-                snapshot.rows::<OverrideRow>(shard, COLUMNS)?.iter().filter(is_of_it).cloned().collect()
+                let named = snapshot.rows_where(shard, COLUMNS, Where::TextIs("name", &method.name))?;
+                named.into_iter().filter(|row| Method::overridden_by(row) == *method).collect()
             }
         };
         for row in rows {
@@ -51,7 +50,7 @@ pub fn ids_below(snapshot: &Snapshot, method: &Method) -> Result<Vec<MethodId>> 
     let Some(id) = method.method_id else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     for users in users::of_member(snapshot, method.lookup_key(), method.file().as_ref())? {
-        let rows = snapshot.rows_with(Some(users.shard), COLUMNS, &BY_TARGET, id)?;
+        let rows = snapshot.rows_where::<OverrideRow>(Some(users.shard), COLUMNS, Where::IdIs("target_id", id))?;
         found.extend(rows.iter().map(|row| row.method_id));
     }
     Ok(found)

@@ -11,12 +11,11 @@ use serde::Serialize;
 use super::{Tests, uses};
 use crate::error::{Error, Result};
 use crate::facts::{MethodId, Text};
-use crate::store::Shard;
-use crate::tables::read::{ById, Method, Snapshot, Symbol, methods, symbols, users};
+use crate::store::{Shard, Where};
+use crate::tables::read::{Method, Snapshot, Symbol, methods, symbols, users};
 use crate::tables::{CallRow, MethodRow, OverrideRow, TypeRow};
 
 const CALL_COLUMNS: &[&str] = &["method_id", "line", "receiver_type", "target_id", "is_direct", "target_file"];
-const BY_CALLER: ById<CallRow> = ById { column: "method_id", of: |row| row.method_id };
 
 // A chain of plain calls is surer than a shorter one that needs the right override to run.
 const CALL_COST: u32 = 2;
@@ -135,7 +134,7 @@ impl<'s> Search<'s> {
         let snapshot = self.snapshot;
         let caller = self.reached[&id].0.clone();
         let shard = caller.file().and_then(|file| snapshot.manifest.shard_of(&file));
-        for call in snapshot.rows_with(shard, CALL_COLUMNS, &BY_CALLER, id)? {
+        for call in snapshot.rows_where::<CallRow>(shard, CALL_COLUMNS, Where::IdIs("method_id", id))? {
             let Some(target_id) = call.target_id else { continue };
             let Some(target) = super::overrides::in_file(snapshot, call.target_file, target_id)? else { continue };
             let arrival = Arrival { from: id, line: call.line, kind: StepKind::Calls, via: None };

@@ -8,6 +8,7 @@ use super::call_sites::{self, Breadth, CallSite};
 use super::calls::Manner;
 use crate::error::Result;
 use crate::facts::{FilePath, Key, MethodId, Text};
+use crate::store::Where;
 use crate::tables::read::users::{self, Users};
 use crate::tables::read::{Declaration, Method, Snapshot, Symbol, methods};
 use crate::tables::{CallRow, UseRow};
@@ -81,11 +82,7 @@ fn in_each(users: Vec<Users>, find: impl Fn(&Users) -> Result<Vec<Use>> + Sync +
 }
 
 fn named(snapshot: &Snapshot, users: &Users, declared: &Declaration, field: Option<&Text>) -> Result<Vec<Use>> {
-    let is_use = |row: &&UseRow| {
-        row.target_type.as_ref() == Some(&declared.type_name)
-            && row.target_field.as_ref() == field
-            && users.includes(&row.path)
-    };
+    let is_use = |row: &&UseRow| row.target_field.as_ref() == field && users.includes(&row.path);
     let to_use = |row: &UseRow| Use {
         repo: users.first().repo.clone(),
         path: row.path.clone(),
@@ -99,23 +96,23 @@ fn named(snapshot: &Snapshot, users: &Users, declared: &Declaration, field: Opti
         manner: Manner::default(),
         method_id: row.method_id,
     };
-    Ok(snapshot.rows::<UseRow>(Some(users.shard), COLUMNS)?.iter().filter(is_use).map(to_use).collect())
+    let rows = snapshot.rows_where(Some(users.shard), COLUMNS, Where::TextIs("target_type", &declared.type_name))?;
+    Ok(rows.iter().filter(is_use).map(to_use).collect())
 }
 
 /// The calls of a record's or Lombok's accessors for the field, those of a builder inside its class included.
 fn through_accessors(snapshot: &Snapshot, users: &Users, field: &Declaration) -> Result<Vec<Use>> {
     let shard = Some(users.shard);
-    let is_for_it = |call: &CallRow| call.target_field.as_ref() == Some(&field.name);
-    if !snapshot.rows::<CallRow>(shard, &["target_field"])?.iter().any(is_for_it) {
+    let is_for_it = Where::TextIs("target_field", &field.name);
+    if snapshot.rows_where::<CallRow>(shard, &["target_field"], is_for_it)?.is_empty() {
         return Ok(Vec::new());
     }
     let mut uses = Vec::new();
-    for call in snapshot.rows::<CallRow>(shard, ACCESSOR_COLUMNS)?.iter().filter(|call| is_for_it(call)) {
-        let Some(accessor) = Method::called_by(call) else { continue };
+    for call in snapshot.rows_where(shard, ACCESSOR_COLUMNS, is_for_it)? {
+        let Some(accessor) = Method::called_by(&call) else { continue };
         let inside = accessor.type_name.strip_prefix(field.type_name.as_str());
         if inside.is_some_and(|rest| rest.is_empty() || rest.starts_with('$')) && users.includes(&call.path) {
-            let site =
-                call_sites::site(snapshot, users.first().repo.clone(), call.clone(), Some(accessor.to_string()))?;
+            let site = call_sites::site(snapshot, users.first().repo.clone(), call, Some(accessor.to_string()))?;
             uses.push(site.into());
         }
     }

@@ -248,8 +248,22 @@ macro_rules! other_values {
 
 other_values! {
     bool: BooleanArray, DataType::Boolean, |value: &bool| *value, std::convert::identity;
-    Text: StringArray, DataType::Utf8, Text::as_str, Text::new;
     Blob: BinaryArray, DataType::Binary, |blob: &Blob| &blob.0[..], |bytes: &[u8]| Blob(bytes.into());
+}
+
+impl Value for Text {
+    fn data_type() -> DataType {
+        DataType::Utf8
+    }
+
+    fn encode<'a>(values: impl Iterator<Item = Option<&'a Self>> + Clone) -> ArrayRef {
+        Arc::new(values.map(|value| value.map(Text::as_str)).collect::<StringArray>())
+    }
+
+    /// Text is read as views of a file's pages, so that a dictionary's entries are not copied for each row.
+    fn decode(array: &dyn Array) -> Option<impl Iterator<Item = Option<Self>>> {
+        Some(array.as_string_view_opt()?.iter().map(|value| value.map(Text::new)))
+    }
 }
 
 impl<T: Value> Value for Vec<T> {

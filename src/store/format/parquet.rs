@@ -1,11 +1,14 @@
 //! Rows to Parquet and back.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field, Fields, Schema};
 use bytes::Bytes;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
@@ -41,7 +44,7 @@ impl<W: Write + Send> Encoder<W> {
         let columns: Vec<usize> = (0..info.columns.len())
             .filter(|&at| audience == Audience::Index || !info.columns[at].doc.is_empty())
             .collect();
-        let schema = std::sync::Arc::new(info.schema().project(&columns)?);
+        let schema = Arc::new(info.schema().project(&columns)?);
         let options = options(info, audience);
         Ok(Self { writer: ArrowWriter::try_new_with_options(out, schema.clone(), options)?, columns, schema })
     }
@@ -104,7 +107,22 @@ fn properties(info: &TableInfo, audience: Audience) -> WriterProperties {
 }
 
 pub fn footer(input: &impl ChunkReader) -> Result<ArrowReaderMetadata, ParquetError> {
-    ArrowReaderMetadata::load(input, ArrowReaderOptions::new())
+    let footer = ArrowReaderMetadata::load(input, ArrowReaderOptions::new())?;
+    let fields: Fields = footer.schema().fields().iter().map(|field| with_text_as_views(field)).collect();
+    if fields == *footer.schema().fields() {
+        return Ok(footer);
+    }
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    ArrowReaderMetadata::try_new(footer.metadata().clone(), options)
+}
+
+fn with_text_as_views(field: &Field) -> Field {
+    let data_type = match field.data_type() {
+        DataType::Utf8 => DataType::Utf8View,
+        DataType::List(element) => DataType::List(Arc::new(with_text_as_views(element))),
+        other => other.clone(),
+    };
+    field.clone().with_data_type(data_type)
 }
 
 /// Some of a file's bytes, which stand in for it while only they are read.
@@ -155,6 +173,22 @@ pub fn decode<T: Table>(
     footer: ArrowReaderMetadata,
     part: Part,
 ) -> Result<Vec<T>, ParquetError> {
+    let mut rows = Vec::new();
+    for batch in batches(input, footer, part)? {
+        add_rows(&batch?, &mut rows)?;
+    }
+    Ok(rows)
+}
+
+pub fn add_rows<T: Table>(batch: &RecordBatch, rows: &mut Vec<T>) -> Result<(), ParquetError> {
+    T::decode(batch, rows).ok_or_else(|| ParquetError::General("a column has the wrong type".into()))
+}
+
+pub fn batches(
+    input: impl ChunkReader + 'static,
+    footer: ArrowReaderMetadata,
+    part: Part,
+) -> Result<ParquetRecordBatchReader, ParquetError> {
     let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input, footer).with_batch_size(16384);
     if let Some(columns) = part.columns {
         let positions = columns.iter().filter_map(|name| builder.schema().index_of(name).ok());
@@ -167,9 +201,5 @@ pub fn decode<T: Table>(
     if let Some(rows) = part.rows {
         builder = builder.with_offset(rows.start).with_limit(rows.len());
     }
-    let mut rows = Vec::new();
-    for batch in builder.build()? {
-        T::decode(&batch?, &mut rows).ok_or_else(|| ParquetError::General("a column has the wrong type".into()))?;
-    }
-    Ok(rows)
+    builder.build()
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::pasted::{self, Frame};
-use super::snapshot::{ById, Snapshot};
+use super::snapshot::Snapshot;
 use super::symbols::TYPE_COLUMNS;
 use crate::error::{Error, Result};
 use crate::facts::outline::CONSTRUCTOR;
@@ -401,8 +401,7 @@ pub fn rows_in(snapshot: &Snapshot, shard: Option<&Shard>) -> Result<std::sync::
 }
 
 pub fn method_in(snapshot: &Snapshot, shard: Option<&Shard>, id: MethodId) -> Result<Option<Method>> {
-    const BY_ID: ById<MethodRow> = ById { column: "method_id", of: |row| Some(row.method_id) };
-    Ok(snapshot.rows_with(shard, COLUMNS, &BY_ID, id)?.first().map(Method::from))
+    Ok(rows_in(snapshot, shard)?.iter().find(|row| row.method_id == id).map(Method::from))
 }
 
 /// Ids exceed the integers that JavaScript can hold, so JSON has them as strings.

@@ -11,5 +11,5 @@ pub mod users;
 pub use declarations::Declarations;
 pub use methods::Method;
 pub use neurons::Neuron;
-pub use snapshot::{ById, Snapshot};
+pub use snapshot::Snapshot;
 pub use symbols::{Declaration, Symbol};

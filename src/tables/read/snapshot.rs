@@ -8,13 +8,13 @@ use rayon::prelude::*;
 
 use super::declarations::Declarations;
 use crate::error::{Error, Result};
-use crate::facts::{FilePath, Key, MethodId};
+use crate::facts::{FilePath, Key};
 use crate::git::Source;
 use crate::git::remote::Remote;
 use crate::neurons::Network;
 use crate::pipeline::{Pipeline, is_url};
 use crate::project::Project;
-use crate::store::{self, Head, Manifest, Shard, SourceState, Store, Table, part_of};
+use crate::store::{self, Head, Manifest, Shard, SourceState, Store, Table, Where, part_of};
 use crate::tables::EmbeddingRow;
 
 const WHEN_TRAINED: &str =
@@ -29,12 +29,6 @@ pub struct Snapshot {
     pub is_short_lived: bool,
     /// It has the edits in a work tree, and was never published.
     pub is_draft: bool,
-}
-
-/// A column of method ids.
-pub struct ById<T> {
-    pub column: &'static str,
-    pub of: fn(&T) -> Option<MethodId>,
 }
 
 impl Snapshot {
@@ -83,22 +77,10 @@ impl Snapshot {
         })
     }
 
-    /// The rows of one shard that have an id, found without passing the others.
-    pub fn rows_with<T: Table>(
-        &self,
-        shard: Option<&Shard>,
-        columns: &'static [&str],
-        by: &ById<T>,
-        id: MethodId,
-    ) -> Result<Vec<T>> {
+    /// The same for a few of its rows, which is much quicker.
+    pub fn rows_where<T: Table>(&self, shard: Option<&Shard>, columns: &[&str], condition: Where) -> Result<Vec<T>> {
         let Some(object) = shard.and_then(Shard::table::<T>) else { return Ok(Vec::new()) };
-        let rows = self.rows::<T>(shard, columns)?;
-        let order = self.store.cached(object, crate::facts::fingerprint(by.column) as usize, || {
-            let order = rows.iter().zip(0..).filter_map(|(row, at)| Some(((by.of)(row)?, at))).sorted().collect_vec();
-            Ok((size_of_val(&order[..]), order))
-        })?;
-        let from = &order[order.partition_point(|&(own, _): &(MethodId, usize)| own < id)..];
-        Ok(from.iter().take_while(|(own, _)| *own == id).map(|&(_, at)| rows[at].clone()).collect())
+        self.store.select(object, columns, condition)
     }
 
     /// What `keep` makes of each row of a table, in order, reading the shards in parallel.
