@@ -75,33 +75,43 @@ impl Where<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::facts::Text;
     use crate::store::format::parquet::{Audience, Encoder};
-    use crate::tables::CallRow;
+    use crate::table;
+
+    table! {
+        /// A column of each kind.
+        pub struct Row in "rows" {
+            line: i32,
+            id: Option<MethodId>,
+            name: Option<Text>,
+            words: Option<Vec<Text>>,
+        }
+    }
 
     #[test]
     fn the_picked_rows_are_those_that_a_filter_keeps() {
-        let row = |line: i32| CallRow {
+        let row = |line: i32| Row {
             line,
-            target_id: (line % 3 > 0).then_some(i64::from(line % 7)),
-            target_type: (line % 5 > 0).then(|| "a.long.package.Name".repeat(line as usize % 2).into()),
-            target_parameters: (line % 4 > 0).then(|| vec!["int".into(); line as usize % 3]),
-            ..CallRow::default()
+            id: (line % 3 > 0).then_some(i64::from(line % 7)),
+            name: (line % 5 > 0).then(|| "a.long.package.Name".repeat(line as usize % 2).into()),
+            words: (line % 4 > 0).then(|| vec!["int".into(); line as usize % 3]),
         };
         // More than one batch.
-        let all: Vec<CallRow> = (0..20_000).map(row).collect();
-        let mut encoder = Encoder::new(Vec::new(), CallRow::INFO, Audience::Index).unwrap();
+        let all: Vec<Row> = (0..20_000).map(row).collect();
+        let mut encoder = Encoder::new(Vec::new(), Row::INFO, Audience::Index).unwrap();
         encoder.push_group(&all).unwrap();
-        let columns = ["line", "target_id", "target_type", "target_parameters"];
+        let columns = ["line", "id", "name", "words"];
         let batches = read_batches(encoder.finish().unwrap().into(), &columns).unwrap();
 
-        let check = |condition, keep: fn(&CallRow) -> bool| {
-            let expected: Vec<CallRow> = all.iter().filter(|row| keep(row)).cloned().collect();
-            assert!(pick::<CallRow>(&batches, condition).unwrap() == expected);
+        let check = |condition, keep: fn(&Row) -> bool| {
+            let expected: Vec<Row> = all.iter().filter(|row| keep(row)).cloned().collect();
+            assert!(pick::<Row>(&batches, condition).unwrap() == expected);
         };
-        check(Where::IdIs("target_id", 0), |row| row.target_id == Some(0));
-        check(Where::TextIs("target_type", ""), |row| row.target_type.as_deref() == Some(""));
-        check(Where::TextIs("target_type", "a.long.package.Name"), |row| row.line % 2 == 1 && row.line % 5 > 0);
-        check(Where::NotNull("target_id"), |row| row.target_id.is_some());
-        check(Where::NotNull("target_field"), |_| false);
+        check(Where::IdIs("id", 0), |row| row.id == Some(0));
+        check(Where::TextIs("name", ""), |row| row.name.as_deref() == Some(""));
+        check(Where::TextIs("name", "a.long.package.Name"), |row| row.line % 2 == 1 && row.line % 5 > 0);
+        check(Where::NotNull("id"), |row| row.id.is_some());
+        check(Where::NotNull("absent"), |_| false);
     }
 }
